@@ -1,0 +1,1 @@
+"""Predict where a mobile robot is now from odometry that arrives late."""

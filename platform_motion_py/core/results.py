@@ -1,0 +1,54 @@
+"""What the predictor returns."""
+
+import dataclasses
+
+from . import quaternion
+from .geodesy import Fix
+from .geometry import Pose, Twist
+from .ledger import Accuracy
+from .message import PlatformMotionMessage
+from .quaternion import Quaternion
+from .uncertainty import Covariance
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Prediction:
+    """The pose and twist at `stamp` (ns), and the message that they were predicted from."""
+
+    stamp: int
+    pose: Pose
+    twist: Twist
+    covariance: Covariance
+    source: PlatformMotionMessage
+    height: float = 0.0  # the source's, m
+    attitude: Quaternion = quaternion.IDENTITY  # xyzw; only its roll and pitch count
+
+    @property
+    def frame_id(self) -> str:
+        """The frame of the pose."""
+        return self.source.frame_id
+
+    @property
+    def child_frame_id(self) -> str:
+        """The frame of the twist."""
+        return self.source.child_frame_id
+
+    def orientation(self, yaw: float) -> Quaternion:
+        """Return the xyzw quaternion with this yaw, and the source's roll and pitch."""
+        return quaternion.with_yaw(self.attitude, yaw)
+
+
+@dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
+class Status:
+    """The state of a predictor, for people to read."""
+
+    problem: str | None  # why nothing can be predicted
+    age: float | None  # of the newest good odometry, s
+    rate: float  # of good odometry, Hz
+    counts: dict[str, int]  # faults in the input, by reason
+    advice: dict[str, str]  # what to do about them, for the reasons that call for action
+    disagreement: str | None  # set while the twist does not explain the poses
+    exceeded: dict[str, float]  # limits that a measured value replaces
+    accuracy: Accuracy | None
+    command_delay: float | None  # as the adaptive model found it, s
+    origin: Fix | None  # of the map, once latitude and longitude are in use
