@@ -1,0 +1,113 @@
+"""Turns the predictor's status into /diagnostics and a sparing log."""
+
+import math
+import time
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from ..core import Predictor, Status
+from .conversions import header
+from .inputs import Inputs
+from .timers import steady_timer
+
+PERIOD = 0.5  # s
+STARTUP = 1.4  # s that discovery may take before silence is worth a log line
+LINGER = 5.0  # s for which a fault stays a warning after it last happened
+REPEAT = 10.0  # s between log lines while nothing is published
+RELAPSE = 60.0  # s that a warning must be absent before it is logged again
+
+
+class Diagnostics:
+    """Reports twice a second of real time."""
+
+    def __init__(self, node: Node, predictor: Predictor, inputs: Inputs) -> None:
+        """Start reporting."""
+        self._node = node
+        self._predictor = predictor
+        self._inputs = inputs
+        self._publisher = node.create_publisher(DiagnosticArray, '/diagnostics', 10)
+        self._started = time.monotonic()
+        self._counts: dict[str, int] = {}
+        self._happened: dict[str, float] = {}
+        self._warned: dict[str, float] = {}
+        self._problem_logged = -math.inf
+        steady_timer(node, PERIOD, self._report)
+
+    def _report(self) -> None:
+        now = self._node.get_clock().now().nanoseconds
+        status = self._predictor.status(now)
+        problem, warnings = self._problem(status, now), self._warnings(status)
+        self._log(problem, warnings)
+        if not self._publisher.get_subscription_count():
+            return
+        report = DiagnosticStatus(
+            name=f'{self._node.get_fully_qualified_name().lstrip("/")}: prediction',
+            hardware_id=self._node.get_fully_qualified_name(),
+            level=DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK,
+            message='; '.join(warnings.values()) or 'predicting',
+            values=[KeyValue(key=key, value=value) for key, value in _values(status).items()],
+        )
+        if problem:
+            report.level = DiagnosticStatus.ERROR
+            report.message = '; '.join([problem, *(w for w in warnings.values() if w not in problem)])
+        self._publisher.publish(DiagnosticArray(header=header(now, ''), status=[report]))
+
+    def _problem(self, status: Status, now: int) -> str | None:
+        if status.problem is None:
+            return None
+        remedy = f'check that {", ".join(self._inputs.topics)} is published, or remap it'
+        if now == 0:
+            remedy = f'use_sim_time is set, but /clock is silent; {remedy}'
+        return f'not predicting: {status.problem}; {remedy}'
+
+    def _warnings(self, status: Status) -> dict[str, str]:
+        """Return what is wrong at present, by a key that stays the same as the figures move."""
+        now, warnings = time.monotonic(), {}
+        for reason, advice in status.advice.items():
+            if status.counts[reason] != self._counts.get(reason):
+                self._happened[reason] = now
+            if now - self._happened[reason] < LINGER:
+                warnings[reason] = advice
+        self._counts = status.counts
+        if self._inputs.warning:
+            warnings['cmd_vel_type'] = self._inputs.warning
+        if status.disagreement:
+            warnings['disagreement'] = status.disagreement
+        for name, value in status.exceeded.items():
+            warnings[name] = f'measured {value:.3g} beyond {name}, and using that'
+        return warnings
+
+    def _log(self, problem: str | None, warnings: dict[str, str]) -> None:
+        now, logger = time.monotonic(), self._node.get_logger()
+        if problem and now - self._started > STARTUP and now - self._problem_logged > REPEAT:
+            self._problem_logged = now
+            logger.warning(problem)
+        for key, warning in warnings.items():
+            if now - self._warned.get(key, -math.inf) > RELAPSE:
+                logger.warning(warning)
+            self._warned[key] = now
+
+
+def _values(status: Status) -> dict[str, str]:
+    values = {
+        'odometry age (s)': 'none' if status.age is None else f'{status.age:.3f}',
+        'odometry rate (Hz)': f'{status.rate:.1f}',
+        'dropped': str(sum(n for reason, n in status.counts.items() if 'dropped' in reason)),
+        **{reason: str(count) for reason, count in sorted(status.counts.items())},
+    }
+    if status.accuracy:
+        predicted, arc, unpredicted = status.accuracy
+        values['position error (m)'] = f'{predicted.position:.5f}'
+        values['position error without prediction (m)'] = f'{unpredicted.position:.5f}'
+        values['yaw error (rad)'] = f'{predicted.yaw:.5f}'
+        values['yaw error without prediction (rad)'] = f'{unpredicted.yaw:.5f}'
+        if predicted.position > 1e-6:
+            values['gain over the arc'] = f'{arc.position / predicted.position:.2f}'
+    if status.command_delay is not None:
+        values['command delay found (s)'] = f'{status.command_delay:.3f}'
+    if status.origin:
+        values['origin latitude (deg)'] = f'{math.degrees(status.origin.latitude):.8f}'
+        values['origin longitude (deg)'] = f'{math.degrees(status.origin.longitude):.8f}'
+        values['origin altitude (m)'] = f'{status.origin.altitude:.3f}'
+    return values

@@ -1,0 +1,142 @@
+"""Limits that a node's parameters and the base2d_kinematics topic keep in step."""
+
+import collections
+import inspect
+import random
+import time
+from collections.abc import Callable, Collection
+from typing import Any
+
+from base2d_kinematics_msgs.msg import Base2DKinematics
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from ..core import Limits, ParameterError
+from ..core.limits import LIMIT_SPECS
+from .parameters import BoundParameters
+from .timers import OneShot
+
+TOPIC = 'base2d_kinematics'
+LATCHED = QoSProfile(
+    depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
+)
+# Adopted limits are latched again only after a quiet spell, so that the echo cannot overtake a
+# burst. Its length is random, so that two nodes that disagree do not swap limits for ever.
+QUIET = (0.15, 0.35)  # s
+IN_FLIGHT = 0.1  # s during which a peer may still echo limits that were just replaced here
+DISCOVERY = 1.0  # s after start in which a message of unknown age is taken to be an old one
+
+
+def to_message(limits: Limits) -> Base2DKinematics:
+    """Return the limits as a message, verbatim."""
+    return Base2DKinematics(**limits.as_dict())
+
+
+def from_message(message: Base2DKinematics) -> Limits:
+    """Return the limits in a message, verbatim."""
+    return Limits(**{name: getattr(message, name) for name in LIMIT_SPECS})
+
+
+class SharedLimits:
+    """The current limits, and whichever of parameters, publisher and subscriber are started."""
+
+    def __init__(self, on_change: Callable[[Limits, Collection[str]], None] | None = None) -> None:
+        """Start with every limit zero. `on_change` gets new limits, and the names that were set."""
+        self._limits = Limits(*[0.0] * len(LIMIT_SPECS))
+        self._on_change = on_change
+        self._parameters: BoundParameters[Limits] | None = None
+        self._publisher: Any = None
+        self._echo: OneShot | None = None
+        self._started = 0.0
+        self._adopting = False
+        self._sent: collections.deque[tuple[float, Limits]] = collections.deque(maxlen=256)
+        self._replaced: collections.deque[tuple[float, Limits]] = collections.deque(maxlen=256)
+
+    @property
+    def limits(self) -> Limits:
+        """The limits in force."""
+        if self._parameters:
+            self._parameters.refresh()
+        return self._limits
+
+    def replace(self, limits: Limits, names: Collection[str] = ()) -> None:
+        """Put these limits in force as they are, and latch them if they are news."""
+        before, self._limits = self._limits, limits
+        if self._on_change:
+            self._on_change(limits, () if self._adopting else names)
+        if self._publisher and not self._adopting and limits != before:
+            self._replaced.append((time.monotonic(), before))
+            self._latch()
+
+    def follow_parameters(self, node: Node, defaults: Limits, prefix: str = '') -> None:
+        """Declare the fourteen parameters, take their values, and follow later changes."""
+        self._parameters = BoundParameters(
+            node, defaults, lambda limits, names: self.replace(limits.resolved(), names), prefix
+        )
+        self.replace(self._parameters.value.resolved())
+
+    def start_publisher(self, node: Node) -> None:
+        """Latch the limits, now and after each change."""
+        self._publisher = node.create_publisher(Base2DKinematics, TOPIC, LATCHED)
+        self._echo = OneShot(node, self._latch)
+        self._started = time.time()
+        self._latch()
+
+    def start_subscriber(self, node: Node) -> None:
+        """Adopt valid limits from the topic; a publisher skips those latched before its own."""
+
+        def receive(*arguments: Any) -> None:
+            # Humble passes the message alone, later releases (message, info), and their events
+            # executor that pair as one argument.
+            message, *info = arguments[0] if isinstance(arguments[0], tuple) else arguments
+            sent = info[0]['source_timestamp'] * 1e-9 if info else 0.0
+            self._receive(node, from_message(message), sent)
+
+        # rclpy passes the info only to a callback that cannot be called without it.
+        setattr(receive, '__signature__', inspect.signature(lambda message, info: None))  # noqa: B010
+        node.create_subscription(Base2DKinematics, TOPIC, receive, LATCHED)
+
+    def _latch(self) -> None:
+        if self._echo:
+            self._echo.cancel()
+        self._sent.append((time.monotonic(), self._limits))
+        self._publisher.publish(to_message(self._limits))
+
+    def _receive(self, node: Node, heard: Limits, sent: float) -> None:
+        """Take limits that were published at wall time `sent`, which is 0 if unknown."""
+        if self._is_own(heard) or heard.resolved() == self.limits or 0.0 < sent < self._started:
+            return
+        now, delay = time.monotonic(), random.uniform(*QUIET)
+        if not sent and time.time() < self._started + DISCOVERY:
+            delay += DISCOVERY
+        elif not any(now - t < IN_FLIGHT and old == heard for t, old in self._replaced):
+            try:
+                self._adopt(heard)
+            except ParameterError as error:
+                node.get_logger().warning(f'Refused the limits on {TOPIC}: {error}')
+                return
+            node.get_logger().info(f'Adopted the limits on {TOPIC}: {self._limits.as_dict()}')
+        # Adopted or passed over, latching what is in force here brings the others to agree.
+        if self._echo:
+            self._echo.start(delay)
+
+    def _is_own(self, heard: Limits) -> bool:
+        """Tell whether this is the return of something latched here, and tick it off if so."""
+        now = time.monotonic()
+        for index, (t, sent) in enumerate(self._sent):
+            if sent == heard and now - t < 2.0:
+                for _ in range(index + 1):
+                    self._sent.popleft()
+                return True
+        return False
+
+    def _adopt(self, heard: Limits) -> None:
+        valid = heard.updated({})
+        self._adopting = True
+        try:
+            if self._parameters:
+                self._parameters.set(valid.unresolved().as_dict())
+            else:
+                self.replace(valid.resolved())
+        finally:
+            self._adopting = False
