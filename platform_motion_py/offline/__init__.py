@@ -1,0 +1,1 @@
+"""Replay, evaluation and calibration on recordings. None of it needs ROS."""
