@@ -1,0 +1,2 @@
+std_msgs/Header header
+geometry_msgs/Pose2D pose

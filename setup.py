@@ -1,0 +1,33 @@
+"""Builds the package, for colcon and for pip alike."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = 'platform_motion_py'
+
+setup(
+    name=NAME,
+    version='0.1.0',
+    description='Predicts where a mobile robot is now from odometry that arrives late.',
+    license='Apache-2.0',
+    packages=find_packages(include=[NAME, f'{NAME}.*']),
+    package_data={NAME: ['py.typed']},
+    data_files=[
+        ('share/ament_index/resource_index/packages', [f'resource/{NAME}']),
+        (f'share/{NAME}', ['package.xml']),
+        (f'share/{NAME}/config', glob('config/*.yaml')),
+        (f'share/{NAME}/launch', glob('launch/*.launch.py')),
+    ],
+    python_requires='>=3.10',
+    install_requires=['matplotlib', 'numpy', 'pyproj', 'PyYAML', 'rosbags', 'tqdm'],
+    extras_require={'test': ['hypothesis', 'pytest']},
+    entry_points={
+        'console_scripts': [
+            f'platform_motion = {NAME}.entry_points:offline',
+            f'platform_motion_demo = {NAME}.entry_points:demo',
+            f'platform_motion_node = {NAME}.entry_points:node',
+            f'simulated_base = {NAME}.entry_points:simulated_base',
+        ],
+    },
+)
