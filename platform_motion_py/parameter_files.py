@@ -27,8 +27,10 @@ def read_nav2_limits(path: str) -> dict[str, Found]:
         raise ParameterError(f'nav2_params_file {path}: {error}') from None
 
 
-def read_parameters(path: Path) -> tuple[Settings, Limits]:
+def read_parameters(path: Path | None) -> tuple[Settings, Limits]:
     """Return what the node would take from this file, in any namespace; raise ParameterError."""
+    if path is None:
+        return Settings(), Limits()
     try:
         ours = [
             parameters

@@ -1,9 +1,9 @@
 """Values and prediction, with no ROS, no files and no clock."""
 
+from .errors import ParameterError
 from .geometry import Pose, Twist
 from .limits import Limits
 from .message import NOT_AVAILABLE, PlatformMotionMessage, Transform
-from .errors import ParameterError
 from .predictor import Predictor
 from .results import Prediction, Status
 from .settings import Settings

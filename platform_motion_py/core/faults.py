@@ -42,5 +42,5 @@ def check_age(source: str, age: float, timeout: float) -> None:
     if age > timeout + 1e-9:
         raise BadInput(
             f'{source} dropped: too old',
-            f'{source} is stamped {age:.3f} s before now, past the {timeout:g} s allowed: {clocks}',
+            f'{source} is stamped {age:.3f} s before now, over the {timeout:g} s limit: {clocks}',
         )

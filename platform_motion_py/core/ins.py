@@ -104,7 +104,9 @@ class InsJoin:
         """Return the messages that have become possible, oldest first."""
         if self.missing(now, settings.odom_timeout):
             return []
-        start = max(self._joined, self._fixes.stamps[0] - 1, now - int(settings.odom_timeout * 1e9))
+        start = max(
+            self._joined, self._fixes.stamps[0] - 1, now - int(settings.odom_timeout * 1e9)
+        )
         end = self._imus.stamps[-1]
         stamps = sorted({*self._fixes.between(start, end), *self._velocities.between(start, end)})
         self._joined = stamps[-1] if stamps else self._joined
@@ -143,7 +145,9 @@ class InsJoin:
             middle = (t + end) // 2
             velocity, imu = self._velocities.at(middle, _mix), self._imus.at(middle, _mix_imus)
             if velocity and imu:
-                yaw = quaternion.yaw_of(quaternion.normalized(imu.orientation) or quaternion.IDENTITY)
+                yaw = quaternion.yaw_of(
+                    quaternion.normalized(imu.orientation) or quaternion.IDENTITY
+                )
                 east, north = rotate(velocity[0], velocity[1], yaw * (twist_frame == 'body'))
                 shift += complex(east, north) * (end - t) * 1e-9
             t = end
@@ -162,7 +166,9 @@ def _mix_imus(
     a: PlatformMotionMessage, b: PlatformMotionMessage, share: float
 ) -> PlatformMotionMessage:
     # q and -q are the same rotation; mixing must go the short way round.
-    sign = math.copysign(1.0, sum(x * y for x, y in zip(a.orientation, b.orientation, strict=True)))
+    sign = math.copysign(
+        1.0, sum(x * y for x, y in zip(a.orientation, b.orientation, strict=True))
+    )
     return dataclasses.replace(
         a,
         orientation=_mix(a.orientation, [sign * value for value in b.orientation], share),

@@ -4,8 +4,8 @@ import dataclasses
 import math
 from collections.abc import Mapping
 
-from .geometry import Twist
 from .errors import ParameterError
+from .geometry import Twist
 from .parameters import parameter, specs
 
 EPSILON = 1e-5

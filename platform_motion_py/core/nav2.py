@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .limits import LIMIT_SPECS
 from .errors import ParameterError
+from .limits import LIMIT_SPECS
 from .parameters import as_number
 
 # The velocity smoother's arrays: the limit that x, y and theta give, and Nav2's own default.

@@ -4,6 +4,7 @@ Each parameter is declared once, as such a field. The node's declarations, the c
 and at run time, the offline commands and the reference table all come from there.
 """
 
+import contextlib
 import dataclasses
 import math
 from collections.abc import Sequence
@@ -75,10 +76,8 @@ def as_number(name: str, value: object) -> float:
     """Return a finite float. Text counts, because YAML 1.1 reads `5e-06` as text."""
     number = math.nan
     if isinstance(value, (int, float, str)) and not isinstance(value, bool):
-        try:
+        with contextlib.suppress(ValueError, OverflowError):
             number = float(value)
-        except (ValueError, OverflowError):
-            pass
     if not math.isfinite(number):
         raise ParameterError(f'{name} must be a finite number, not {value!r}')
     return number

@@ -125,6 +125,20 @@ class Projector:
         return yaw
 
 
+def from_plane(pose: Sequence[float], twist: Sequence[float]) -> PlatformMotionMessage:
+    """Return the unstamped odometry of a level base, in the frames odom and base_link."""
+    (x, y, theta), (vx, vy, omega) = pose, twist
+    known = math.isfinite(theta) and theta != NOT_AVAILABLE
+    return PlatformMotionMessage(
+        position=[x, y, 0.0],
+        orientation=list(quaternion.from_yaw(theta)) if known else [theta] * 4,
+        velocity=[vx, vy, 0.0],
+        rotation_rate=[0.0, 0.0, omega],
+        frame_id='odom',
+        child_frame_id='base_link',
+    )
+
+
 def check_numbers(message: PlatformMotionMessage) -> None:
     """Raise BadInput if a value is not finite, or too large to be a measurement."""
     places = *message.position, *message.orientation, message.heading, message.altitude

@@ -15,7 +15,7 @@ from .ledger import Ledger
 from .limits import Limits
 from .message import PlatformMotionMessage, stamp_of
 from .planar import Projector
-from .results import Prediction, Status
+from .results import Measurement, Prediction, Status
 from .screening import Sample, Screen
 from .settings import Settings
 
@@ -30,6 +30,9 @@ class Predictor:
     Every method takes the current time, `now`, so the class has no clock. Bad input never
     raises: it is dropped, and `status` counts it. The class is not thread-safe.
     """
+
+    _ins: InsJoin | None
+    _last_stamp: float
 
     def __init__(self, settings: Settings | None = None, limits: Limits | None = None) -> None:
         """Raise ParameterError if the limits are invalid."""
@@ -150,9 +153,10 @@ class Predictor:
         )
 
     @property
-    def odometry(self) -> tuple[int, Pose, Twist] | None:
-        """The stamp, pose and twist of the newest good odometry, in the plane."""
-        return (self._stamp, self._sample.pose, self._sample.twist) if self._sample else None
+    def odometry(self) -> Measurement | None:
+        """The newest good odometry."""
+        sample = self._sample
+        return sample and Measurement(self._stamp, sample.pose, sample.twist, self._continuous)
 
     def _clear_histories(self, epoch: int) -> None:
         # Inside, time is seconds since this epoch: small floats, which keep their nanoseconds.
@@ -160,13 +164,14 @@ class Predictor:
         self._commands = CommandHistory(self._settings.command_timeout, self._envelope.limits)
         self._screen = Screen(self._faults)
         self._projector.forget_heading()
-        self._ins: InsJoin | None = None
+        self._ins = None
         self._sample: Sample | None = None
         self._message = PlatformMotionMessage()
         self._stamp = 0
+        self._continuous = False
         self._interval = 0.0
         self._refusal = ''
-        self._last_stamp: float = -math.inf
+        self._last_stamp = -math.inf
 
     def _seconds(self, stamp: int) -> float:
         return (stamp - self._epoch) * 1e-9
@@ -215,6 +220,7 @@ class Predictor:
             self._interval += (dt - self._interval) * (0.05 if self._interval else 1.0)
             if is_gap or sample.travel is None:
                 before = None
+        self._continuous = before is not None
         if before:
             self._ledger.settle(before, sample)
             self._consistency.observe(before, sample, self._settings.twist_frame)
@@ -224,7 +230,7 @@ class Predictor:
         if self._settings.model == 'adaptive':
             self._commands.expire(sample.t - MAX_SKEW)
             self._adaptive.observe(before, sample, self._commands, self._settings.command_delay)
-        self._envelope.observe(sample.t, sample.twist, continuous=before is not None)
+        self._envelope.observe(sample.t, sample.twist, continuous=self._continuous)
         self._commands.set_limits(self._envelope.limits)
 
     def _current(self, now: int) -> Sample | None:
@@ -256,7 +262,9 @@ class Predictor:
         timeout = self._settings.odom_timeout
         missing = self._ins.missing(now, timeout) if self._ins else []
         if missing:
-            problem = f'the INS input is missing {" and ".join(missing)} (odom_timeout {timeout:g} s)'
+            problem = (
+                f'the INS input is missing {" and ".join(missing)} (odom_timeout {timeout:g} s)'
+            )
         elif age is None:
             problem = 'no usable odometry has arrived'
         else:

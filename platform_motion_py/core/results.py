@@ -1,6 +1,7 @@
 """What the predictor returns."""
 
 import dataclasses
+from typing import NamedTuple
 
 from . import quaternion
 from .geodesy import Fix
@@ -9,6 +10,15 @@ from .ledger import Accuracy
 from .message import PlatformMotionMessage
 from .quaternion import Quaternion
 from .uncertainty import Covariance
+
+
+class Measurement(NamedTuple):
+    """Odometry that passed screening, in the plane, at `stamp` (ns)."""
+
+    stamp: int
+    pose: Pose
+    twist: Twist
+    continuous: bool  # False if a gap or a reset came before it
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

@@ -79,7 +79,9 @@ def from_flat_odometry(odometry: FlatOdometry) -> PlatformMotionMessage:
 
 
 def _apply_marks(values: list[float]) -> None:
-    marked = [i for i, at in VARIANCE_OF.items() if values[at] == UNKNOWN and math.isnan(values[i])]
+    marked = [
+        i for i, at in VARIANCE_OF.items() if values[at] == UNKNOWN and math.isnan(values[i])
+    ]
     if values[TWIST_COVARIANCE.start] == UNKNOWN and not any(values[LINEAR] + values[ANGULAR]):
         marked += range(LINEAR.start, ANGULAR.stop)  # Imu's convention: no twist at all.
     for index in marked:

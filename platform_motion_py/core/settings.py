@@ -8,6 +8,7 @@ from .errors import ParameterError
 from .parameters import parameter, specs
 
 MODELS = ('adaptive', 'kinematic', 'constant_twist')
+MAX_TIMEOUT = 60.0  # s
 
 
 @dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,7 +21,7 @@ class Settings:
     )
     model: str = parameter('adaptive', 'The motion model.', live=True, choices=MODELS)
     odom_timeout: float = parameter(
-        1.0, 'Nothing is predicted from older odometry, s.', live=True, bounds=(0.001, 60.0)
+        1.0, 'Nothing is predicted from older odometry, s.', live=True, bounds=(0.001, MAX_TIMEOUT)
     )
     command_delay: float = parameter(
         0.0, 'Time from a command to its effect, s.', live=True, bounds=(0.0, 5.0)
@@ -29,7 +30,7 @@ class Settings:
         0.5,
         'The base stops this long after its last command, s; 0 is never.',
         live=True,
-        bounds=(0.0, 60.0),
+        bounds=(0.0, MAX_TIMEOUT),
     )
     path_horizon: float = parameter(
         1.0, 'Length of predicted/path, s.', live=True, bounds=(0.0, 10.0)

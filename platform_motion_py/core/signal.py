@@ -1,11 +1,12 @@
 """A bounded history of a piecewise-constant signal, made for taking means over many windows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-Array = npt.NDArray[np.float64]
+Array = npt.NDArray[Any]
 
 CAPACITY = 4096  # pieces; when full, the older half goes
 

@@ -2,14 +2,20 @@
 
 import collections
 import dataclasses
+import itertools
 import math
 import random
 from collections.abc import Iterator
 
+from .delivery import Event
 from .geometry import Pose, Twist, advance
 from .limits import Limits
+from .planar import from_plane
 
 TICK = 0.002  # s between integration steps
+TOP = Twist(0.9, 0.0, 1.2)  # what the course asks for at most, unless told otherwise
+
+Commands = Iterator[tuple[float, Twist]]  # each with its time, in seconds
 
 
 @dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,8 +82,8 @@ def _approach(value: Twist, target: Twist, dt: float, time_constant: float) -> T
     return Twist(*(a + share * (b - a) for a, b in zip(value, target, strict=True)))
 
 
-def course(top: Twist, *, period: float = 0.05, seed: int = 0) -> Iterator[tuple[float, Twist]]:
-    """Yield (time, command) for ever: legs of up to `top`, some stepped, some eased, some still."""
+def course(top: Twist = TOP, *, period: float = 0.05, seed: int = 0) -> Commands:
+    """Yield (time, command) for ever: legs of up to `top` that are stepped, eased or still."""
     choose, count, command = random.Random(seed), 0, Twist()
     while True:
         goal = Twist(
@@ -92,3 +98,18 @@ def course(top: Twist, *, period: float = 0.05, seed: int = 0) -> Iterator[tuple
             command = _approach(command, goal, period, easing)
             yield count * period, command
             count += 1
+
+
+def drive(base: SimulatedBase, commands: Commands, rate: float, start: int) -> Iterator[Event]:
+    """Yield the commands, and odometry at `rate` Hz for ever; the base's time 0 is `start` ns."""
+    sent, command = next(commands, (math.inf, Twist()))
+    for count in itertools.count(1):
+        t = round(count / rate, 6)
+        while sent <= t:
+            base.command(sent, command)
+            yield Event(start + round(sent * 1e6) * 1000, command)
+            sent, command = next(commands, (math.inf, command))
+        base.run_until(t)
+        message = from_plane(*base.odometry())
+        message.timestamp = start // 1000 + round(t * 1e6)
+        yield Event(message.timestamp * 1000, message)

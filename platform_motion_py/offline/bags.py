@@ -50,7 +50,9 @@ def read(path: Path, odom_topic: str | None, cmd_topic: str | None) -> Recording
     except Exception as error:
         # Damage surfaces from rosbags as whatever its storage and codec libraries raise.
         cause = ' '.join(str(error).split()) or type(error).__name__
-        raise UserError(f'{path}: cannot read this bag; is it cut short or damaged? {cause}') from None
+        raise UserError(
+            f'{path}: cannot read this bag; is it cut short or damaged? {cause}'
+        ) from None
 
 
 @contextlib.contextmanager
@@ -113,10 +115,13 @@ def _decode(reader: Any, decode: _Decode, odom: list[Any], commands: list[Any]) 
 
     stamps, arrivals = np.array(odom_times, np.int64).reshape(-1, 2).T
     own, sent = np.array(command_times, np.int64).reshape(-1, 2).T
-    notes = [f'odometry from {odom[0].topic}, commands from {commands[0].topic if commands else "no topic"}']
+    command_topic = commands[0].topic if commands else 'no topic'
+    notes = [f'odometry from {odom[0].topic}, commands from {command_topic}']
     one_clock = abs(np.median(arrivals - stamps)) < OTHER_CLOCK
     if not one_clock:
-        notes.append("the stamps are not on the recorder's clock; commands are timed to match them")
+        notes.append(
+            "the stamps are not on the recorder's clock; commands are timed to match them"
+        )
         sent = _on_stamp_clock(sent, arrivals, stamps)
     return Recording(
         stamps=stamps,
@@ -132,7 +137,7 @@ def _decode(reader: Any, decode: _Decode, odom: list[Any], commands: list[Any]) 
 def _on_stamp_clock(times: Stamps, arrivals: Stamps, stamps: Stamps) -> Stamps:
     """Move times from the recorder's clock to the stamps', by the odometry around them."""
     offsets = np.interp(times - arrivals[0], arrivals - arrivals[0], stamps - arrivals)
-    return times + offsets.astype(np.int64)
+    return times + np.array(offsets, np.int64)
 
 
 def _to_message(row: list[float], frames: list[tuple[str, str]]) -> PlatformMotionMessage:

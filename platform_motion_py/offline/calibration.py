@@ -51,7 +51,9 @@ def calibrate(recording: Recording, settings: Settings, limits: Limits) -> Calib
     for suffixes in ('delay',), ('_lim_theta',), ('_lim_x', '_lim_y'), ('_x', '_y', '_xy'), ('',):
         if regret(after) <= 1.0:
             break
-        fewer = [_withdrawn(entry) if entry.name.endswith(suffixes) else entry for entry in entries]
+        fewer = [
+            _withdrawn(entry) if entry.name.endswith(suffixes) else entry for entry in entries
+        ]
         _, errors = _score(recording, settings, limits, fewer)
         if regret(errors) < regret(after):
             entries, after = fewer, errors
@@ -80,7 +82,9 @@ def comparison(calibration: Calibration) -> list[str]:
     return [
         f'kinematic RMS error at {latency:g} s: position {a[0]:.2f} mm before, {b[0]:.2f} after; '
         f'yaw {a[1]:.2f} mrad before, {b[1]:.2f} after'
-        for latency, a, b in zip(LATENCIES, calibration.before * 1e3, calibration.after * 1e3, strict=True)
+        for latency, a, b in zip(
+            LATENCIES, calibration.before * 1e3, calibration.after * 1e3, strict=True
+        )
     ]
 
 
@@ -96,11 +100,13 @@ def _score(
     recording: Recording, settings: Settings, limits: Limits, entries: list[Entry]
 ) -> tuple[Track, Array]:
     values = {entry.name: entry.value for entry in entries if entry.value is not None}
-    settings = settings.updated({'command_delay': values.pop('command_delay', settings.command_delay)})
+    settings = settings.updated(
+        {'command_delay': values.pop('command_delay', settings.command_delay)}
+    )
     rows = []
     for latency in LATENCIES:
-        track, predicted = predict(Replay(recording, latency, settings, limits.updated(values)))
-        errors = statistics(track.errors(predicted, latency))
+        track, _, poses = predict(Replay.of(recording, latency, settings, limits.updated(values)))
+        errors = statistics(track.errors_ahead(latency, poses))
         rows.append((errors['position_rms_m'], errors['yaw_rms_rad']))
     return track, np.array(rows)
 

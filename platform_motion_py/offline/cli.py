@@ -8,24 +8,19 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
 
 from ..core import Limits, Settings
 from ..core.errors import UserError
 from ..core.settings import MODELS
 from ..parameter_files import read_parameters
+from ..usage import Parser, latency
 from . import calibration, evaluation, summary
 from .files import written_whole
 from .loading import load
 from .recording import Recording
-from .replay import MAX_LATENCY, Replay
+from .replay import Replay
 
 _Command = Callable[[argparse.Namespace, Recording, Settings, Limits], None]
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f'{self.prog}: {message} (see --help)\n')
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -34,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # As an exception, so that an unfinished output file is cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        settings, limits = read_parameters(options.params) if options.params else (Settings(), Limits())
+        settings, limits = read_parameters(options.params)
         settings = settings.updated({'model': options.model or settings.model})
         _check_output(options)
         recording = load(options.recording, options.odom_topic, options.cmd_topic)
@@ -55,9 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _replay(
     options: argparse.Namespace, recording: Recording, settings: Settings, limits: Limits
 ) -> None:
-    replay = Replay(recording, options.latency, settings, limits)
+    replay = Replay.of(recording, options.latency, settings, limits)
     with written_whole(options.out) as file:
-        replay.write(file)
+        replay.write(file, recording.shift)
     _tell(replay.warnings())
 
 
@@ -108,20 +103,13 @@ def _check_output(options: argparse.Namespace) -> None:
             raise UserError(f'{options.out} is part of the recording: choose another output')
 
 
-def _latency(text: str) -> float:
-    with contextlib.suppress(ValueError):
-        if 0.0 <= float(text) <= MAX_LATENCY:
-            return float(text)
-    raise argparse.ArgumentTypeError(f'must be from 0 to {MAX_LATENCY:g} seconds, not {text}')
-
-
 def _parser() -> argparse.ArgumentParser:
     examples = {
         'replay': 'my_bag --latency 0.2 --out predictions.csv',
         'evaluate': 'my_bag --report report.html',
         'calibrate': 'my_bag --out my_robot.yaml',
     }
-    parser = _Parser(
+    parser = Parser(
         prog='platform_motion',
         description='See what motion prediction would do for a robot, from a recording of it.',
         epilog='examples:' + ''.join(f'\n  platform_motion {n} {e}' for n, e in examples.items()),
@@ -148,12 +136,12 @@ def _parser() -> argparse.ArgumentParser:
 
     late = 'seconds by which odometry is late'
     replay = add('replay', _replay, 'write the predictions that the node would have made')
-    replay.add_argument('--latency', type=_latency, required=True, metavar='S', help=late)
+    replay.add_argument('--latency', type=latency, required=True, metavar='S', help=late)
     replay.add_argument('--out', type=Path, required=True, metavar='FILE', help='the CSV to write')
 
     evaluate = add('evaluate', _evaluate, 'compare the errors of the models at several latencies')
     evaluate.add_argument(
-        '--latency', type=_latency, action='append', metavar='S', help=f'{late}; may be repeated'
+        '--latency', type=latency, action='append', metavar='S', help=f'{late}; may be repeated'
     )
     evaluate.add_argument('--json', action='store_true', help='print JSON in place of the table')
     evaluate.add_argument(

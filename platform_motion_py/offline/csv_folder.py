@@ -1,12 +1,11 @@
 """Reads a folder with odom.csv and, optionally, cmd.csv."""
 
-import math
 from pathlib import Path
 
 import numpy as np
 
-from ..core import NOT_AVAILABLE, PlatformMotionMessage, quaternion
 from ..core.errors import UserError
+from ..core.planar import from_plane
 from ..core.signal import Array
 from .recording import NO_COMMANDS, Recording, Stamps, to_stamps
 from .tables import read_table
@@ -30,7 +29,7 @@ def read(odom_path: Path) -> Recording:
     return Recording(
         stamps=stamps,
         rows=odom,
-        to_message=_to_message,
+        to_message=lambda row: from_plane(row[1:4], row[4:7]),
         command_stamps=command_stamps,
         commands=commands,
     )
@@ -40,16 +39,3 @@ def _stamps(path: Path, table: Array) -> Stamps:
     if len(table) and np.abs(table[:, 0]).max() > 4e9:
         raise UserError(f'{path}: t reaches {np.abs(table[:, 0]).max():g}; it must be in seconds')
     return to_stamps(table[:, 0])
-
-
-def _to_message(row: list[float]) -> PlatformMotionMessage:
-    _, x, y, theta, vx, vy, omega = row
-    known = math.isfinite(theta) and theta != NOT_AVAILABLE
-    return PlatformMotionMessage(
-        position=[x, y, 0.0],
-        orientation=list(quaternion.from_yaw(theta)) if known else [theta] * 4,
-        velocity=[vx, vy, 0.0],
-        rotation_rate=[0.0, 0.0, omega],
-        frame_id='odom',
-        child_frame_id='base_link',
-    )

@@ -27,16 +27,25 @@ class Track:
     twists: Array  # (n, 3)
     breaks: Array  # how many gaps and resets came before each sample
 
-    def errors(self, predicted: Array, latency: float) -> Array:
-        """Return rows of (t, position error, yaw error) for poses predicted from each sample."""
-        when = self.t + latency
-        scored = (self.t > WARM_UP) & (when <= self.t[-1])
-        scored &= np.interp(when, self.t, self.breaks) == self.breaks
+    def errors(self, when: Array, predicted: Array) -> Array:
+        """Return rows of (t, position error, yaw error) for the poses predicted for `when`."""
+        scored = (when > WARM_UP) & (when <= self.t[-1]) & (self._breaks_at(when) % 1 == 0)
         if not scored.any():
-            raise UserError(f'the recording is too short to score at a latency of {latency:g} s')
+            raise UserError('the recording is too short to score')
         truth = np.column_stack([np.interp(when[scored], self.t, axis) for axis in self.poses.T])
         dx, dy, yaw = (predicted[scored] - truth).T
-        return np.column_stack((when[scored], np.hypot(dx, dy), np.abs(np.angle(np.exp(1j * yaw)))))
+        return np.column_stack(
+            (when[scored], np.hypot(dx, dy), np.abs(np.angle(np.exp(1j * yaw))))
+        )
+
+    def errors_ahead(self, latency: float, predicted: Array) -> Array:
+        """Return `errors` for a pose predicted from each sample, unless a break follows it."""
+        unbroken = self._breaks_at(self.t + latency) == self.breaks
+        return self.errors(self.t[unbroken] + latency, predicted[unbroken])
+
+    def _breaks_at(self, when: Array) -> Array:
+        """Return the count of breaks, which is fractional inside one."""
+        return np.interp(when, self.t, self.breaks)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -48,8 +57,8 @@ class Evaluation:
     summary: dict[str, Any]  # for JSON
 
 
-def predict(replay: Replay) -> tuple[Track, Array]:
-    """Run a replay; return the track, and the pose predicted from each of its samples."""
+def predict(replay: Replay) -> tuple[Track, Array, Array]:
+    """Run a replay; return the track, when each sample arrived, and the pose predicted then."""
     rows, t, start, previous = array.array('d'), 0.0, 0, None
     for used, prediction in replay:
         if used and (odometry := replay.predictor.odometry):
@@ -59,11 +68,11 @@ def predict(replay: Replay) -> tuple[Track, Array]:
                 t += (odometry.stamp - previous) * 1e-9 if odometry.stamp > previous else 1.0
             previous = odometry.stamp
             rows.extend((t, *odometry.pose, *odometry.twist, not odometry.continuous))
-            rows.extend(prediction.pose)
-    table = np.frombuffer(rows).reshape(-1, 11)
+            rows.extend((t + (prediction.stamp - odometry.stamp) * 1e-9, *prediction.pose))
+    table = np.frombuffer(rows).reshape(-1, 12)
     table[:, 3] = np.unwrap(table[:, 3])
     track = Track(start, table[:, 0], table[:, 1:4], table[:, 4:7], np.cumsum(table[:, 7]))
-    return track, table[:, 8:]
+    return track, table[:, 8], table[:, 9:]
 
 
 def evaluate(
@@ -78,12 +87,12 @@ def evaluate(
     for latency in latencies:
         by_model = {}
         for model in models:
-            replay = Replay(recording, latency, settings.updated({'model': model}), limits)
-            track, predicted = predict(replay)
-            by_model[model] = track.errors(predicted, latency)
+            replay = Replay.of(recording, latency, settings.updated({'model': model}), limits)
+            track, _, predicted = predict(replay)
+            by_model[model] = track.errors_ahead(latency, predicted)
         errors[latency] = {
-            'no_prediction': track.errors(track.poses, latency),
-            'straight_step': track.errors(_straight_step(track, latency), latency),
+            'no_prediction': track.errors_ahead(latency, track.poses),
+            'straight_step': track.errors_ahead(latency, _straight_step(track, latency)),
             **by_model,
         }
     results = [
@@ -91,7 +100,9 @@ def evaluate(
         for latency, by_method in errors.items()
         for method, rows in by_method.items()
     ]
-    return Evaluation(track, errors, {'recording': _describe(recording, replay), 'errors': results})
+    return Evaluation(
+        track, errors, {'recording': _describe(recording, replay), 'errors': results}
+    )
 
 
 def statistics(errors: Array) -> dict[str, float]:
@@ -108,7 +119,7 @@ def statistics(errors: Array) -> dict[str, float]:
 def _straight_step(track: Track, latency: float) -> Array:
     (vx, vy, omega), theta = track.twists.T, track.poses[:, 2]
     velocity = (vx + 1j * vy) * np.exp(1j * theta)
-    return track.poses + latency * np.column_stack((velocity.real, velocity.imag, omega))
+    return track.poses + np.column_stack((velocity.real, velocity.imag, omega)) * latency
 
 
 def _describe(recording: Recording, replay: Replay) -> dict[str, Any]:

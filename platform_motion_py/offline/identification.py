@@ -78,14 +78,14 @@ class _Axis:
         fit = self.fit
         acc, decel = (m.value if m else 1.0 for m in (fit.acceleration, fit.deceleration))
         given = {'delay': delay, 'acc': acc, 'decel': decel, 'gain': fit.gain, **varied}
-        delay, acc, decel, gain = (np.reshape(value, (-1, 1)) for value in given.values())
+        late, rise, fall, gain = (np.reshape(value, (-1, 1)) for value in given.values())
         low, high = (m.value if m else 0.0 for m in (fit.lowest, fit.highest))
         velocity, total = self._velocity[:1], np.zeros((1, 1))
         for start, measured in zip(self._times, self._velocity[1:], strict=False):
             # Two looks in each step, so that the fit can place a delay within one.
-            command = sum(self._command_at(start + STEP * f - delay) for f in (0.25, 0.75)) / 2
+            command = sum(self._command_at(start + STEP * f - late) for f in (0.25, 0.75)) / 2
             change = np.clip(gain * command, low, high) - velocity
-            reach = np.where(change * velocity < 0.0, decel, acc) * STEP
+            reach = np.where(change * velocity < 0.0, fall, rise) * STEP
             velocity = velocity + np.clip(change, -reach, reach)
             total = total + np.abs(velocity - measured)
         result: Array = total.mean(axis=1) / WINDOW

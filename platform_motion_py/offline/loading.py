@@ -54,7 +54,9 @@ def _read(path: Path, odom_topic: str | None, cmd_topic: str | None) -> Recordin
     elif path.suffix.lower() in ('.csv', '.tsv', '.txt'):
         return _read_polysync(path)
     elif path.suffix.lower() not in _BAG_SUFFIXES:
-        raise UserError(f'{path}: a recording is a folder, a .csv, or one of {", ".join(_BAG_SUFFIXES)}')
+        raise UserError(
+            f'{path}: a recording is a folder, a .csv, or one of {", ".join(_BAG_SUFFIXES)}'
+        )
     from . import bags  # Here, so that CSV recordings need no rosbags.
 
     return bags.read(path, odom_topic, cmd_topic)

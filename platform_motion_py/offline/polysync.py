@@ -1,6 +1,7 @@
 """Reads PolySync's CSV export of platform motion messages."""
 
 import functools
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,13 @@ _VECTORS = {
     'acceleration': _vector('Acceleration', 3),
 }
 _SCALARS = ['Heading', 'Latitude', 'Longitude', 'Altitude']
-_REQUIRED = ['HeaderTimestamp', 'Timestamp', 'HeaderSrcGuid', *_SCALARS, *sum(_VECTORS.values(), [])]
+_REQUIRED = [
+    'HeaderTimestamp',
+    'Timestamp',
+    'HeaderSrcGuid',
+    *_SCALARS,
+    *chain(*_VECTORS.values()),
+]
 _LINKS = [
     _vector(f'SensorDescriptorTransformStack{link}Origin', 3)
     + _vector(f'SensorDescriptorTransformStack{link}Orientation', 4)
@@ -39,7 +46,7 @@ def read(path: Path) -> Recording:
     # A GUID has more digits than a float, so the table holds its place in this list.
     guids: dict[int, int] = {}
     parsers = {'HeaderSrcGuid': lambda text: guids.setdefault(_integer(text), len(guids))}
-    names, rows = read_table(path, _REQUIRED, sum(_LINKS, []), parsers)
+    names, rows = read_table(path, _REQUIRED, list(chain(*_LINKS)), parsers)
     microseconds = np.where(rows[:, 1] > 0.0, rows[:, 1], rows[:, 0])
     if len(rows) and not np.abs(microseconds).max() < 4e15:
         raise UserError(f'{path}: a timestamp is {microseconds.max():g}; it must be in µs')
@@ -61,7 +68,9 @@ def _integer(text: str) -> int:
         return int(float(text) % 2**64)  # A spreadsheet has rewritten it, as 1.6889E+15.
 
 
-def _to_message(row: list[float], guids: list[int], links: list[list[int]]) -> PlatformMotionMessage:
+def _to_message(
+    row: list[float], guids: list[int], links: list[list[int]]
+) -> PlatformMotionMessage:
     message = PlatformMotionMessage()
     message.header.src_guid = guids[int(row[2])] if row[2] != NOT_AVAILABLE else 0
     message.heading, message.latitude, message.longitude, message.altitude = row[3:7]

@@ -2,25 +2,18 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from ..core import PlatformMotionMessage, Twist
+from ..core.delivery import Event
 from ..core.signal import Array
 
 Stamps = npt.NDArray[np.int64]  # ns
 
 SET_BACK = 10**9  # ns; stamps that go back by more, and stay there, mean that the clock was reset
 NO_COMMANDS = np.zeros((0, 3))
-
-
-class Event(NamedTuple):
-    """A message or a command, with the time of its delivery in ns."""
-
-    now: int
-    content: PlatformMotionMessage | Twist
 
 
 @dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,7 +39,9 @@ class Recording:
         takes, command_takes = _takes(self.stamps), _takes(self.command_stamps)
         for number, take in enumerate(takes):
             commands = self._commands_for(take, command_takes, number, len(takes))
-            due = np.searchsorted(self.command_stamps[commands], self.stamps[take] + delay, 'right')
+            due = np.searchsorted(
+                self.command_stamps[commands], self.stamps[take] + delay, 'right'
+            )
             sent = 0
             for index, count in zip(take.tolist(), due.tolist(), strict=True):
                 for command in commands[sent:count].tolist():

@@ -26,7 +26,9 @@ def page(name: str, recording: Recording, evaluation: Evaluation) -> str:
     figures = {
         'Error against latency': plots.error_against_latency(evaluation),
         'Track': plots.track(evaluation),
-        f'Error over time, at a latency of {latency:g} s': plots.error_over_time(evaluation, latency),
+        f'Error over time, at a latency of {latency:g} s': plots.error_over_time(
+            evaluation, latency
+        ),
         'Commanded against measured velocity': plots.velocities(evaluation, recording),
     }
     title = html.escape(f'Motion prediction on {name}')

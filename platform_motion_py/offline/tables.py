@@ -75,7 +75,9 @@ def _find_header(file: TextIO, required: Sequence[str]) -> tuple[int, str, list[
                     raise UserError(f'line {number} has two columns named {twice[0]}')
                 return number, separator, header
             fewest = min(fewest, missing, key=len)
-    raise UserError('it is empty' if empty else f'no header row has the columns {", ".join(fewest)}')
+    raise UserError(
+        'it is empty' if empty else f'no header row has the columns {", ".join(fewest)}'
+    )
 
 
 def _rows(
@@ -99,7 +101,9 @@ def _rows(
         if not text or text.startswith('#') or [_name(cell) for cell in cells] == header:
             continue
         if len(cells) < width or any(cell.strip() for cell in cells[len(header) :]):
-            cause = 'is the file cut short?' if len(cells) < width else 'is a comma a decimal mark?'
+            cause = (
+                'is the file cut short?' if len(cells) < width else 'is a comma a decimal mark?'
+            )
             raise UserError(f'{where} has {len(cells)} cells for {len(header)} columns: {cause}')
         row = [_number(cells[i], parse, separator, f'{where}, {n}') for n, i, parse in columns]
         if not math.isfinite(row[0]) or row[0] == NOT_AVAILABLE:

@@ -79,7 +79,7 @@ def to_imu(message: PlatformMotionMessage) -> Imu:
         if all(value == NOT_AVAILABLE for value in values):
             block[0] = UNKNOWN
         else:
-            fill(getattr(imu, name), _to_nan(values))
+            fill(getattr(imu, name), to_nan(values))
             block[:] = _matrix(covariance)[_ANGULAR].flat
     return imu
 
@@ -102,7 +102,7 @@ def to_nav_sat_fix(message: PlatformMotionMessage) -> NavSatFix:
     """Return a NavSatFix, which has no fix if the latitude or the longitude is missing."""
     fix = NavSatFix(header=header(stamp_of(message), message.child_frame_id))
     place = message.latitude, message.longitude, message.altitude
-    latitude, longitude, fix.altitude = _to_nan(place)
+    latitude, longitude, fix.altitude = to_nan(place)
     fix.latitude, fix.longitude = math.degrees(latitude), math.degrees(longitude)
     fixed = NOT_AVAILABLE not in place[:2]
     fix.status.status = NavSatStatus.STATUS_FIX if fixed else NavSatStatus.STATUS_NO_FIX
@@ -141,7 +141,8 @@ def _from_nan(values: Sequence[float]) -> list[float]:
     return [NOT_AVAILABLE if math.isnan(value) else value for value in values]
 
 
-def _to_nan(values: Sequence[float]) -> list[float]:
+def to_nan(values: Sequence[float]) -> list[float]:
+    """Return the values with NaN for each that is unavailable."""
     return [math.nan if value == NOT_AVAILABLE else float(value) for value in values]
 
 

@@ -50,7 +50,9 @@ class Diagnostics:
         )
         if problem:
             report.level = DiagnosticStatus.ERROR
-            report.message = '; '.join([problem, *(w for w in warnings.values() if w not in problem)])
+            report.message = '; '.join(
+                [problem, *(w for w in warnings.values() if w not in problem)]
+            )
         self._publisher.publish(DiagnosticArray(header=header(now, ''), status=[report]))
 
     def _problem(self, status: Status, now: int) -> str | None:

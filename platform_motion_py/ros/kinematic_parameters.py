@@ -65,7 +65,7 @@ class KinematicParameters:
         self._shared.start_publisher(node)
 
     def start_subscriber(self, node: Node) -> None:
-        """Adopt valid limits from `base2d_kinematics`, into the parameters too if there are any."""
+        """Adopt valid limits from `base2d_kinematics`, into any parameters too."""
         self._shared.start_subscriber(node)
 
     def clamp(self, x: float, y: float, theta: float) -> tuple[float, float, float]:

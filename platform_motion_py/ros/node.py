@@ -12,7 +12,7 @@ from .diagnostics import Diagnostics
 from .inputs import Inputs
 from .outputs import Outputs
 from .parameters import BoundParameters
-from .running import spin
+from .running import ros_context, spin
 from .shared_limits import SharedLimits
 
 
@@ -71,4 +71,5 @@ class PlatformMotionNode(Node):
 
 def main(stopped: Callable[[], bool]) -> None:
     """Run the node until `stopped` says so."""
-    spin(PlatformMotionNode, stopped)
+    with ros_context():
+        spin(PlatformMotionNode(), stopped)

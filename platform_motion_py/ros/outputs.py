@@ -64,7 +64,10 @@ class Outputs:
         """Send bytes if `packed` and this distribution reads them as meant; otherwise objects."""
         self._node = node
         self._topics = [
-            (node.create_publisher(kind, topic, DEPTH), pack if packed and _agree(topic) else build)
+            (
+                node.create_publisher(kind, topic, DEPTH),
+                pack if packed and _agree(topic) else build,
+            )
             for topic, (kind, build, pack) in TOPICS.items()
         ]
         self._path = node.create_publisher(Path, 'predicted/path', DEPTH)

@@ -40,16 +40,15 @@ def ros_context() -> Iterator[None]:
         rclpy.try_shutdown()
 
 
-def spin(
-    make_node: Callable[[], Node], stopped: Callable[[], bool], *, events: bool = True
-) -> None:
-    """Make a node, and spin it until `stopped` says so."""
-    with ros_context():
-        node, executor = make_node(), make_executor(events=events)
-        executor.add_node(node)
+def spin(node: Node, stopped: Callable[[], bool], *, events: bool = True) -> None:
+    """Spin a node until `stopped` says so, and destroy it."""
+    executor = make_executor(events=events)
+    executor.add_node(node)
+    try:
         while not stopped():
             # Not spin(): on Kilted's events executor, that burns a core and runs nothing. The
             # future is new each time because the default executor leaves a callback on it.
             executor.spin_until_future_complete(Future(), timeout_sec=POLL)
+    finally:
         executor.shutdown()
         node.destroy_node()

@@ -41,7 +41,7 @@ class SharedLimits:
     """The current limits, and whichever of parameters, publisher and subscriber are started."""
 
     def __init__(self, on_change: Callable[[Limits, Collection[str]], None] | None = None) -> None:
-        """Start with every limit zero. `on_change` gets new limits, and the names that were set."""
+        """Start with every limit zero. `on_change` gets new limits and the names just set."""
         self._limits = Limits(*[0.0] * len(LIMIT_SPECS))
         self._on_change = on_change
         self._parameters: BoundParameters[Limits] | None = None

@@ -27,7 +27,10 @@ class DelayFinder:
         """Take successive samples: their times (n) and twists (n, axis)."""
         targets = commands.means(times[:, None] - CANDIDATES)[..., :3]
         start, dt = twists[:-1, None], (times[1:] - times[:-1])[:, None, None]
-        expected, happened = ramp_step(start, targets, dt, limits) - start, twists[1:, None] - start
+        expected, happened = (
+            ramp_step(start, targets, dt, limits) - start,
+            twists[1:, None] - start,
+        )
         if not targets.any():
             return
         self._sums *= math.exp((times[0] - times[-1]) / MEMORY)

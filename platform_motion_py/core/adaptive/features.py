@@ -28,7 +28,8 @@ DELAYED = slice(98, 122)  # the mean command over the step, at each of the delay
 STEERED = slice(122, 124)  # the yaw rate of the commanded curvature at the expected speed
 WIDTH = 124
 
-S1=S2=S3=S4=1.0; S5=0.0
+S1 = S2 = S3 = S4 = 1.0
+S5 = 0.0
 UNCOMMANDED = 16  # how many of the features need no commands; the ramp's two come next
 
 
@@ -50,7 +51,9 @@ def ramp_step(velocity: Array, target: Array, dt: float | Array, limits: Limits)
     """Move velocities (..., axis) toward a target, each at the rate that applies at the start."""
     acceleration, deceleration = np.array(limits.rates).T
     change = target - velocity
-    reach = np.where(change * velocity < 0.0, deceleration * (acceleration > 0.0), acceleration) * dt
+    reach = (
+        np.where(change * velocity < 0.0, deceleration * (acceleration > 0.0), acceleration) * dt
+    )
     result: Array = velocity + np.minimum(np.maximum(change, -reach), reach)
     return result
 
@@ -63,7 +66,9 @@ def _features(row: Array) -> Array:
 
     # Against its own recent level, since gravity and bias may be in it.
     acceleration = np.zeros((3, 3))
-    acceleration[:, :2] = ACCELERATION_SCALE * (motion[[3, 5, 7], 6:] - motion[:2, 6:].mean(axis=0))
+    acceleration[:, :2] = ACCELERATION_SCALE * (
+        motion[[3, 5, 7], 6:] - motion[:2, 6:].mean(axis=0)
+    )
     # A base that skids, or is measured off its axle, moves sideways as its turn changes.
     slip, coupled = np.zeros((1, 3)), np.zeros((2, 3))
     slip[0, 1] = COUPLING_SCALE * (by_poses[6:, 2].mean() - by_poses[3:6, 2].mean())
@@ -72,7 +77,19 @@ def _features(row: Array) -> Array:
 
     uncommanded = by_poses, reported[[2, 4, 5, 6]], acceleration, slip
     sent = row[SENT].reshape(5, 5)[:, :3] - twist
-    return np.vstack([by_poses*S1, uncommanded[1]*S2, *uncommanded[2:], ramp.mean(axis=0), ramp[1], delayed*S3, sent*S4, coupled, twist*S5])
+    return np.vstack(
+        [
+            by_poses * S1,
+            uncommanded[1] * S2,
+            *uncommanded[2:],
+            ramp.mean(axis=0),
+            ramp[1],
+            delayed * S3,
+            sent * S4,
+            coupled,
+            twist * S5,
+        ]
+    )
 
 
 MAP: Array = np.array([_features(unit) for unit in np.eye(WIDTH)]).transpose(2, 0, 1).copy()

@@ -9,7 +9,7 @@ from .. import kinematic
 from ..commands import CommandHistory
 from ..geometry import Pose, Twist, twist_between
 from ..screening import Sample
-from ..signal import Signal
+from ..signal import Array, Signal
 from . import features, rollout
 from .training import Trainer
 
@@ -46,7 +46,9 @@ class AdaptiveModel:
             self._trainer.restart()
             dt = self._step
         else:
-            self._motion.append(before.t, (*_mean_velocity(before, sample), *sample.twist, *acceleration))
+            self._motion.append(
+                before.t, (*_mean_velocity(before, sample), *sample.twist, *acceleration)
+            )
             dt = sample.t - stepped.t
             if dt < MIN_STEP:
                 return
@@ -70,9 +72,13 @@ class AdaptiveModel:
         rows[:, features.PAST] = past = self._past_row(sample, commands)
         driven = commands.any_between(sample.t - delay, sample.t - delay + horizons[-1])
         if driven:
-            edges = np.arange(count + 1)[:, None] * step + (sample.t - np.append(features.DELAYS, delay))
+            edges = np.arange(count + 1)[:, None] * step + (
+                sample.t - np.append(features.DELAYS, delay)
+            )
             delayed = commands.signal.means(edges)
-            rows[:, features.RAMP] = rollout.ramp(sample.twist, delayed[:, -1].tolist(), step, limits)
+            rows[:, features.RAMP] = rollout.ramp(
+                sample.twist, delayed[:, -1].tolist(), step, limits
+            )
             features.fill_commands(rows, delayed[:, :-1], limits)
 
         table = (self._trainer.commanded if driven else self._trainer.uncommanded).table
@@ -84,9 +90,11 @@ class AdaptiveModel:
         twist = rollout.twist(sample.twist, steps, step, horizons[-1])
         return rollout.poses(sample.pose, steps, step, horizons), twist
 
-    def _past_row(self, sample: Sample, commands: CommandHistory) -> features.Array:
+    def _past_row(self, sample: Sample, commands: CommandHistory) -> Array:
         if self._past_of is not sample:
-            self._past = features.past(sample.t, sample.twist, self._step, self._motion, commands.signal)
+            self._past = features.past(
+                sample.t, sample.twist, self._step, self._motion, commands.signal
+            )
             self._past_of = sample
         return self._past
 

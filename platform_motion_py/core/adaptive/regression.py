@@ -87,7 +87,9 @@ class Regression:
         self._obedience.learn(ramp, targets, weight, noise, elapsed)
         self._contest *= np.exp(-elapsed[:, _RIVALS] / CONTEST_MEMORY)
         self._contest += (used * miss)[:, _RIVALS].sum(axis=-1)
-        lead = np.minimum((self._contest[:, 1:] + 1e-12) / (CLEARLY * self._contest[:, :1] + 1e-12), 1.0)
+        lead = np.minimum(
+            (self._contest[:, 1:] + 1e-12) / (CLEARLY * self._contest[:, :1] + 1e-12), 1.0
+        )
         keep = np.exp(-elapsed / self._memories)
         keep[:, :-1] *= lead ** (POWER * elapsed[:, :-1])
         yield
@@ -125,7 +127,11 @@ class _Share:
         self._memory = memory
         self._sums = np.zeros((2, *shape))
 
-    def learn(self, said: Array, happened: Array, weight: Array, noise: Array, elapsed: Array) -> None:
+    def learn(
+        self, said: Array, happened: Array, weight: Array, noise: Array, elapsed: Array
+    ) -> None:
         self._sums *= np.exp(-elapsed / self._memory)[..., None]
         self._sums += (weight * said * np.array((happened, said))).sum(axis=-2)
-        self.value = np.minimum(np.maximum((self._sums[0] + noise) / (self._sums[1] + noise), 0.0), 1.0)
+        self.value = np.minimum(
+            np.maximum((self._sums[0] + noise) / (self._sums[1] + noise), 0.0), 1.0
+        )

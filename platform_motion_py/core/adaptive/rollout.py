@@ -60,7 +60,9 @@ def poses(start: Pose, steps: Steps, step: float, horizons: Sequence[float]) -> 
             shift, turn = _move(steps, index, step, step, theta)
             position, theta, index = position + shift, theta + turn, index + 1
         shift, turn = _move(steps, index, step, horizon - index * step, theta)
-        results.append(Pose(position.real + shift.real, position.imag + shift.imag, wrap(theta + turn)))
+        results.append(
+            Pose(position.real + shift.real, position.imag + shift.imag, wrap(theta + turn))
+        )
     return results
 
 

@@ -34,7 +34,9 @@ class Trainer:
         """Let go of the open rows, so that nothing is learned across a gap or a reset."""
         self._count, self._times, self._twists, self._batch = 0, [], [], []
 
-    def add(self, t: float, past: Array, travel: Array, commands: CommandHistory, delay: float) -> None:
+    def add(
+        self, t: float, past: Array, travel: Array, commands: CommandHistory, delay: float
+    ) -> None:
         """Take the next step's sample: its `features.past`, and its mean velocity by the poses."""
         twist = past[features.TWIST]
         if self._count:
@@ -63,11 +65,18 @@ class Trainer:
         ramp[:, :3] = ramp[:, 3:]
         ramp[:, 3:] = features.ramp_step(ramp[:, :3], target, t - start, commands.limits)
         settled = (self._count - LAGS) % _RING
-        self._batch.append((self._rows[settled], outcome, self._driven[settled], LAGS <= self._count))
+        self._batch.append(
+            (self._rows[settled], outcome, self._driven[settled], self._count >= LAGS)
+        )
 
     def _learn(self, times: Array, commands: CommandHistory) -> Iterator[None]:
         rows, outcomes, driven, valid = (np.array(part) for part in zip(*self._batch, strict=True))
-        rows, twists, driven, valid = rows.swapaxes(0, 1), np.array(self._twists), driven.T, valid.T
+        rows, twists, driven, valid = (
+            rows.swapaxes(0, 1),
+            np.array(self._twists),
+            driven.T,
+            valid.T,
+        )
         delayed = commands.signal.means(times[:, None] - features.DELAYS)
         features.fill_commands(rows, delayed, commands.limits)
         targets = (outcomes - rows[:, :, None, features.TWIST]).transpose(3, 0, 1, 2)
@@ -75,6 +84,9 @@ class Trainer:
             self.delay.learn(times, twists, commands.signal, commands.limits)
         yield
         step = (times[-1] - times[0]) / len(outcomes)
-        for regression, used in (self.commanded, valid & driven), (self.uncommanded, valid & ~driven):
+        for regression, used in (
+            (self.commanded, valid & driven),
+            (self.uncommanded, valid & ~driven),
+        ):
             if used.any():
                 yield from regression.learn(rows, targets, used, step)

@@ -1,0 +1,1 @@
+"""The simulated base and the demo, which put `ros` and `offline` together."""
