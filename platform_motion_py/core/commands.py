@@ -30,7 +30,7 @@ class CommandHistory:
     def __init__(self, timeout: float, limits: Limits) -> None:
         """Start with no command. A `timeout` of 0 is none; the limits are resolved."""
         self.limits = limits
-        self.signal = Signal(0.0, _NO_COMMAND)  # see _channels
+        self.signal = Signal(_NO_COMMAND)  # see _channels
         self._timeout = timeout or math.inf
         self._times = [-math.inf]
         self._commands: list[Twist | None] = [None]

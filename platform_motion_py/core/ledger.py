@@ -8,7 +8,7 @@ from .geometry import Pose, Twist, advance, rotate, wrap
 from .screening import Sample
 from .uncertainty import Uncertainty
 
-SPACING = 0.035  # s between the predictions that are kept; closer ones would tell nothing new
+SPACING = 0.09  # s between the predictions that are kept; closer ones would tell nothing new
 MEMORY = 30.0  # s; time constant of the reported errors
 
 

@@ -1,6 +1,7 @@
 """The fourteen kinematic limits of base2d_kinematics, and the single steps defined on them."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 
@@ -15,7 +16,7 @@ def _limit(default: float, description: str) -> float:
     return parameter(default, description, live=True)
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(frozen=True)
 class Limits:
     """Kinematic limits, in the order of the Base2DKinematics message.
 
@@ -83,23 +84,19 @@ class Limits:
             'max_speed_xy': math.hypot(self.max_vel_x, self.max_vel_y),
         }
 
-    @property
-    def lowest(self) -> Twist:
-        """The lower velocity limit of each axis."""
-        return Twist(self.min_vel_x, self.min_vel_y, -self.max_vel_theta)
-
-    @property
-    def highest(self) -> Twist:
-        """The upper velocity limit of each axis."""
-        return Twist(self.max_vel_x, self.max_vel_y, self.max_vel_theta)
-
-    @property
+    @functools.cached_property
     def rates(self) -> tuple[tuple[float, float], ...]:
-        """The size of (acceleration, deceleration) for x, y and theta."""
+        """The size of (acceleration, deceleration) for x, y and theta, if commands move it."""
+        return tuple((acc, decel if acc else 0.0) for _, _, acc, decel in self.axes)
+
+    @functools.cached_property
+    def axes(self) -> tuple[tuple[float, float, float, float], ...]:
+        """The lowest and highest velocity and the size of both rates, for x, y and theta."""
+        turn = self.max_vel_theta
         return (
-            (abs(self.acc_lim_x), abs(self.decel_lim_x)),
-            (abs(self.acc_lim_y), abs(self.decel_lim_y)),
-            (abs(self.acc_lim_theta), abs(self.decel_lim_theta)),
+            (self.min_vel_x, self.max_vel_x, abs(self.acc_lim_x), abs(self.decel_lim_x)),
+            (self.min_vel_y, self.max_vel_y, abs(self.acc_lim_y), abs(self.decel_lim_y)),
+            (-turn, turn, abs(self.acc_lim_theta), abs(self.decel_lim_theta)),
         )
 
     def clamp(self, x: float, y: float, theta: float) -> Twist:
@@ -125,7 +122,7 @@ class Limits:
     def step_velocity(self, command: Twist, start: Twist, dt: float) -> Twist:
         """Move each axis toward the command at the one rate that applies at the start."""
         stepped = []
-        for target, velocity, (acc, decel) in zip(command, start, self.rates, strict=True):
+        for target, velocity, (_, _, acc, decel) in zip(command, start, self.axes, strict=True):
             speeding_up = abs(velocity) < EPSILON or (velocity > 0.0) == (target > velocity)
             reach = (acc if speeding_up else decel) * dt
             stepped.append(max(velocity - reach, min(target, velocity + reach)))

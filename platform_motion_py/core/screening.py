@@ -12,6 +12,7 @@ MIN_INTERVAL = 0.0009  # s; odometry faster than about 1 kHz is thinned
 MAX_REPEAT = 0.5  # s; a row repeated for longer is what the source really measures
 DIFFERENCE_WINDOW = 0.09  # s of poses behind a velocity that was not reported
 MAX_TWIST = Twist(200.0, 200.0, 50.0)  # no ground vehicle goes or turns faster
+_SMALL_CHANGE = 0.5  # m/s or rad/s; under every tolerance, so not worth a closer look
 
 
 class Sample(NamedTuple):
@@ -45,10 +46,10 @@ class _Tolerance:
         self._scatter += 0.05 * (min(miss * dt, 2.0 * allowed) - self._scatter)
         return miss * dt <= allowed
 
-    def is_spike(self, value: float, previous: float, travel: float, dt: float) -> bool:
-        """Tell whether a reported velocity is far from both the last one and the poses."""
+    def is_spike(self, miss: float, dt: float) -> bool:
+        """Judge a reported velocity by its `miss` from the nearest of what else is known."""
         allowed = 0.2 * self._step + self._acceleration * min(dt, 0.2) + 6.0 * self._scatter / dt
-        return min(abs(value - previous), abs(value - travel)) > allowed
+        return miss > allowed
 
 
 class Screen:
@@ -67,8 +68,8 @@ class Screen:
     def accept(self, t: float, reading: Reading) -> Sample:
         """Return the reading as a sample, or raise BadInput."""
         travel = self._travel(t, reading) if self._recent else None
-        vx, vy, omega = (self._velocity(axis, t, reading, travel) for axis in range(3))
-        sample = Sample(t, reading.pose, Twist(vx, vy, omega), travel, reading)
+        twist = Twist(*[self._velocity(axis, t, reading, travel) for axis in (0, 1, 2)])
+        sample = Sample(t, reading.pose, twist, travel, reading)
         if travel is None:
             self._recent.clear()
         self._recent.append(sample)
@@ -125,14 +126,12 @@ class Screen:
         last = self._recent[-1] if self._recent else None
         if value is not None:
             spike = abs(value) > MAX_TWIST[axis]
-            # Against the last report too: a change that lasts is believed the second time.
-            if last and not spike and value != last.twist[axis]:
+            if last and not spike and abs(value - last.twist[axis]) > _SMALL_CHANGE:
                 before, tolerance = self._reported[axis], (self._position, self._yaw)[axis == 2]
-                by_poses = (travel or last.twist)[axis]
-                spike = all(
-                    tolerance.is_spike(value, previous, by_poses, t - last.t)
-                    for previous in (last.twist[axis], value if before is None else before)
-                )
+                # Against the last report too: a change that lasts is believed the second time.
+                others = last.twist[axis], value if before is None else before
+                miss = min(abs(value - other) for other in (*others, (travel or last.twist)[axis]))
+                spike = tolerance.is_spike(miss, t - last.t)
             if not spike:
                 return value
             self._faults.note('twist mended: spike')

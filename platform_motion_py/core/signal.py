@@ -1,5 +1,6 @@
 """A bounded history of a piecewise-constant signal, made for taking means over many windows."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,31 +15,32 @@ CAPACITY = 4096  # pieces; when full, the older half goes
 class Signal:
     """Each piece holds from its start to the next one's; the ends extend for ever."""
 
-    def __init__(self, t: float, value: Sequence[float]) -> None:
+    def __init__(self, value: Sequence[float]) -> None:
         """Start with one piece."""
-        self._starts = np.zeros(CAPACITY)
+        self._ends = np.full(CAPACITY, math.inf)
         # On each piece the integral is the line `intercept + value * t`.
-        self._lines = np.zeros((CAPACITY, 2, len(value)))
-        self._starts[0], self._lines[0, 1] = t, value
-        self._size = 1
+        self._intercepts, self._values = np.zeros((2, CAPACITY, len(value)))
+        self._values[0] = value
+        self._last = 0
+        self._start, self._line = -math.inf, ([0.0] * len(value), value)  # of the last piece
 
     def append(self, t: float, value: Sequence[float]) -> None:
         """Let `value` hold from `t` on, in place of any piece that starts at or after `t`."""
-        size, starts, lines = self._size, self._starts, self._lines
-        while size > 1 and starts[size - 1] >= t:
-            size -= 1
-        if size == CAPACITY:
-            size //= 2
-            starts[:size], lines[:size] = starts[size:], lines[size:]
-        before, line = lines[size - 1], lines[size]
-        starts[size], line[1] = t, value
-        line[0] = before[0] + (before[1] - line[1]) * t
-        self._size = size + 1
+        if t <= self._start:
+            self._keep(0, int(self._ends.searchsorted(t)))
+        if self._last == CAPACITY - 1:
+            self._keep(CAPACITY // 2, self._last)
+        intercept = [a + (b - c) * t for a, b, c in zip(*self._line, value, strict=True)]
+        self._ends[self._last] = self._start = t
+        self._last += 1
+        self._intercepts[self._last], self._values[self._last] = self._line = intercept, value
 
     def integral(self, times: Array) -> Array:
         """Return the integral up to each time, from an arbitrary start: (*times.shape, width)."""
-        lines = self._lines.take(self._starts[1 : self._size].searchsorted(times), axis=0)
-        result: Array = lines[..., 0, :] + lines[..., 1, :] * times[..., None]
+        pieces = self._ends.searchsorted(times)
+        result: Array = self._values.take(pieces, 0)
+        result *= times[..., None]
+        result += self._intercepts.take(pieces, 0)
         return result
 
     def means(self, edges: Array) -> Array:
@@ -46,3 +48,12 @@ class Signal:
         integral = self.integral(edges)
         result: Array = (integral[1:] - integral[:-1]) / (edges[1:] - edges[:-1])[..., None]
         return result
+
+    def _keep(self, first: int, last: int) -> None:
+        """Drop all but the pieces from `first` to `last`."""
+        if first:
+            for column in self._ends, self._intercepts, self._values:
+                column[: last - first + 1] = column[first : last + 1]
+        self._ends[last - first : self._last] = math.inf
+        self._last = last - first
+        self._line = self._intercepts[self._last].tolist(), self._values[self._last].tolist()

@@ -55,7 +55,7 @@ class SimulatedBase:
         while self.t < t - 1e-9:
             while self._pending and self._pending[0][0] <= self.t + 1e-9:
                 self._command = self._pending.popleft()[1]
-            dt = min(TICK, t - self.t)
+            dt = min(TICK, t - self.t, self._pending[0][0] - self.t if self._pending else TICK)
             gained = (gain * value for gain, value in zip(model.gain, self._command, strict=True))
             wanted = _approach(self._wheels, limits.clamp(*gained), dt, model.lag)
             self._wheels = limits.step_velocity(wanted, self._wheels, dt)

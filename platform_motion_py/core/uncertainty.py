@@ -78,13 +78,17 @@ class Uncertainty:
 
     def _tabulate(self) -> None:
         table = (SHARES[..., None] * self._levels).sum(axis=0) * _GROWTH
-        self._table: list[list[float]] = (np.maximum.accumulate(table) + _FLOOR).tolist()
+        table = np.maximum.accumulate(table) + _FLOOR
+        # By octave: each variance, and the factor to that of the next octave.
+        self._table: list[list[list[float]]] = np.dstack(
+            (table[:-1], table[1:] / table[:-1])
+        ).tolist()
 
     def _variances(self, horizon: float) -> list[float]:
         octave = _octave(horizon)
         index = min(int(octave), OCTAVES - 2)
-        share, (below, above) = octave - index, self._table[index : index + 2]
-        variances = [a * (b / a) ** share for a, b in zip(below, above, strict=True)]
+        share = octave - index
+        variances = [value * factor**share for value, factor in self._table[index]]
         scale = math.exp(self._log_scale)
         # An ellipse thinner than 1:30 would claim more than a few hundred errors can show.
         least = 1e-3 * (variances[0] + variances[1])

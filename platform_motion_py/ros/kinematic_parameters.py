@@ -43,7 +43,7 @@ class KinematicParameters:
     @property
     def min_theta(self) -> float:
         """The lowest yaw rate, which is minus the highest."""
-        return self._shared.limits.lowest.omega
+        return -self._shared.limits.max_vel_theta
 
     def initialize(self, source: Base2DKinematics | Node, param_prefix: str = '') -> None:
         """Copy a message verbatim; or declare a node's parameters, and follow their changes.

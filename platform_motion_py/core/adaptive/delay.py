@@ -21,7 +21,7 @@ class DelayFinder:
         """Start with no finding."""
         self.found: float | None = None
         self._sums = np.zeros((3, len(CANDIDATES), 3))
-        self._scores = [0.0] * len(CANDIDATES)
+        self._beaten = [False] * len(CANDIDATES)
 
     def learn(self, times: Array, twists: Array, commands: Signal, limits: Limits) -> None:
         """Take successive samples: their times (n) and twists (n, axis)."""
@@ -39,7 +39,7 @@ class DelayFinder:
         self._sums[2] += (happened * happened).sum(axis=0)
         shared, expected, happened = self._sums
         scores = (np.maximum(shared, 0.0) ** 2 / (expected * happened + 1e-9)).sum(axis=1)
-        self._scores = scores.tolist()
+        self._beaten = (scores.max() > CLEARLY * scores).tolist()
         self.found = float(CANDIDATES[scores.argmax()]) if scores.max() > EVIDENCE else None
 
     def best(self, configured: float) -> float:
@@ -47,4 +47,4 @@ class DelayFinder:
         nearest = round(configured / 0.025)
         if self.found is None or nearest >= len(CANDIDATES):
             return configured
-        return self.found if max(self._scores) > CLEARLY * self._scores[nearest] else configured
+        return self.found if self._beaten[nearest] else configured

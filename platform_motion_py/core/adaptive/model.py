@@ -11,11 +11,22 @@ from ..geometry import Pose, Twist, twist_between
 from ..screening import Sample
 from ..signal import Array, Signal
 from . import features, rollout
+from .features import DELAYED, MEASURED, MOTION, RAMP, SENT, SENT_WINDOWS, STEERED, TWIST
 from .training import Trainer
 
-MIN_STEP = 0.035  # s; of faster odometry, only every so many samples is learned from
+STEP = 0.048  # s; of faster odometry, the samples nearest to this spacing are learned from
 EXACT = 1e-4  # m/s or rad/s, and as much again per m/s; about what rounded stamps account for
 EXACT_RUN = 20  # changes of twist that the kinematic model must get right in a row
+RETRY = 8  # steps between looks at whether it has become exact
+
+# Where, among the five channels at each delay, lies what `rollout.ramp` reads and what DELAYED is.
+_DELAYS = len(features.DELAYS)
+_RAMPED = np.array(
+    [5 * _DELAYS + axis for axis in range(3)]
+    + [5 * delay + channel for delay in features.STEERING for channel in (3, 4)]
+)
+_DELAYED = np.array([5 * delay + axis for delay in range(_DELAYS) for axis in range(3)])
+_RECENT = np.array([[axis, *range(MOTION.stop - 32 + axis, MOTION.stop, 8)] for axis in range(3)])
 
 
 class AdaptiveModel:
@@ -24,11 +35,11 @@ class AdaptiveModel:
     def __init__(self) -> None:
         """Start as the kinematic model."""
         self._trainer = Trainer()
-        self._motion = Signal(0.0, [0.0] * 8)
+        self._motion = Signal([0.0] * 8)
         self._stepped: Sample | None = None
-        self._step, self._steps = 0.05, 0
-        self._past = np.zeros(features.PAST.stop)
-        self._past_of: Sample | None = None
+        self._steps, self._mean_step, self._step = 0, STEP, STEP
+        self._measured = np.zeros(MEASURED.stop)
+        self._measured_at: Sample | None = None
         self._exact_run = EXACT_RUN
 
     @property
@@ -40,25 +51,26 @@ class AdaptiveModel:
         self, before: Sample | None, sample: Sample, commands: CommandHistory, delay: float
     ) -> None:
         """Learn from a sample. `before` is the one before it, or None after a gap or reset."""
-        acceleration, stepped = sample.reading.acceleration, self._stepped
-        if before is None or stepped is None:
-            self._motion = Signal(sample.t, (*sample.twist, *sample.twist, *acceleration))
+        reported, stepped = sample.twist + sample.reading.acceleration, self._stepped
+        if before is None or stepped is None or sample.travel is None:
+            self._motion = Signal(sample.twist + reported)
             self._trainer.restart()
-            dt = self._step
+            travel = sample.twist
         else:
-            self._motion.append(
-                before.t, (*_mean_velocity(before, sample), *sample.twist, *acceleration)
-            )
+            self._motion.append(before.t, sample.travel + reported)
             dt = sample.t - stepped.t
-            if dt < MIN_STEP:
+            if dt + 0.5 * (sample.t - before.t) < STEP:
+                self._trainer.work()
                 return
-            self._steps = min(self._steps + 1, 50)
-            self._step += (dt - self._step) / self._steps
-            self._check_kinematic(stepped, sample, commands, delay)
+            self._steps += 1
+            self._mean_step += (dt - self._mean_step) / min(self._steps, 50)
+            self._step = round(self._mean_step * 2000) / 2000  # Its windows can then be cached.
+            if self._exact_run or not self._steps % RETRY:
+                self._check_kinematic(stepped, sample, commands, delay)
+            travel = sample.travel if stepped is before else _mean_twist(stepped, sample)
         self._stepped = sample
-        travel = self._motion.means(np.array((sample.t - dt, sample.t)))[0, :3]
         delay = self._trainer.delay.best(delay)
-        self._trainer.add(sample.t, self._past_row(sample, commands), travel, commands, delay)
+        self._trainer.add(sample.t, self._measured_row(sample), travel, commands, delay)
 
     def trace(
         self, sample: Sample, horizons: Sequence[float], commands: CommandHistory, delay: float
@@ -66,37 +78,40 @@ class AdaptiveModel:
         """Return the pose at each of the rising horizons (s), and the twist at the last."""
         if self._exact_run >= EXACT_RUN:
             return kinematic.trace(sample, horizons, commands, delay)
-        step, limits, delay = self._step, commands.limits, self._trainer.delay.best(delay)
-        count = int(horizons[-1] / step) + 2
-        rows = np.zeros((count, features.WIDTH))
-        rows[:, features.PAST] = past = self._past_row(sample, commands)
-        driven = commands.any_between(sample.t - delay, sample.t - delay + horizons[-1])
-        if driven:
-            edges = np.arange(count + 1)[:, None] * step + (
-                sample.t - np.append(features.DELAYS, delay)
-            )
-            delayed = commands.signal.means(edges)
-            rows[:, features.RAMP] = rollout.ramp(
-                sample.twist, delayed[:, -1].tolist(), step, limits
-            )
-            features.fill_commands(rows, delayed[:, :-1], limits)
-
-        table = (self._trainer.commanded if driven else self._trainer.uncommanded).table
-        table = table[:count] if count <= len(table) else table.take(range(count), 0, mode='clip')
-        steps = (table @ rows[:, :, None])[:, :, 0].tolist()
-        if driven:
-            by_poses = past[features.MOTION].reshape(8, 8)[4:, :3].tolist()
-            rollout.bound(steps, [*by_poses, list(sample.twist)], step, limits)
-        twist = rollout.twist(sample.twist, steps, step, horizons[-1])
+        step, delay, horizon = self._step, self._trainer.delay.best(delay), horizons[-1]
+        count, measured = int(horizon / step) + 2, self._measured_row(sample)
+        if commands.any_between(sample.t - delay, sample.t - delay + horizon):
+            rows = self._rows(sample, count, commands, delay)
+            steps = (self._trainer.commanded.table(count) @ rows[..., None])[..., 0].tolist()
+            rollout.bound(steps, measured.take(_RECENT).tolist(), step, commands.limits)
+        else:
+            steps = (self._trainer.uncommanded.table(count) @ measured).tolist()
+        twist = rollout.twist(sample.twist, steps, step, horizon)
         return rollout.poses(sample.pose, steps, step, horizons), twist
 
-    def _past_row(self, sample: Sample, commands: CommandHistory) -> Array:
-        if self._past_of is not sample:
-            self._past = features.past(
-                sample.t, sample.twist, self._step, self._motion, commands.signal
-            )
-            self._past_of = sample
-        return self._past
+    def _measured_row(self, sample: Sample) -> Array:
+        """Return the part of the row that comes from the odometry."""
+        if self._measured_at is not sample:
+            edges, to_means = features.motion_windows(self._step)
+            self._measured[TWIST] = sample.twist
+            self._measured[MOTION] = to_means.dot(self._motion.integral(edges + sample.t)).ravel()
+            self._measured_at = sample
+        return self._measured
+
+    def _rows(self, sample: Sample, count: int, commands: CommandHistory, delay: float) -> Array:
+        """Return a row for each of the coming steps."""
+        step, first = self._step, len(SENT_WINDOWS.edges)
+        integral = commands.signal.integral(features.command_edges(step, count, delay) + sample.t)
+        ahead = integral[first:].reshape(count + 1, -1)
+        means = (ahead[1:] - ahead[:-1]) / step
+        rows = np.empty((count, features.WIDTH))
+        rows[:, MEASURED] = self._measured
+        rows[:, SENT] = SENT_WINDOWS.to_means.dot(integral[:first]).ravel()
+        rows[:, RAMP.start : STEERED.stop] = rollout.ramp(
+            sample.twist, means.take(_RAMPED, 1).tolist(), step, commands.limits
+        )
+        rows[:, DELAYED] = means.take(_DELAYED, 1)
+        return rows
 
     def _check_kinematic(
         self, start: Sample, end: Sample, commands: CommandHistory, delay: float
@@ -111,12 +126,5 @@ class AdaptiveModel:
             self._exact_run += 1
 
 
-def _mean_velocity(before: Sample, after: Sample) -> tuple[float, float, float]:
-    """Return the mean body velocity by the poses, less the Magnus term that `rollout` adds."""
-    a, b, arc = before.twist, after.twist, after.travel or after.twist
-    share = (after.t - before.t) / 12.0
-    return (
-        arc.vx + share * (a.omega * b.vy - b.omega * a.vy),
-        arc.vy - share * (a.omega * b.vx - b.omega * a.vx),
-        arc.omega,
-    )
+def _mean_twist(start: Sample, end: Sample) -> Twist:
+    return twist_between(start.pose, end.pose, end.t - start.t)

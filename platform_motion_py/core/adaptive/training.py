@@ -5,88 +5,94 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..commands import CommandHistory
+from ..geometry import Twist
 from ..signal import Array
 from . import features
 from .delay import DelayFinder
+from .features import MEASURED, RAMP, SENT, TWIST
 from .regression import LAGS, Regression
 
-BATCH_TIME = 0.23  # s of samples that are learned from together
-_RING = int(LAGS.max())
+BATCH_TIME = 0.47  # s of samples that are learned from together
+FIRST_BATCHES = 0.22, 40  # the first so many are shorter, since then each tells much more
+_OPEN = int(LAGS.max())  # steps for which a row awaits outcomes
 
 
 class Trainer:
-    """Keeps a row for each of the last steps, with the ramp from it running on."""
+    """Collects steps into batches, and learns from each a little at a time."""
 
     def __init__(self) -> None:
         """Start with nothing learned."""
         self.uncommanded = Regression(commanded=False)
         self.commanded = Regression(commanded=True)
         self.delay = DelayFinder()
-        self._rows = np.zeros((_RING, features.WIDTH))
-        self._driven = np.zeros(_RING, dtype=bool)  # whether a command has been in force since
         self._work: Iterator[None] = iter(())
-        self._count = 0
-        self._times: list[float] = []
-        self._twists: list[Array] = []
-        self._batch: list[tuple[Array, Array, Array, Array]] = []
+        self._batches = 0
+        self._batch: list[list[float]] = []  # for each step: its end, mean velocity, MEASURED
+        # The last steps' rows, oldest first, with the ramp from each running on.
+        self._rows = np.zeros((_OPEN, features.WIDTH))
+        self._driven = np.zeros(_OPEN, dtype=bool)  # whether a command has been in force since
+        self._valid = np.zeros(_OPEN, dtype=bool)
 
     def restart(self) -> None:
         """Let go of the open rows, so that nothing is learned across a gap or a reset."""
-        self._count, self._times, self._twists, self._batch = 0, [], [], []
+        self._finish()
+        self._batch, self._valid[:] = [], False
 
     def add(
-        self, t: float, past: Array, travel: Array, commands: CommandHistory, delay: float
+        self, t: float, measured: Array, travel: Twist, commands: CommandHistory, delay: float
     ) -> None:
-        """Take the next step's sample: its `features.past`, and its mean velocity by the poses."""
-        twist = past[features.TWIST]
-        if self._count:
-            self._settle(t, np.array((travel, twist)), commands, delay)
-        row = self._rows[self._count % _RING]
-        row[features.PAST], row[features.RAMP][3:] = past, twist
-        self._driven[self._count % _RING] = False
-        self._count += 1
-        self._times.append(t)
-        self._twists.append(twist)
+        """Take the sample that ends a step, and the step's mean velocity by the poses."""
+        self._batch.append([t, *travel, *measured.tolist()])
+        early, count = FIRST_BATCHES
+        if t - self._batch[0][0] >= (early if self._batches < count else BATCH_TIME):
+            self._finish()
+            self._work = self._learn(np.array(self._batch), commands, delay)
+            self._batch, self._batches = self._batch[-1:], self._batches + 1
+        self.work()
 
-        # One stage of the work at a time, so that no single message waits for a whole refit.
+    def work(self) -> None:
+        """Do one stage of the learning, so that no single message waits for a whole refit."""
         next(self._work, None)
-        if t - self._times[0] >= BATCH_TIME:
-            for _ in self._work:
-                pass
-            self._work = self._learn(np.array(self._times), commands)
-            next(self._work)
-            self._times, self._twists, self._batch = [t], [twist], []
 
-    def _settle(self, t: float, outcome: Array, commands: CommandHistory, delay: float) -> None:
-        start, ramp = self._times[-1], self._rows[:, features.RAMP]
-        if commands.any_between(start - delay, t - delay):
-            self._driven[:] = True
-        target = commands.signal.means(np.array((start - delay, t - delay)))[0, :3]
-        ramp[:, :3] = ramp[:, 3:]
-        ramp[:, 3:] = features.ramp_step(ramp[:, :3], target, t - start, commands.limits)
-        settled = (self._count - LAGS) % _RING
-        self._batch.append(
-            (self._rows[settled], outcome, self._driven[settled], self._count >= LAGS)
-        )
+    def _finish(self) -> None:
+        for _ in self._work:
+            pass
 
-    def _learn(self, times: Array, commands: CommandHistory) -> Iterator[None]:
-        rows, outcomes, driven, valid = (np.array(part) for part in zip(*self._batch, strict=True))
-        rows, twists, driven, valid = (
-            rows.swapaxes(0, 1),
-            np.array(self._twists),
-            driven.T,
-            valid.T,
-        )
-        delayed = commands.signal.means(times[:, None] - features.DELAYS)
-        features.fill_commands(rows, delayed, commands.limits)
-        targets = (outcomes - rows[:, :, None, features.TWIST]).transpose(3, 0, 1, 2)
-        if driven.any():
-            self.delay.learn(times, twists, commands.signal, commands.limits)
+    def _learn(self, batch: Array, commands: CommandHistory, delay: float) -> Iterator[None]:
+        times, count, limits = batch[:, 0], len(batch) - 1, commands.limits
+        rows = np.concatenate((self._rows, np.zeros((count, features.WIDTH))))
+        driven = np.append(self._driven, np.zeros(count, dtype=bool))
+        valid = np.append(self._valid, np.ones(count, dtype=bool))
+        rows[_OPEN:, MEASURED] = batch[:-1, 4:]
+        sent = commands.signal.means(features.SENT_WINDOWS.edges[:, None] + times[:-1])
+        rows[_OPEN:, SENT] = sent.swapaxes(0, 1).reshape(count, -1)
+        rows[_OPEN:, RAMP][:, 3:] = rows[_OPEN:, TWIST]
+        delayed = commands.signal.means(times[:, None] - np.append(features.DELAYS, delay))
+
+        # (lag, step): the row that began so many steps before each step's end.
+        starts = _OPEN + 1 + np.arange(count) - LAGS[:, None]
+        settled, commanded = rows[starts], np.zeros(starts.shape, dtype=bool)
+        velocity, edges = rows[:, RAMP][:, 3:], (times - delay).tolist()
+        for i in range(count):
+            running = slice(0, _OPEN + 1 + i)
+            driven[running] |= commands.any_between(edges[i], edges[i + 1])
+            commanded[:, i], settled[:, i, RAMP][:, :3] = (
+                driven[starts[:, i]],
+                velocity[starts[:, i]],
+            )
+            dt, target = edges[i + 1] - edges[i], delayed[i, -1, :3]
+            velocity[running] = features.ramp_step(velocity[running], target, dt, limits)
+            settled[:, i, RAMP][:, 3:] = velocity[starts[:, i]]
+        self._rows, self._driven, self._valid = rows[count:], driven[count:], valid[count:].copy()
         yield
-        step = (times[-1] - times[0]) / len(outcomes)
-        for regression, used in (
-            (self.commanded, valid & driven),
-            (self.uncommanded, valid & ~driven),
-        ):
-            if used.any():
-                yield from regression.learn(rows, targets, used, step)
+
+        features.fill_commands(settled, delayed[:, :-1], limits)
+        outcomes = batch[1:, 1:7].reshape(count, 2, 3)
+        targets = (outcomes - settled[:, :, None, TWIST]).transpose(3, 0, 1, 2)
+        if commanded.any():
+            self.delay.learn(times, batch[:, 4:7], commands.signal, limits)
+        step = (times[-1] - times[0]) / count
+        for regression, used in (self.commanded, commanded), (self.uncommanded, ~commanded):
+            if (used & valid[starts]).any():
+                yield
+                yield from regression.learn(settled, targets, used & valid[starts], step)
