@@ -119,7 +119,8 @@ def statistics(errors: Array) -> dict[str, float]:
 def _straight_step(track: Track, latency: float) -> Array:
     (vx, vy, omega), theta = track.twists.T, track.poses[:, 2]
     velocity = (vx + 1j * vy) * np.exp(1j * theta)
-    return track.poses + np.column_stack((velocity.real, velocity.imag, omega)) * latency
+    poses: Array = track.poses + np.column_stack((velocity.real, velocity.imag, omega)) * latency
+    return poses
 
 
 def _describe(recording: Recording, replay: Replay) -> dict[str, Any]:

@@ -18,7 +18,7 @@ SENT_EDGES = np.array([0.9, 0.55, 0.35, 0.2, 0.1, 0.0])  # s before the start
 DELAYS = np.array([0.0, 0.05, 0.1, 0.16, 0.24, 0.35, 0.5, 0.75])  # s before a predicted step
 STEERING = 1, 3  # which of the delays the commanded curvature is read at
 # One ridge serves all features, so a smaller scale says that a smaller weight is expected.
-ACCELERATION_SCALE, COUPLING_SCALE, TWIST_SCALE = 0.1, 0.2, 0.2
+ACCELERATION_SCALE, COUPLING_SCALE, TWIST_SCALE, SENT_SCALE = 0.1, 0.2, 0.2, 0.5
 
 # The row: what was known at the start of the prediction, then what belongs to the predicted step.
 TWIST = slice(0, 3)
@@ -31,7 +31,6 @@ DELAYED = slice(100, 124)  # the mean command over the step, at each of the dela
 WIDTH = 124
 
 UNCOMMANDED = 17  # how many of the features need no commands; the ramp's two come next
-S1 = S2 = S3 = S4 = 1.0
 
 
 class Windows(NamedTuple):
@@ -94,14 +93,10 @@ def _features(row: Array) -> Array:
     coupled[:, 1] = COUPLING_SCALE * np.array([ramp[1, 2], delayed[3, 2]])
     coupled[:, 2] = row[STEERED] - twist[2]
 
-    measured = (
-        by_poses * S1,
-        reported * S2,
-        ACCELERATION_SCALE * acceleration,
-        slip,
-        TWIST_SCALE * twist,
-    )
-    return np.vstack([*measured, ramp.mean(axis=0), ramp[1], delayed * S3, sent * S4, coupled])
+    measured = by_poses, reported, ACCELERATION_SCALE * acceleration, slip, TWIST_SCALE * twist
+    mean_ramp = ramp.mean(axis=0)
+    commanded = mean_ramp, ramp[1], delayed - mean_ramp, SENT_SCALE * sent, coupled
+    return np.vstack([*measured, *commanded])
 
 
 MAP: Array = np.array([_features(unit) for unit in np.eye(WIDTH)]).transpose(2, 0, 1).copy()

@@ -23,8 +23,12 @@ LEVERAGE = 0.001  # share of a row's squared size that counts as noise: a lively
 OUTLIER = 3.0  # standard deviations, past which a row's weight falls
 NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2
 NEWS = 0.03  # share of what is remembered that must be new before the weights are solved for
+POOLED, NEIGHBOUR = 7, 0.5  # from this lag on, the lags on either side lend this much of their rows
 
 _RAMP = slice(features.UNCOMMANDED, features.UNCOMMANDED + 2)
+_POOL = np.eye(len(LAGS)) + NEIGHBOUR * (LAGS >= POOLED)[:, None] * (
+    np.eye(len(LAGS), k=1) + np.eye(len(LAGS), k=-1)
+)
 _SPREAD = np.array([np.interp(range(1, LAGS.max() + 1), LAGS, u) for u in np.eye(len(LAGS))]).T
 
 
@@ -94,7 +98,8 @@ class Regression:
         weights = self._weights.copy()
         for axis in np.flatnonzero(self._unsolved > NEWS * self._remembered):
             yield
-            moments, ridge = self._moments[axis], RIDGE * noise[axis, :, None]
+            moments = np.tensordot(_POOL, self._moments[axis], 1)
+            ridge = RIDGE * noise[axis, :, None]
             prior = ridge * self._ramp * self._obedience.value[axis, :, None]
             weights[axis] = np.linalg.solve(
                 moments[..., :-2] + ridge * self._identity, moments[..., -2:] + prior

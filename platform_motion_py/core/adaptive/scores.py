@@ -4,6 +4,7 @@ import numpy as np
 
 from ..signal import Array
 
+PRIOR_SHARE, PRIOR_ROWS = 0.7, 10.0  # what a share is drawn to, and how firmly
 WATCHED = slice(2, 6)  # the lags whose errors show a change soon, yet clear of noise
 SHORT, LONG = 1.0, 30.0  # s over which errors count as recent, and as usual
 LARGER = 4.0  # how many times their usual size recent squared errors must be, to surprise
@@ -28,7 +29,8 @@ class Share:
         """Take a batch, (axis, lag, n, output), and keep this share of the evidence before it."""
         self._sums *= keep[..., None]
         self._sums += (weight * said * np.array((happened, said))).sum(axis=-2)
-        self.value = ((self._sums[0] + noise) / (self._sums[1] + noise)).clip(0.0, 1.0)
+        prior = PRIOR_ROWS * noise
+        self.value = ((self._sums[0] + PRIOR_SHARE * prior) / (self._sums[1] + prior)).clip(0, 1)
 
 
 class Surprise:
@@ -42,7 +44,7 @@ class Surprise:
         self._sums = np.zeros((2, 3, 3))  # short or long; our errors, the twist's, time; axis
 
     def learn(self, misses: Array, changes: Array, elapsed: Array) -> Array:
-        """Take squared errors (axis, lag, n); return the share of its past that each axis keeps."""
+        """Take squared errors (axis, lag, n); return how much of its past each axis keeps."""
         time = elapsed[:, WATCHED].mean(axis=1)
         new = misses[:, WATCHED].sum(axis=(1, 2)), changes[:, WATCHED].sum(axis=(1, 2)), time
         self._sums = self._sums * np.exp(-time / np.array([[[SHORT]], [[LONG]]])) + new

@@ -1,0 +1,125 @@
+"""Any ordering of good and bad input, and then good input again."""
+
+import math
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+from platform_motion_py.core import NOT_AVAILABLE, Limits, ParameterError, Predictor, Settings, Twist
+from platform_motion_py.core.geometry import Pose, advance
+from platform_motion_py.core.limits import LIMIT_SPECS
+from platform_motion_py.core.settings import MODELS
+
+from support.motion import ns, odometry
+from support.strategies import motion_messages
+
+pytestmark = pytest.mark.filterwarnings('error::RuntimeWarning')
+
+mild = st.floats(-2, 2)
+wild = mild | st.floats() | st.sampled_from([NOT_AVAILABLE, 1e256, 5e-324, 150.0, -9999.0])
+offsets = st.floats(-1.5, 0.3) | st.sampled_from([0.0, -1e9, 1e9])
+
+
+class Abuse(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.settings, self.limits = Settings(), Limits()
+        self.predictor = Predictor(self.settings, self.limits)
+        self.t, self.pose, self.last_stamp = 2e9, Pose(), -math.inf
+
+    def deliver(self, message):
+        self.predictor.add_motion(message, ns(self.t))
+
+    @initialize(twist=st.builds(Twist, mild, mild, mild))
+    def learn_something(self, twist):
+        self.drive(twist, 30, 0.05, True)
+
+    @rule(
+        twist=st.builds(Twist, mild, mild, mild),
+        count=st.integers(1, 25),
+        period=st.sampled_from([0.001, 0.01, 0.05, 0.17]),
+        commanded=st.booleans(),
+    )
+    def drive(self, twist, count, period, commanded):
+        for i in range(count):
+            eased = Twist(*(value * (i + 1) / count for value in twist))
+            self.t, self.pose = self.t + period, advance(self.pose, eased, period)
+            if commanded:
+                self.predictor.add_command(twist, ns(self.t))
+            self.deliver(odometry(self.t, *self.pose, *eased))
+
+    @rule(values=st.tuples(*[wild] * 6), offset=offsets, repeats=st.integers(1, 4))
+    def wild_odometry(self, values, offset, repeats):
+        for _ in range(repeats):
+            self.t += 0.05
+            self.deliver(odometry(self.t + offset, *values))
+
+    @rule(message=motion_messages())
+    def any_message(self, message):
+        message.timestamp = ns(self.t) // 1000
+        self.deliver(message)
+
+    @rule(values=st.tuples(wild, wild, wild), offset=st.none() | offsets)
+    def wild_command(self, values, offset):
+        stamp = 0 if offset is None else ns(self.t + offset)
+        self.predictor.add_command(Twist(*values), ns(self.t), stamp)
+
+    @rule(changes=st.dictionaries(st.sampled_from(list(LIMIT_SPECS)), wild, max_size=4))
+    def change_limits(self, changes):
+        try:
+            self.limits = self.limits.updated(changes)
+        except ParameterError:
+            return
+        self.predictor.set_limits(self.limits, forget=changes)
+
+    @rule(
+        changes=st.fixed_dictionaries(
+            {},
+            optional={
+                'model': st.sampled_from(MODELS),
+                'lookahead': st.floats(0, 10),
+                'path_horizon': st.floats(0, 10),
+                'command_delay': st.floats(0, 5),
+                'command_timeout': st.floats(0, 60),
+                'odom_timeout': st.floats(0.001, 60),
+            },
+        )
+    )
+    def change_settings(self, changes):
+        before, self.settings = self.settings, self.settings.updated(changes)
+        self.predictor.set_settings(self.settings)
+        if self.settings.lookahead < before.lookahead:
+            self.last_stamp = -math.inf
+
+    @rule(jump=st.floats(-0.2, 3) | st.sampled_from([-40.9, -1e6, 59.0, 3000.0, 1e6]))
+    def move_the_clock(self, jump):
+        self.t += jump
+        if jump < 0:
+            self.last_stamp = -math.inf
+
+    @invariant()
+    def outputs_are_finite_and_in_order(self):
+        now = ns(self.t)
+        if prediction := self.predictor.predict(now):
+            numbers = *prediction.pose, *prediction.twist, *prediction.covariance
+            assert all(map(math.isfinite, numbers))
+            assert prediction.stamp > self.last_stamp
+            self.last_stamp = prediction.stamp
+        assert all(math.isfinite(sum(pose)) for _, pose in self.predictor.path(now))
+        assert not (prediction and self.predictor.status(now).problem)
+
+    def teardown(self):
+        self.predictor.set_settings(Settings(model=self.settings.model))
+        self.predictor.set_limits(Limits())
+        for i in range(100):
+            self.t += 0.05
+            self.predictor.add_command(Twist(0.5), ns(self.t))
+            self.deliver(odometry(self.t, i / 40, vx=0.5))
+        pose = self.predictor.predict(ns(self.t + 0.2)).pose
+        assert pose == pytest.approx((99 / 40 + 0.1, 0.0, 0.0), abs=0.01)
+
+
+TestAbuse = Abuse.TestCase
+TestAbuse.settings = settings(max_examples=60, stateful_step_count=30)
