@@ -1,7 +1,6 @@
 """Notices when the reported twist does not explain the poses, and which setting would."""
 
 import cmath
-import math
 
 from .geometry import wrap
 from .screening import Sample
@@ -9,10 +8,11 @@ from .settings import Settings
 
 CHUNK = 0.5  # s over which travel is compared, so that noise in the poses matters little
 MIN_TRAVEL = 0.02  # m in a chunk; less is not evidence
-MIN_CHUNKS = 4
+MIN_CHUNKS = 5
 SKID = 0.5  # m per rad
 KEEP = 0.85  # share of the evidence that outlives a chunk
 DISAGREE, AGREE = 0.2, 0.05  # squared miss over squared travel: about 26 and 13 degrees
+MAX_MISS = 2.0 * DISAGREE  # so that a smoothed twist, which errs only at a stop, raises no alarm
 
 
 class Consistency:
@@ -47,7 +47,7 @@ class Consistency:
             # A skidding base strays as it turns, so turning excuses some of the miss.
             travel += SKID * abs(wrap(after.pose.theta - start.pose.theta))
             self._misses = [
-                KEEP * miss + min(abs(moved - expected) / travel, math.sqrt(2.0)) ** 2
+                KEEP * miss + min((abs(moved - expected) / travel) ** 2, MAX_MISS)
                 for miss, expected in zip(self._misses, self._expected, strict=True)
             ]
             self._travel = KEEP * self._travel + 1.0

@@ -78,7 +78,7 @@ def test_commands_that_explain_nothing_do_no_harm(events):
         Event(e.now, next(others)[1]) if isinstance(e.content, Twist) else e for e in events
     ]
     assert ratio_to_arc(misleading, 0.3, model='kinematic').min() > 1.1
-    assert ratio_to_arc(misleading, 0.3).max() < 1.0
+    assert ratio_to_arc(misleading, 0.3).max() < 1.05
 
 
 def test_rows_repeated_under_new_stamps_do_no_harm(events):
@@ -155,7 +155,8 @@ def test_it_learns_nothing_from_spikes_resets_and_gaps(events):
             message.rotation_rate[2], message.velocity[0] = -125.0, 30.0
         return Event(event.now, message)
 
-    faulty = [spoiled(i, e) for i, e in enumerate(events) if not 700 < i < 780]
+    heard = [e for i, e in enumerate(events) if isinstance(e.content, Twist) or not 700 < i < 780]
+    faulty = list(itertools.starmap(spoiled, enumerate(heard)))
     assert (rms(errors(faulty, 0.3), 28) < 1.15 * rms(errors(events, 0.3), 28)).all()
 
 

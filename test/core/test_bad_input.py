@@ -128,3 +128,11 @@ def test_a_command_on_another_clock_is_dropped():
     predictor = kinematic()
     assert not predictor.add_command(Twist(1.0), ns(1.7e9), ns(3617.0))
     assert 'use_sim_time' in predictor.status(ns(1.7e9)).advice['command dropped: too old']
+
+
+def test_a_smoothed_twist_raises_no_alarm_at_a_stop():
+    predictor = kinematic()
+    for i in range(200):
+        vx = 0.5 * math.exp(min(0, 100 - i) / 10)
+        hear(predictor, 10.0 + i / 20, min(i, 100) / 40, vx=vx)
+        assert predictor.status(ns(10.0 + i / 20)).disagreement is None

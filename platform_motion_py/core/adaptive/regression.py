@@ -14,7 +14,9 @@ from ..signal import Array
 from . import features
 from .scores import Share, Surprise
 
-LAGS = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 50])  # steps; weights between are interpolated
+# In steps; weights between are interpolated. A half stands for the lags on both sides of it, taken
+# in turn, so that odometry that alternates from sample to sample is not mistaken for a trend.
+LAGS = np.array([1, 2, 3, 4, 5.5, 7.5, 9.5, 13.5, 19.5, 29.5, 49.5])
 MEMORY = 60.0  # s of motion; rest costs no memory
 RIDGE = 6.0  # inverse prior variance of a weight
 NOISE_MEMORY = 10.0  # s
@@ -23,13 +25,9 @@ LEVERAGE = 0.001  # share of a row's squared size that counts as noise: a lively
 OUTLIER = 3.0  # standard deviations, past which a row's weight falls
 NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2
 NEWS = 0.03  # share of what is remembered that must be new before the weights are solved for
-POOLED, NEIGHBOUR = 7, 0.5  # from this lag on, the lags on either side lend this much of their rows
 
 _RAMP = slice(features.UNCOMMANDED, features.UNCOMMANDED + 2)
-_POOL = np.eye(len(LAGS)) + NEIGHBOUR * (LAGS >= POOLED)[:, None] * (
-    np.eye(len(LAGS), k=1) + np.eye(len(LAGS), k=-1)
-)
-_SPREAD = np.array([np.interp(range(1, LAGS.max() + 1), LAGS, u) for u in np.eye(len(LAGS))]).T
+_SPREAD = np.array([np.interp(np.arange(LAGS.max()) + 1, LAGS, u) for u in np.eye(len(LAGS))]).T
 
 
 class Regression:
@@ -74,7 +72,7 @@ class Regression:
         elapsed = used.sum(axis=-1) * step
 
         # Each lag is scored by the weights of the time when its prediction would have been made.
-        ages = np.minimum((LAGS - 1) // count, len(self._earlier) - 1).tolist()
+        ages = np.minimum((LAGS - 1) // count, len(self._earlier) - 1).astype(int).tolist()
         guess = x @ np.stack([self._earlier[age][:, i] for i, age in enumerate(ages)], axis=1)
         miss = used * (targets[..., 0] - guess[..., 0]) ** 2
         still_true = self._surprise.learn(miss, used * targets[..., 0] ** 2, elapsed)
@@ -98,8 +96,7 @@ class Regression:
         weights = self._weights.copy()
         for axis in np.flatnonzero(self._unsolved > NEWS * self._remembered):
             yield
-            moments = np.tensordot(_POOL, self._moments[axis], 1)
-            ridge = RIDGE * noise[axis, :, None]
+            moments, ridge = self._moments[axis], RIDGE * noise[axis, :, None]
             prior = ridge * self._ramp * self._obedience.value[axis, :, None]
             weights[axis] = np.linalg.solve(
                 moments[..., :-2] + ridge * self._identity, moments[..., -2:] + prior

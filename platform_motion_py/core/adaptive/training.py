@@ -14,7 +14,7 @@ from .regression import LAGS, Regression
 
 BATCH_TIME = 0.47  # s of samples that are learned from together
 FIRST_BATCHES = 0.22, 40  # the first so many are shorter, since then each tells much more
-_OPEN = int(LAGS.max())  # steps for which a row awaits outcomes
+_OPEN = int(LAGS.max() + 0.5)  # steps for which a row awaits outcomes
 
 
 class Trainer:
@@ -70,7 +70,8 @@ class Trainer:
         delayed = commands.signal.means(times[:, None] - np.append(features.DELAYS, delay))
 
         # (lag, step): the row that began so many steps before each step's end.
-        starts = _OPEN + 1 + np.arange(count) - LAGS[:, None]
+        lags = (LAGS[:, None] + 0.5 * (np.arange(count) // 2 % 2)).astype(int)
+        starts = _OPEN + 1 + np.arange(count) - lags
         settled, commanded = rows[starts], np.zeros(starts.shape, dtype=bool)
         velocity, edges = rows[:, RAMP][:, 3:], (times - delay).tolist()
         for i in range(count):
