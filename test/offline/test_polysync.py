@@ -1,0 +1,85 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+from platform_motion_py.core import Limits, Twist
+from platform_motion_py.core.simulation import BaseModel, course
+
+from support.motion import simulate
+from support.recordings import polysync_rows, write_folder, write_polysync
+
+
+@pytest.fixture(scope='module')
+def drive():
+    limits = Limits(max_vel_x=9.0, min_vel_x=2.0, min_vel_y=-1, max_vel_y=1, acc_lim_y=0.5)
+    events = simulate(30, BaseModel(limits=limits, lag=0.5), commands=course(Twist(8, 0.5, 0.3)))
+    return [event for event in events if not isinstance(event.content, Twist)]
+
+
+@pytest.fixture
+def error(run, tmp_path):
+    def score(rows, model='adaptive'):
+        path = write_polysync(tmp_path / 'export.csv', rows) if isinstance(rows, list) else rows
+        printed = run('evaluate', path, '--json', '--latency', 0.2, '--model', model)
+        return json.loads(printed)['errors'][-1]['position_rms_m']
+
+    return score
+
+
+def test_an_export_predicts_as_well_as_the_same_drive_in_the_plane(error, drive, tmp_path):
+    planar = error(write_folder(tmp_path / 'plane', drive))
+    assert error(polysync_rows(drive)) == pytest.approx(planar, rel=0.02)
+
+
+def test_the_origin_is_the_first_fix(run, drive, tmp_path):
+    path = write_polysync(tmp_path / 'export.csv', polysync_rows(drive[100:120]))
+    assert run.replay(path, '--latency', 0)[0, 1:3] == pytest.approx([0.0, 0.0])
+
+
+def test_odd_rows_and_a_second_source_do_little_harm(error, drive):
+    rows = polysync_rows(drive)
+    clean = error(rows)
+    for row in rows[::97]:
+        row['Latitude'] = 0.0
+    for row in rows[50::97] + rows[300:310]:
+        row['Heading'] = 0.0
+    # The two GUIDs are the same as floats.
+    rows += [{**r, 'HeaderSrcGuid': 2**60 + 2, 'Timestamp': r['Timestamp'] + 9000} for r in rows[9:]]
+    assert error(sorted(rows, key=lambda row: row['Timestamp'])) < 1.2 * clean
+
+
+def test_a_sideways_velocity_of_the_wrong_sign_is_learned_past(error, drive):
+    rows = [{**row, 'Velocity1': -row['Velocity1']} for row in polysync_rows(drive)]
+    assert error(rows) < 0.25 * error(rows, 'constant_twist')
+
+
+@pytest.mark.parametrize('gravity', [0.0, 0.8])
+def test_a_reported_acceleration_lowers_the_error(error, drive, gravity):
+    rows = polysync_rows(drive)
+    speeds = [row['Velocity0'] for row in rows]
+    noise = np.random.default_rng(0).normal(0.0, 0.05, len(rows))
+    for row, extra in zip(rows, noise, strict=True):
+        row['Velocity0'] += extra
+    without = error(rows)
+    for row, rate in zip(rows[1:], np.diff(speeds) * 20, strict=True):
+        row.update(Acceleration0=rate + gravity, Acceleration1=0.0, Acceleration2=9.8 * bool(gravity))
+    assert error(rows[1:]) < without
+
+
+def test_a_compass_heading_gets_the_setting_named(run, drive, tmp_path):
+    rows = [{**row, 'Heading': -row['Heading'] % math.tau} for row in polysync_rows(drive)]
+    run.replay(write_polysync(tmp_path / 'export.csv', rows))
+    assert 'heading_clockwise: true' in run.stderr
+
+
+def test_six_decimals_of_latitude_get_a_warning(run, drive, tmp_path):
+    rows = [{**row, 'Latitude': round(row['Latitude'], 6)} for row in polysync_rows(drive)]
+    run.replay(write_polysync(tmp_path / 'export.csv', rows))
+    assert 'about 6 m' in run.stderr
+
+
+def test_another_csv_is_told_what_is_expected(run, tmp_path):
+    (tmp_path / 'log.csv').write_text('a,b\n1,2\n')
+    assert 'odom.csv' in run.refusal(tmp_path / 'log.csv')
