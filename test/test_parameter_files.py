@@ -58,7 +58,12 @@ def test_mppi_moves_sideways_only_if_omnidirectional(path):
 
 
 def test_the_older_names_count(path):
-    expected = {'max_speed_xy': 0.5, 'min_speed_xy': 0.1, 'max_vel_theta': 2, 'min_speed_theta': 0.4}
+    expected = {
+        'max_speed_xy': 0.5,
+        'min_speed_xy': 0.1,
+        'max_vel_theta': 2,
+        'min_speed_theta': 0.4,
+    }
     assert values(path, OLD) == expected
 
 

@@ -11,7 +11,6 @@ import pytest
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
 from platform_motion_py.core.adaptive import features, rollout
 from platform_motion_py.core.delivery import Event, delayed
-from platform_motion_py.core.planar import from_plane
 from platform_motion_py.core.simulation import BaseModel, course
 
 from support.motion import (
@@ -23,7 +22,6 @@ from support.motion import (
     kinematic,
     messages,
     ns,
-    odometry,
     ratio_to_arc,
     rms,
     simulate,

@@ -7,7 +7,14 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from platform_motion_py.core import NOT_AVAILABLE, Limits, ParameterError, Predictor, Settings, Twist
+from platform_motion_py.core import (
+    NOT_AVAILABLE,
+    Limits,
+    ParameterError,
+    Predictor,
+    Settings,
+    Twist,
+)
 from platform_motion_py.core.geometry import Pose, advance
 from platform_motion_py.core.limits import LIMIT_SPECS
 from platform_motion_py.core.settings import MODELS

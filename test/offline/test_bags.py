@@ -19,15 +19,21 @@ def build(store, kind, now, content):
     stamp = store.types['builtin_interfaces/msg/Time'](*divmod(now, 10**9))
     header = header_type(*[0] * ('seq' in header_type.__annotations__), stamp, 'odom')
     if kind == ODOMETRY:
-        pose = make('Pose', make('Point', *content.position), make('Quaternion', *content.orientation))
-        twist = make('Twist', make('Vector3', *content.velocity), make('Vector3', *content.rotation_rate))
+        pose = make(
+            'Pose', make('Point', *content.position), make('Quaternion', *content.orientation)
+        )
+        twist = make(
+            'Twist', make('Vector3', *content.velocity), make('Vector3', *content.rotation_rate)
+        )
         return store.types[kind](
             header,
             'base_link',
             make('PoseWithCovariance', pose, np.zeros(36)),
             make('TwistWithCovariance', twist, np.zeros(36)),
         )
-    twist = make('Twist', make('Vector3', *content[:2], 0.0), make('Vector3', 0.0, 0.0, content[2]))
+    twist = make(
+        'Twist', make('Vector3', *content[:2], 0.0), make('Vector3', 0.0, 0.0, content[2])
+    )
     return twist if kind == TWIST else make('TwistStamped', header, twist)
 
 
@@ -49,7 +55,9 @@ def write_bag(path, events, topics=None, storage='SQLITE3', compression=None):
     with writer:
         odd = writer.add_connection('/odd', 'vendor_msgs/msg/Odd', typestore=store)
         writer.write(odd, events[0].now, b'\xff')
-        for topic, kind in ({'/odom': ODOMETRY, '/cmd_vel': TWIST} if topics is None else topics).items():
+        for topic, kind in (
+            {'/odom': ODOMETRY, '/cmd_vel': TWIST} if topics is None else topics
+        ).items():
             connection = writer.add_connection(topic, kind, typestore=store)
             for now, content in events:
                 if isinstance(content, Twist) != (kind == ODOMETRY):

@@ -46,7 +46,9 @@ def test_odd_rows_and_a_second_source_do_little_harm(error, drive):
     for row in rows[50::97] + rows[300:310]:
         row['Heading'] = 0.0
     # The two GUIDs are the same as floats.
-    rows += [{**r, 'HeaderSrcGuid': 2**60 + 2, 'Timestamp': r['Timestamp'] + 9000} for r in rows[9:]]
+    rows += [
+        {**r, 'HeaderSrcGuid': 2**60 + 2, 'Timestamp': r['Timestamp'] + 9000} for r in rows[9:]
+    ]
     assert error(sorted(rows, key=lambda row: row['Timestamp'])) < 1.2 * clean
 
 
@@ -64,7 +66,9 @@ def test_a_reported_acceleration_lowers_the_error(error, drive, gravity):
         row['Velocity0'] += extra
     without = error(rows)
     for row, rate in zip(rows[1:], np.diff(speeds) * 20, strict=True):
-        row.update(Acceleration0=rate + gravity, Acceleration1=0.0, Acceleration2=9.8 * bool(gravity))
+        row.update(
+            Acceleration0=rate + gravity, Acceleration1=0.0, Acceleration2=9.8 * bool(gravity)
+        )
     assert error(rows[1:]) < without
 
 

@@ -40,10 +40,10 @@ def test_no_row_depends_on_what_came_after_it(run, folder, events, tmp_path):
 
 def test_the_parameter_file_and_the_model_flag_count(run, folder, tmp_path):
     params = tmp_path / 'params.yaml'
-    params.write_text('/robot/platform_motion: {ros__parameters: {model: kinematic, acc_lim_x: 0}}')
-    arc, deaf = run.replay(folder, '--model', 'constant_twist'), run.replay(folder, '--params', params)
-    assert np.array_equal(deaf[:, 4], arc[:, 4])
-    assert not np.array_equal(deaf[:, 6], arc[:, 6])
+    params.write_text('/robot/platform_motion: {ros__parameters: {model: constant_twist}}')
+    arc = run.replay(folder, '--model', 'constant_twist')
+    assert np.array_equal(run.replay(folder, '--params', params), arc)
+    assert not np.array_equal(run.replay(folder, '--params', params, '--model', 'kinematic'), arc)
 
 
 @pytest.mark.parametrize(

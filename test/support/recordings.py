@@ -21,7 +21,9 @@ def odometry_rows(events):
 
 
 def write_table(path, header, rows):
-    np.savetxt(path, np.reshape(rows, (-1, len(header))), '%.6f', ',', '\n', ','.join(header), '', '')
+    np.savetxt(
+        path, np.reshape(rows, (-1, len(header))), '%.6f', ',', '\n', ','.join(header), '', ''
+    )
 
 
 def write_folder(folder, events):

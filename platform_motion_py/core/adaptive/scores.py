@@ -19,7 +19,7 @@ class Share:
     """
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        """Start at 1."""
+        """Start with full trust."""
         self.value = np.ones(shape)
         self._sums = np.zeros((2, *shape))
 

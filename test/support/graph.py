@@ -1,0 +1,195 @@
+"""A small ROS graph for one test: a probe node, and the nodes and processes that it talks to."""
+
+import contextlib
+import math
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import yaml
+from ament_index_python import get_package_prefix
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Twist, TwistStamped
+from nav_2d_msgs.msg import Pose2DStamped
+from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.task import Future
+from rosgraph_msgs.msg import Clock
+
+from platform_motion_py.core.ros_layout import stamp_ns
+from platform_motion_py.ros import to_odometry
+from platform_motion_py.ros.conversions import header
+from platform_motion_py.ros.node import PlatformMotionNode
+from platform_motion_py.ros.running import make_executor
+
+from support import motion
+
+PATIENCE = 20.0  # s after which something that should happen has not
+
+
+def executable(name):
+    return str(Path(get_package_prefix('platform_motion_py'), 'lib', 'platform_motion_py', name))
+
+
+def odometry(t, *values, **fields):
+    """Return an Odometry; the arguments are those of `motion.odometry`."""
+    return to_odometry(motion.odometry(t, *values, **fields))
+
+
+def twist(vx=0.0, omega=0.0, *, stamp=None):
+    """Return a Twist, or a TwistStamped if a stamp is given."""
+    message = Twist()
+    message.linear.x, message.angular.z = float(vx), float(omega)
+    if stamp is None:
+        return message
+    return TwistStamped(header=header(motion.ns(stamp), ''), twist=message)
+
+
+def stamp(message):
+    return stamp_ns(message.header) / 1e9
+
+
+class Graph:
+    """Everything lives in a namespace of its own, and runs only while the test waits."""
+
+    def __init__(self, folder, *, events=True):
+        self.namespace = f'/test_{uuid.uuid4().hex[:8]}'
+        self._folder = folder
+        self._executor = make_executor(events=events)
+        self._cleanup = contextlib.ExitStack()
+        self._publishers = {}
+        self._reports = None
+        self.probe = self.add(Node('probe', namespace=self.namespace))
+
+    def close(self):
+        self._executor.shutdown()
+        self._cleanup.close()
+
+    def add(self, node):
+        self._cleanup.callback(node.destroy_node)
+        self._executor.add_node(node)
+        return node
+
+    def options(self, *arguments, **parameters):
+        """Return the ROS arguments for a node here, its parameters being in a YAML file."""
+        path = self._folder / f'{uuid.uuid4().hex}.yaml'
+        path.write_text(yaml.safe_dump({'/**': {'ros__parameters': parameters}}))
+        given = ['--params-file', str(path)] if parameters else []
+        return ['--ros-args', *arguments, '-r', f'__ns:={self.namespace}', *given]
+
+    def start(self, *arguments, kind=PlatformMotionNode, **parameters):
+        """Run our node in this process."""
+        return self.add(kind(cli_args=self.options(*arguments, **parameters)))
+
+    def other(self, name='other', **parameters):
+        """Run somebody else's node in this process."""
+        return self.add(Node(name, cli_args=self.options(**parameters)))
+
+    def spawn(self, *arguments, program='platform_motion_node', flags=(), **parameters):
+        """Run an executable of ours. What it prints goes to the test's own output."""
+        command = [executable(program), *map(str, flags), *self.options(*arguments, **parameters)]
+        process = self._cleanup.enter_context(subprocess.Popen(command))
+        self._cleanup.callback(process.kill)
+        return process
+
+    def spin(self, seconds):
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0.0:
+            self._executor.spin_until_future_complete(Future(), timeout_sec=max(left, 0.001))
+
+    def until(self, condition):
+        """Spin until the condition gives something true, and return that."""
+        deadline = time.monotonic() + PATIENCE
+        while not (result := condition()):
+            assert time.monotonic() < deadline, 'waited in vain'
+            self.spin(0.01)
+        return result
+
+    def listen(self, kind, topic, qos=1000):
+        """Return a list that grows by each message, once a publisher has been found."""
+        heard = []
+        subscription = self.probe.create_subscription(kind, topic, heard.append, qos)
+        self.until(lambda: self.probe.count_publishers(subscription.topic_name))
+        return heard
+
+    def poses(self):
+        return self.listen(Pose2DStamped, 'predicted/pose_stamped')
+
+    def fresh(self, heard, count=1):
+        """Wait for so many more messages, and return the last."""
+        wanted = len(heard) + count
+        self.until(lambda: len(heard) >= wanted)
+        return heard[-1]
+
+    def publisher(self, kind, topic, qos=10):
+        """Return the probe's publisher on a topic, once somebody subscribes."""
+        if topic not in self._publishers:
+            publisher = self._publishers[topic] = self.probe.create_publisher(kind, topic, qos)
+            self.until(publisher.get_subscription_count)
+        return self._publishers[topic]
+
+    def send(self, topic, message):
+        self.publisher(type(message), topic).publish(message)
+        self.spin(0.05)
+
+    def now(self):
+        return self.probe.get_clock().now().nanoseconds / 1e9
+
+    def set_clock(self, node, t):
+        self.send('/clock', Clock(clock=header(motion.ns(t), '').stamp))
+        self.until(lambda: node.get_clock().now().nanoseconds == motion.ns(t))
+
+    def drive(self, speed=0.5, *, latency=0.1, qos=10, topic='odom', **fields):
+        """Keep publishing a robot that drives along x, and return its true x by time."""
+        publisher, start = self.publisher(Odometry, topic, qos), self.now()
+
+        def publish():
+            t = self.now() - latency
+            publisher.publish(odometry(t, speed * (t - start), vx=speed, **fields))
+
+        self.driver = self.probe.create_timer(0.02, publish)
+        return lambda t: speed * (t - start)
+
+    def call(self, kind, service, request):
+        client = self.probe.create_client(kind, service)
+        self.until(client.service_is_ready)
+        response = client.call_async(request)
+        self.until(response.done)
+        return response.result()
+
+    def set(self, node='platform_motion', **values):
+        """Set parameters through the service, as one request, and return the result."""
+        request = SetParametersAtomically.Request(parameters=parameter_messages(**values))
+        return self.call(
+            SetParametersAtomically, f'{node}/set_parameters_atomically', request
+        ).result
+
+    def report(self, containing='', level=None):
+        """Wait for a diagnostic that has this text; return its message and its values."""
+        if self._reports is None:
+            self._reports = self.listen(DiagnosticArray, '/diagnostics')
+        self._reports.clear()
+        ours = f'{self.namespace}/platform_motion'
+
+        def found():
+            statuses = (status for report in self._reports for status in report.status)
+            for status in (s for s in statuses if s.hardware_id == ours):
+                values = {item.key: item.value for item in status.values}
+                if containing in f'{status.message} {values}' and level in (None, status.level):
+                    return status.message, values
+            return None
+
+        return self.until(found)
+
+
+def parameter_messages(**values):
+    return [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+
+
+def worst_miss(poses, truth):
+    """Return the largest error in x among Pose2DStamped messages; NaN counts as infinite."""
+    misses = [abs(pose.pose.x - truth(stamp(pose))) for pose in poses]
+    return max(math.inf if math.isnan(miss) else miss for miss in misses)
