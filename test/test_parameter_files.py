@@ -27,7 +27,8 @@ robot1:
 """
 OLD = """
 /robot/controller_server:
-  ros__parameters: {P.max_trans_vel: 0.5, P.min_trans_vel: 0.1, P.max_rot_vel: 2, P.min_rot_vel: 0.4}
+  ros__parameters:
+    P: {max_trans_vel: 0.5, min_trans_vel: 0.1, max_rot_vel: 2, min_rot_vel: 0.4}
 """
 
 

@@ -63,11 +63,10 @@ class Consistency:
             return None
         frame = f'twist_frame: {"world" if settings.twist_frame == "body" else "body"}'
         sense = f'heading_clockwise: {str(not settings.heading_clockwise).lower()}'
-        source = f'yaw_source: {"orientation" if from_heading else "heading"}'
         remedies = [frame] if other_frame < AGREE else []
         if from_heading and mirrored < AGREE:
             remedies.append(sense)
         if not remedies:
-            remedies = [source, sense, frame] if from_heading else [frame, source]
+            remedies = ['yaw_source: orientation', sense, frame] if from_heading else [frame]
         subject = 'heading and track' if from_heading else 'twist and pose'
         return f'{subject} disagree: try {", or ".join(remedies)}'

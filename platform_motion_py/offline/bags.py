@@ -115,8 +115,8 @@ def _decode(reader: Any, decode: _Decode, odom: list[Any], commands: list[Any]) 
 
     stamps, arrivals = np.array(odom_times, np.int64).reshape(-1, 2).T
     own, sent = np.array(command_times, np.int64).reshape(-1, 2).T
-    command_topic = commands[0].topic if commands else 'no topic'
-    notes = [f'odometry from {odom[0].topic}, commands from {command_topic}']
+    sent_on = f'commands from {commands[0].topic}' if commands else 'and no commands'
+    notes = [f'odometry from {odom[0].topic}, {sent_on}']
     one_clock = abs(np.median(arrivals - stamps)) < OTHER_CLOCK
     if not one_clock:
         notes.append(

@@ -78,11 +78,12 @@ def test_loss_bursts_and_reordering(graph):
 
 def test_a_publisher_that_is_killed_and_starts_again_from_the_origin(graph):
     node, poses = graph.spawn(odom_timeout=0.5), graph.poses()
+    heard = []
+    graph.probe.create_subscription(Odometry, 'odom', heard.append, 1)
     for _ in range(2):
-        poses.clear()
-        base = graph.spawn(program='simulated_base')
-        graph.until(lambda: poses and abs(poses[-1].pose.x) > 0.5)
-        assert abs(poses[0].pose.x) < 0.5
+        base = graph.spawn(program='simulated_base', flags=('--latency', 0.05))
+        truth, said = graph.fresh(heard, 30).pose.pose.position, graph.fresh(poses).pose
+        assert (said.x, said.y) == pytest.approx((truth.x, truth.y), abs=0.3)
         base.kill()
         graph.report('stale')
     assert node.poll() is None

@@ -13,11 +13,11 @@ ORIGIN = geodesy.from_degrees(-33.9, 151.2, 10.0)
 
 def odometry_rows(events):
     """Return rows of t, x, y, theta, vx, vy, omega."""
-    return [
-        (m.timestamp / 1e6, *m.position[:2], quaternion.yaw_of(m.orientation), *m.velocity[:2])
-        + (m.rotation_rate[2],)
-        for m in messages(events)
-    ]
+    rows = []
+    for m in messages(events):
+        pose = *m.position[:2], quaternion.yaw_of(m.orientation)
+        rows.append((m.timestamp / 1e6, *pose, *m.velocity[:2], m.rotation_rate[2]))
+    return rows
 
 
 def write_table(path, header, rows):

@@ -72,7 +72,8 @@ def ramp_step(velocity: Array, target: Array, dt: float | Array, limits: Limits)
     """Move velocities (..., axis) toward a target, each at the rate that applies at the start."""
     acceleration, deceleration = np.array(limits.rates).T
     change = target - velocity
-    reach = np.where(change * velocity < 0.0, deceleration, acceleration) * dt
+    rate: Array = np.where(change * velocity < 0.0, deceleration, acceleration)
+    reach = rate * dt
     result: Array = velocity + np.minimum(np.maximum(change, -reach), reach)
     return result
 

@@ -33,6 +33,8 @@ _SPREAD = np.array([np.interp(np.arange(LAGS.max()) + 1, LAGS, u) for u in np.ey
 class Regression:
     """Learns from batches of settled rows, and gives a table to predict with."""
 
+    _by_step: Array
+
     def __init__(self, *, commanded: bool) -> None:
         """Start as the ramp to the commands or, with none, as the constant twist."""
         measured = features.MAP[:, features.MEASURED, : features.UNCOMMANDED]

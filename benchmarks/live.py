@@ -1,0 +1,88 @@
+"""Benchmarks of the live node. Run them with scripts/ros-env, on an otherwise idle machine."""
+
+import argparse
+
+import numpy as np
+import rclpy
+from rig import OUTPUTS, PROGRAMS, Load, Result, measure
+
+
+def compare(load: Load, seconds: float, rounds: int) -> None:
+    """Run the plain node and ours in turn, and print each figure with the ratio of the two."""
+    runs: dict[str, list[Result]] = {program: [] for program in PROGRAMS}
+    for _ in range(rounds):
+        for program, results in runs.items():
+            results += [result for (result,) in measure(program, load, seconds)]
+    plain, ours = (_figures(results, timing=not load.clock) for results in runs.values())
+    print(f'{"":36}{"plain":>9}{"ours":>9}{"ratio":>7}')
+    for name in plain:
+        print(f'{name:36}{plain[name]:9.3f}{ours[name]:9.3f}{ours[name] / plain[name]:7.2f}')
+
+
+def _figures(results: list[Result], *, timing: bool) -> dict[str, float]:
+    figures = {
+        'CPU (% of a core)': 100.0 * np.mean([result.cpu for result in results]),
+        'resident memory (MB)': np.mean([result.memory for result in results]),
+        'rate (Hz)': np.mean([result.rate for result in results]),
+    }
+    series = {'tick jitter': [result.jitter for result in results]}
+    series |= {f'{name} delay': [result.delays[name] for result in results] for name in OUTPUTS}
+    for name, values in series.items() if timing else ():
+        percentiles = np.percentile(np.concatenate(values), (50, 99))
+        figures[f'{name}, median (ms)'], figures[f'{name}, 99 % (ms)'] = percentiles
+    return figures
+
+
+def cost(rounds: int) -> None:
+    """CPU, memory, jitter and delay beside the plain node's, at 100 Hz in and out."""
+    compare(Load(), 15.0, rounds)
+
+
+def clock(rounds: int) -> None:
+    """CPU and memory beside the plain node's, under a 1 kHz /clock."""
+    compare(Load(clock=True), 15.0, rounds)
+
+
+def rates(_: int) -> None:
+    """Odometry in and predictions out at rising rates, up to the highest allowed."""
+    for rate in 250.0, 500.0, 1000.0:
+        for program in PROGRAMS:
+            ((result,),) = measure(program, Load(odometry=rate, rate=rate), 10.0)
+            print(
+                f'{rate:6.0f} Hz: {program:6} holds {result.rate:.0f} Hz at {result.cpu:.0%} CPU'
+            )
+
+
+def fleet(_: int) -> None:
+    """Ten robots on ten courses in ten namespaces; a node that heard another would be far out."""
+    (results,) = measure('ours', Load(robots=10), 20.0)
+    for number, result in enumerate(results):
+        print(f'robot {number}: {_line(result)}')
+
+
+def soak(_: int) -> None:
+    """Ten minutes of driving, minute by minute."""
+    for minute, (result,) in enumerate(measure('ours', Load(), 60.0, spans=10), 1):
+        print(f'minute {minute:2}: {_line(result)}', flush=True)
+
+
+def _line(result: Result) -> str:
+    return (
+        f'{result.rate:.1f} Hz, {result.cpu:.1%} CPU, {result.memory:.1f} MB, error '
+        f'{result.error:.2f} mm ({result.arrival_error:.1f} without prediction)'
+    )
+
+
+if __name__ == '__main__':
+    benchmarks = {function.__name__: function for function in (cost, clock, rates, fleet, soak)}
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog='\n'.join(f'{name:7}{function.__doc__}' for name, function in benchmarks.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument('benchmark', choices=benchmarks)
+    parser.add_argument('--rounds', type=int, default=4, help='of cost and clock (default: 4)')
+    options = parser.parse_args()
+    rclpy.init(args=[])
+    benchmarks[options.benchmark](options.rounds)
+    rclpy.shutdown()

@@ -1,0 +1,203 @@
+"""Puts nodes under the load of simulated robots, and measures them from outside (Linux)."""
+
+import contextlib
+import dataclasses
+import functools
+import heapq
+import itertools
+import os
+import struct
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from geometry_msgs.msg import Twist as RosTwist
+from nav_msgs.msg import Odometry
+from plain_node import OUTPUTS
+from rclpy.node import Node
+from rclpy.task import Future
+from rosgraph_msgs.msg import Clock
+
+from platform_motion_py.core import Twist
+from platform_motion_py.core.delivery import Event, delayed
+from platform_motion_py.core.ros_layout import FlatOdometry
+from platform_motion_py.core.signal import Array
+from platform_motion_py.core.simulation import BaseModel, SimulatedBase, course, drive
+from platform_motion_py.ros import wire
+from platform_motion_py.ros.running import make_executor
+from platform_motion_py.ros.timers import OneShot
+
+PROGRAMS = {
+    'plain': [sys.executable, str(Path(__file__).with_name('plain_node.py'))],
+    'ours': ['platform_motion_node'],
+}
+LATENCY = 0.1  # s; the odometry is up to one period later still, so that it drifts past the ticks
+WARM_UP = 5.0  # s
+DISCOVERY = 60.0  # s
+_STAMP, _POSITION = struct.Struct('<4xiI'), struct.Struct('<2d8x')
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Load:
+    """What each robot sends, and what its node is asked for."""
+
+    odometry: float = 100.0  # Hz; commands come at 20 Hz
+    rate: float = 100.0  # Hz of each of the three outputs
+    clock: bool = False  # whether time comes from a 1 kHz /clock
+    robots: int = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    """One node over one span of time."""
+
+    cpu: float  # share of one core
+    memory: float  # resident, MB
+    rate: float  # Hz at which poses arrived
+    jitter: Array  # ms by which each interval between stamps missed the period
+    delays: dict[str, Array]  # ms from stamp to receipt, by topic
+    error: float  # RMS distance from where its robot was, mm
+    arrival_error: float  # the same for the odometry as it arrived
+
+
+class Robot:
+    """One simulated robot's topics, and a node's process to serve it."""
+
+    def __init__(self, rig: Node, number: int, load: Load, duration: float) -> None:
+        """Simulate the whole drive beforehand, so that playing it costs little."""
+        self.namespace, self.process, self._load = f'/bench_{os.getpid()}_{number}', None, load
+        stream = drive(SimulatedBase(BaseModel(), number), course(seed=number), load.odometry, 0)
+        self.events = list(itertools.takewhile(lambda e: e.now < duration * 1e9, stream))
+        rows = [(t, *m.position[:2]) for t, m in self.events if not isinstance(m, Twist)]
+        self._truth = np.array(rows).T
+        self._odom = rig.create_publisher(Odometry, f'{self.namespace}/odom', 10)
+        self._commands = rig.create_publisher(RosTwist, f'{self.namespace}/cmd_vel', 10)
+        self._heard: dict[str, list[tuple[int, bytes]]] = {name: [] for name in OUTPUTS}
+        for name, kind in OUTPUTS.items():
+            receive = functools.partial(_receive, self._heard[name])
+            topic = f'{self.namespace}/predicted/{name}'
+            rig.create_subscription(kind, topic, receive, 1000, raw=True)
+        self._since = 0.0, 0.0
+
+    @property
+    def connected(self) -> bool:
+        """Whether a node listens."""
+        return all(topic.get_subscription_count() for topic in (self._odom, self._commands))
+
+    def publish(self, event: Event, start: int) -> None:
+        """Publish an event of a drive that began at `start`."""
+        what = event.content
+        if isinstance(what, Twist):
+            self._commands.publish(struct.pack('<2B2x2d24xd', 0, 1, *what))
+            return
+        blank = [0.0] * 36
+        values = *what.position, *what.orientation, *blank, *what.velocity, *what.rotation_rate
+        stamp = start + what.timestamp * 1000
+        flat = FlatOdometry(stamp, what.frame_id, what.child_frame_id, (*values, *blank))
+        self._odom.publish(wire.pack_odometry(flat))
+
+    def begin(self) -> None:
+        """Start a span of measurement."""
+        self._since = time.monotonic(), self._cpu_time()
+        for heard in self._heard.values():
+            heard.clear()
+
+    def result(self, start: int) -> Result:
+        """Return what was measured since `begin`."""
+        elapsed, cpu = np.subtract((time.monotonic(), self._cpu_time()), self._since)
+        pages = int(Path(f'/proc/{self.process.pid}/statm').read_text().split()[1])
+        times = {
+            name: np.array([(_stamp(data) - start, now - start) for now, data in heard]).T
+            for name, heard in self._heard.items()
+        }
+        stamps = times['pose_stamped'][0]
+        said = np.array([_POSITION.unpack(d[-24:]) for _, d in self._heard['pose_stamped']]).T
+        truth, late = (
+            np.array([np.interp(stamps - age, self._truth[0], axis) for axis in self._truth[1:]])
+            for age in (0.0, LATENCY * 1e9)
+        )
+        return Result(
+            cpu / elapsed,
+            pages * os.sysconf('SC_PAGE_SIZE') / 1e6,
+            len(stamps) / elapsed,
+            np.abs(np.diff(stamps) * 1e-6 - 1e3 / self._load.rate),
+            {name: (received - stamped) * 1e-6 for name, (stamped, received) in times.items()},
+            *(1e3 * np.sqrt(np.mean(np.sum((p - truth) ** 2, axis=0))) for p in (said, late)),
+        )
+
+    def _cpu_time(self) -> float:
+        fields = Path(f'/proc/{self.process.pid}/stat').read_text().rpartition(')')[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf('SC_CLK_TCK')
+
+
+def _receive(heard: list[tuple[int, bytes]], data: bytes) -> None:
+    heard.append((time.time_ns(), data))
+
+
+def _stamp(data: bytes) -> int:
+    seconds, nanoseconds = _STAMP.unpack_from(data)
+    return seconds * 10**9 + nanoseconds
+
+
+def measure(program: str, load: Load, seconds: float, spans: int = 1) -> Iterator[list[Result]]:
+    """Run one of PROGRAMS for each robot, and yield their results for each span of `seconds`."""
+    with contextlib.ExitStack() as cleanup:
+        rig, executor = Node('rig'), make_executor()
+        cleanup.callback(rig.destroy_node)
+        cleanup.callback(executor.shutdown)
+        executor.add_node(rig)
+        duration = WARM_UP + (seconds + 1.0) * spans + 5.0
+        robots = [Robot(rig, number, load, duration) for number in range(load.robots)]
+        for robot in robots:
+            arguments = ['--ros-args', '-r', f'__ns:={robot.namespace}', '--log-level', 'error']
+            arguments += '-p', f'rate:={load.rate}', '-p', f'use_sim_time:={load.clock}'
+            robot.process = cleanup.enter_context(subprocess.Popen(PROGRAMS[program] + arguments))
+            cleanup.callback(robot.process.kill)
+        if load.clock:
+            clock = rig.create_publisher(Clock, '/clock', 10)
+            rig.create_timer(
+                0.001, lambda: clock.publish(Clock(clock=rig.get_clock().now().to_msg()))
+            )
+
+        def spin(span: float) -> None:
+            executor.spin_until_future_complete(Future(), timeout_sec=span)
+
+        deadline = time.monotonic() + DISCOVERY
+        while not all(robot.connected for robot in robots):
+            if time.monotonic() > deadline:
+                sys.exit(f'the {program} node was not discovered')
+            spin(0.2)
+        player = _Player(rig, robots, load)
+        spin(WARM_UP)
+        for _ in range(spans):
+            for robot in robots:
+                robot.begin()
+            spin(seconds)
+            yield [robot.result(player.start) for robot in robots]
+
+
+class _Player:
+    """Publishes the events of all robots, each when it is due."""
+
+    def __init__(self, rig: Node, robots: Sequence[Robot], load: Load) -> None:
+        streams = (
+            zip(delayed(robot.events, LATENCY, 1.0 / load.odometry), itertools.repeat(robot))
+            for robot in robots
+        )
+        self._stream = heapq.merge(*streams, key=lambda pair: pair[0].now)
+        self._next = next(self._stream, None)
+        self._timer = OneShot(rig, self._publish_due)
+        self.start = time.time_ns() // 1000 * 1000
+        self._publish_due()
+
+    def _publish_due(self) -> None:
+        while self._next:
+            event, robot = self._next
+            if (wait := self.start + event.now - time.time_ns()) > 0:
+                self._timer.start(wait * 1e-9)
+                return
+            robot.publish(event, self.start)
+            self._next = next(self._stream, None)
