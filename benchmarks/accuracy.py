@@ -1,4 +1,4 @@
-"""Prints each method's error on recordings, as a ratio to the constant twist's (position / yaw)."""
+"""Prints each method's error on recordings, as a ratio to the arc's (position / yaw)."""
 
 import argparse
 from pathlib import Path

@@ -70,10 +70,8 @@ def fill_commands(rows: Array, delayed: Array, limits: Limits) -> None:
 
 def ramp_step(velocity: Array, target: Array, dt: float | Array, limits: Limits) -> Array:
     """Move velocities (..., axis) toward a target, each at the rate that applies at the start."""
-    acceleration, deceleration = np.array(limits.rates).T
-    change = target - velocity
-    rate: Array = np.where(change * velocity < 0.0, deceleration, acceleration)
-    reach = rate * dt
+    rates, change = np.array(limits.rates), target - velocity
+    reach = np.where(change * velocity < 0.0, rates[:, 1], rates[:, 0]) * dt
     result: Array = velocity + np.minimum(np.maximum(change, -reach), reach)
     return result
 
