@@ -7,6 +7,7 @@ import pytest
 
 from platform_motion_py.core.limits import LIMIT_SPECS
 from platform_motion_py.core.settings import SETTING_SPECS
+
 from support import ROOT
 
 PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md'))]

@@ -31,6 +31,7 @@ class CommandHistory:
         """Start with no command. A `timeout` of 0 is none; the limits are resolved."""
         self.limits = limits
         self.signal = Signal(_NO_COMMAND)  # see _channels
+        self.revision = 0  # rises with each change
         self._timeout = timeout or math.inf
         self._times = [-math.inf]
         self._commands: list[Twist | None] = [None]
@@ -44,7 +45,7 @@ class CommandHistory:
     def set_limits(self, limits: Limits) -> None:
         """Clamp by these limits from now on, the recent commands included."""
         if limits is not self.limits:
-            self.limits = limits
+            self.limits, self.revision = limits, self.revision + 1
             start = max(1, bisect.bisect_left(self._times, self._times[-1] - RECLAMPED))
             for t, command in zip(self._times[start:], self._commands[start:], strict=True):
                 self._signal(t, command)
@@ -104,6 +105,7 @@ class CommandHistory:
         return t, command
 
     def _signal(self, t: float, command: Twist | None) -> None:
+        self.revision += 1
         self.signal.append(t, _channels(command, self.limits) if command else _NO_COMMAND)
 
 

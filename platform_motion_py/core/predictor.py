@@ -107,6 +107,17 @@ class Predictor:
         self._commands.add(self._seconds(stamp or now), Twist(*command))
         return True
 
+    def prepare(self, due: int) -> None:
+        """Use spare time to learn, and to do most of the work of `predict(due)`. Optional."""
+        sample, settings = self._sample, self._settings
+        if sample is None or self._now is None or settings.model != 'adaptive':
+            return
+        self._adaptive.learn()
+        horizon = self._seconds(due) + settings.lookahead - sample.t
+        # The work would be wasted if newer odometry came first.
+        if horizon > 0.0 and (due - self._now) * 1e-9 < min(self._interval, settings.odom_timeout):
+            self._adaptive.prepare(sample, horizon, self._commands, settings.command_delay)
+
     def predict(self, now: int) -> Prediction | None:
         """Predict for `now` plus the look-ahead, and keep the result to check it later.
 

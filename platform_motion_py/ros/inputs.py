@@ -34,10 +34,13 @@ _INS_TOPICS: dict[str, tuple[type, Callable[[Any], PlatformMotionMessage]]] = {
 class Inputs:
     """The subscriptions to odometry or INS topics, and to commands of either type."""
 
-    def __init__(self, node: Node, predictor: Predictor, settings: Settings) -> None:
-        """Subscribe as the settings say."""
+    def __init__(
+        self, node: Node, predictor: Predictor, settings: Settings, after: Callable[[int], None]
+    ) -> None:
+        """Subscribe as the settings say. `after` gets the time of each usable odometry."""
         self._node = node
         self._predictor = predictor
+        self._after = after
         self._clock = node.get_clock()
         self._configured_type = settings.cmd_vel_type
         self._command_type: str | None = None
@@ -67,7 +70,9 @@ class Inputs:
     def _odometry(self, data: bytes) -> None:
         odometry = wire.unpack_odometry(data)
         if odometry.stamp or self._arrived_just_now():
-            self._predictor.add_motion(from_flat_odometry(odometry), self._clock.now().nanoseconds)
+            now = self._clock.now().nanoseconds
+            if self._predictor.add_motion(from_flat_odometry(odometry), now):
+                self._after(now)
 
     def _command(self, message: Twist | TwistStamped) -> None:
         stamped = isinstance(message, TwistStamped)

@@ -6,7 +6,7 @@ from typing import Any
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from ..core import Limits, Predictor, Settings
+from ..core import Limits, Prediction, Predictor, Settings
 from ..parameter_files import read_nav2_limits
 from .diagnostics import Diagnostics
 from .inputs import Inputs
@@ -14,6 +14,8 @@ from .outputs import Outputs
 from .parameters import BoundParameters
 from .running import ros_context, spin
 from .shared_limits import SharedLimits
+
+SPARE_TIME = 1_000_000  # ns to the next tick, in which work can be done without holding it up
 
 
 class PlatformMotionNode(Node):
@@ -26,7 +28,8 @@ class PlatformMotionNode(Node):
         self._predictor = Predictor(self._settings)
         self._start_limits()
         self._outputs = Outputs(self)
-        Diagnostics(self, self._predictor, Inputs(self, self._predictor, self._settings))
+        inputs = Inputs(self, self._predictor, self._settings, self._prepare)
+        Diagnostics(self, self._predictor, inputs)
         self._ticker = self.create_timer(1.0 / self._settings.rate, self._tick)
         self.create_service(Trigger, '~/reset', self._reset)
 
@@ -55,13 +58,20 @@ class PlatformMotionNode(Node):
             if (self._ticker.time_until_next_call() or 0) > period:
                 self._ticker.reset()
 
+    def _prepare(self, now: int) -> None:
+        wait = self._ticker.time_until_next_call() or 0
+        if wait > SPARE_TIME:
+            self._predictor.prepare(now + wait)
+
     def _tick(self) -> None:
-        now = self.get_clock().now().nanoseconds
-        if prediction := self._predictor.predict(now):
-            self._outputs.publish(prediction)
+        if prediction := self._outputs.publish(self._predict):
             if self._settings.publish_tf:
                 self._outputs.publish_tf(prediction)
+            now = prediction.stamp - round(self._settings.lookahead * 1e9)
             self._outputs.publish_path(self._predictor, prediction, now)
+
+    def _predict(self) -> Prediction | None:
+        return self._predictor.predict(self.get_clock().now().nanoseconds)
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._predictor.reset()

@@ -74,11 +74,14 @@ class Outputs:
         self._path_sent = -math.inf
         self._tf: Any = None
 
-    def publish(self, prediction: Prediction) -> None:
-        """Publish the pose, twist and odometry."""
-        for publisher, make in self._topics:
-            if publisher.get_subscription_count():
+    def publish(self, predict: Callable[[], Prediction | None]) -> Prediction | None:
+        """Make a prediction, publish it as pose, twist and odometry, and return it."""
+        # Subscribers are counted first, so that little stands between the stamp and sending.
+        wanted = [topic for topic in self._topics if topic[0].get_subscription_count()]
+        if prediction := predict():
+            for publisher, make in wanted:
                 publisher.publish(make(prediction))
+        return prediction
 
     def publish_tf(self, prediction: Prediction) -> None:
         """Publish the transform to a frame of our own, leaving the odometry's alone."""

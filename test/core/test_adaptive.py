@@ -229,3 +229,34 @@ def test_prediction_ramps_as_training_does():
     assert rows[:, features.RAMP.start : features.STEERED.stop] == pytest.approx(
         np.array(predicted)
     )
+
+
+@pytest.mark.parametrize(
+    'meanwhile',
+    [
+        pytest.param(lambda predictor, t: None, id='nothing'),
+        pytest.param(lambda predictor, t: command(predictor, t, -1.0, 0.0, 1.0), id='a command'),
+        pytest.param(lambda predictor, t: predictor.set_limits(Limits(acc_lim_x=9)), id='limits'),
+    ],
+)
+def test_preparing_changes_no_prediction_whatever_comes_meanwhile(events, meanwhile):
+    poses, now = [], START + ns(40.2)
+    for ahead in ns(0.01), ns(5.0):  # The second is too far off to plan for.
+        predictor = Predictor(Settings(lookahead=0.5))
+        feed(predictor, delayed(events, 0.2))
+        predictor.prepare(now + ahead)
+        meanwhile(predictor, now * 1e-9 + 0.005)
+        poses.append(predictor.predict(now + ns(0.01)).pose)
+    assert poses[0] == poses[1]
+
+
+def test_learning_in_spare_time_gains_as_much(events):
+    errors_of = []
+    for spare in False, True:
+        predictor = Predictor()
+        for event in delayed(events, 0.2):
+            feed(predictor, [event])
+            if spare:
+                predictor.prepare(event.now + ns(0.01))
+        errors_of.append(predictor.status(event.now).accuracy.predicted)
+    assert errors_of[1] == pytest.approx(errors_of[0], rel=0.05)

@@ -61,7 +61,7 @@ def test_odometry_keeps_frames_height_and_tilt_and_adds_to_the_covariance(graph,
         graph.listen(Odometry, 'predicted/odom'),
         predictor.predict(motion.ns(10.2)),
     )
-    graph.until(lambda: publishers.publish(prediction) or heard)
+    graph.until(lambda: publishers.publish(lambda: prediction) and heard)
     message, own = heard[0], prediction.covariance
     position, q = message.pose.pose.position, message.pose.pose.orientation
     assert (message.header.frame_id, message.child_frame_id) == ('world', 'chassis')
@@ -73,10 +73,10 @@ def test_odometry_keeps_frames_height_and_tilt_and_adds_to_the_covariance(graph,
 
 def test_an_output_with_no_subscriber_is_not_built(graph):
     publishers, unusable = outputs.Outputs(graph.other()), object()
-    publishers.publish(unusable)
+    publishers.publish(lambda: unusable)
     graph.poses()
     with pytest.raises(AttributeError):
-        graph.until(lambda: publishers.publish(unusable))
+        graph.until(lambda: not publishers.publish(lambda: unusable))
 
 
 def test_lookahead_moves_the_stamp_and_the_pose(graph):

@@ -17,6 +17,7 @@ from .training import Trainer
 STEP = 0.048  # s; of faster odometry, the samples nearest to this spacing are learned from
 EXACT = 1e-4  # m/s or rad/s, and as much again per m/s; about what rounded stamps account for
 EXACT_RUN = 20  # changes of twist that the kinematic model must get right in a row
+PATIENCE = 8  # samples for which learning waits for spare time, once some has been offered
 RETRY = 8  # steps between looks at whether it has become exact
 
 # Where, among the five channels at each delay, lies what `rollout.ramp` reads and what DELAYED is.
@@ -41,6 +42,9 @@ class AdaptiveModel:
         self._measured = np.zeros(MEASURED.stop)
         self._measured_at: Sample | None = None
         self._exact_run = EXACT_RUN
+        self._waited = PATIENCE
+        self._planned: rollout.Steps = []
+        self._planned_for: tuple[object, ...] = ()
 
     @property
     def found_delay(self) -> float | None:
@@ -51,6 +55,54 @@ class AdaptiveModel:
         self, before: Sample | None, sample: Sample, commands: CommandHistory, delay: float
     ) -> None:
         """Learn from a sample. `before` is the one before it, or None after a gap or reset."""
+        self._record(before, sample, commands, delay)
+        self._waited += 1
+        if self._waited > PATIENCE:
+            self._trainer.work()
+
+    def learn(self) -> None:
+        """Do a stage of the learning now, which spares `observe` from it for a while."""
+        self._waited, self._planned_for = 0, ()
+        self._trainer.work()
+
+    def prepare(
+        self, sample: Sample, horizon: float, commands: CommandHistory, delay: float
+    ) -> None:
+        """Do most of the work of a `trace` to about this horizon, ahead of time."""
+        if self._exact_run < EXACT_RUN:
+            self._plan(sample, horizon, commands, delay)
+
+    def trace(
+        self, sample: Sample, horizons: Sequence[float], commands: CommandHistory, delay: float
+    ) -> tuple[list[Pose], Twist]:
+        """Return the pose at each of the rising horizons (s), and the twist at the last."""
+        if self._exact_run >= EXACT_RUN:
+            return kinematic.trace(sample, horizons, commands, delay)
+        steps = self._plan(sample, horizons[-1], commands, delay)
+        twist = rollout.twist(sample.twist, steps, self._step, horizons[-1])
+        return rollout.poses(sample.pose, steps, self._step, horizons), twist
+
+    def _plan(
+        self, sample: Sample, horizon: float, commands: CommandHistory, delay: float
+    ) -> rollout.Steps:
+        """Return the velocities of the steps up to a horizon. The last result is kept."""
+        delay, count = self._trainer.delay.best(delay), int(horizon / self._step) + 2
+        commanded = commands.any_between(sample.t - delay, sample.t - delay + horizon)
+        question = sample, count, delay, commanded, commands.revision
+        if question != self._planned_for:
+            measured = self._measured_row(sample)
+            if commanded:
+                rows = self._rows(sample, count, commands, delay)
+                steps = (self._trainer.commanded.table(count) @ rows[..., None])[..., 0].tolist()
+                rollout.bound(steps, measured.take(_RECENT).tolist(), self._step, commands.limits)
+            else:
+                steps = (self._trainer.uncommanded.table(count) @ measured).tolist()
+            self._planned, self._planned_for = steps, question
+        return self._planned
+
+    def _record(
+        self, before: Sample | None, sample: Sample, commands: CommandHistory, delay: float
+    ) -> None:
         reported, stepped = sample.twist + sample.reading.acceleration, self._stepped
         if before is None or stepped is None or sample.travel is None:
             self._motion = Signal(sample.twist + reported)
@@ -60,7 +112,6 @@ class AdaptiveModel:
             self._motion.append(before.t, sample.travel + reported)
             dt = sample.t - stepped.t
             if dt + 0.5 * (sample.t - before.t) < STEP:
-                self._trainer.work()
                 return
             self._steps += 1
             self._mean_step += (dt - self._mean_step) / min(self._steps, 50)
@@ -71,23 +122,6 @@ class AdaptiveModel:
         self._stepped = sample
         delay = self._trainer.delay.best(delay)
         self._trainer.add(sample.t, self._measured_row(sample), travel, commands, delay)
-
-    def trace(
-        self, sample: Sample, horizons: Sequence[float], commands: CommandHistory, delay: float
-    ) -> tuple[list[Pose], Twist]:
-        """Return the pose at each of the rising horizons (s), and the twist at the last."""
-        if self._exact_run >= EXACT_RUN:
-            return kinematic.trace(sample, horizons, commands, delay)
-        step, delay, horizon = self._step, self._trainer.delay.best(delay), horizons[-1]
-        count, measured = int(horizon / step) + 2, self._measured_row(sample)
-        if commands.any_between(sample.t - delay, sample.t - delay + horizon):
-            rows = self._rows(sample, count, commands, delay)
-            steps = (self._trainer.commanded.table(count) @ rows[..., None])[..., 0].tolist()
-            rollout.bound(steps, measured.take(_RECENT).tolist(), step, commands.limits)
-        else:
-            steps = (self._trainer.uncommanded.table(count) @ measured).tolist()
-        twist = rollout.twist(sample.twist, steps, step, horizon)
-        return rollout.poses(sample.pose, steps, step, horizons), twist
 
     def _measured_row(self, sample: Sample) -> Array:
         """Return the part of the row that comes from the odometry."""

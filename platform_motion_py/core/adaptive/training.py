@@ -48,7 +48,6 @@ class Trainer:
             self._finish()
             self._work = self._learn(np.array(self._batch), commands, delay)
             self._batch, self._batches = self._batch[-1:], self._batches + 1
-        self.work()
 
     def work(self) -> None:
         """Do one stage of the learning, so that no single message waits for a whole refit."""
