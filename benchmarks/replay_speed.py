@@ -12,9 +12,9 @@ from platform_motion_py.core import Twist, quaternion
 from platform_motion_py.core.simulation import BaseModel, SimulatedBase, course, drive
 
 
-def write(folder: Path, duration: float) -> None:
-    """Write a recording with commands at 20 Hz."""
-    events = drive(SimulatedBase(BaseModel()), course(), 100.0, 0)
+def write(folder: Path, duration: float, rate: float = 100.0) -> None:
+    """Write a recording with odometry at `rate` and commands at 20 Hz."""
+    events = drive(SimulatedBase(BaseModel()), course(), rate, 0)
     with (folder / 'odom.csv').open('w') as odom, (folder / 'cmd.csv').open('w') as commands:
         odom.write('t,x,y,theta,vx,vy,omega\n')
         commands.write('t,vx,vy,omega\n')
