@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core import NOT_AVAILABLE
 from ..core.errors import UserError
 from ..core.planar import from_plane
 from ..core.signal import Array
@@ -25,6 +26,12 @@ def read(odom_path: Path) -> Recording:
     stamps, command_stamps, commands = _stamps(odom_path, odom), np.zeros(0, np.int64), NO_COMMANDS
     if cmd_path := find(odom_path.parent, 'cmd.csv'):
         _, cmd = read_table(cmd_path, CMD_COLUMNS)
+        if len(empty := np.argwhere(cmd == NOT_AVAILABLE)):
+            row, column = empty[0]
+            raise UserError(
+                f'{cmd_path}: {CMD_COLUMNS[column]} is empty at t = {cmd[row, 0]}; '
+                'write 0 for an axis that is not commanded'
+            )
         command_stamps, commands = _stamps(cmd_path, cmd), cmd[:, 1:]
     return Recording(
         stamps=stamps,

@@ -19,6 +19,7 @@ MAX_BYTES = 2 * 10**9
 MAX_TITLE_LINES = 50
 MAX_LINE = 100_000  # characters
 SEPARATORS = ',;\t| '
+SPREADSHEET_ERROR = re.compile(r'#(N/A|[A-Z/0]+[!?])')  # as #REF!, which is no comment
 
 
 def read_table(
@@ -54,8 +55,8 @@ def _cells(lines: Iterator[str], separator: str) -> Any:
 
 
 def _name(cell: str) -> str:
-    """Return a column's name without its case, a comment mark or a unit in brackets."""
-    return re.sub(r'[(\[].*', '', cell).strip().lstrip('#%').strip().lower()
+    """Return a column's name without its case, word breaks, comment mark or bracketed unit."""
+    return re.sub(r'[(\[].*|[\s_]', '', cell).lstrip('#%').lower()
 
 
 def _find_header(file: TextIO, required: Sequence[str]) -> tuple[int, str, list[str]]:
@@ -98,7 +99,8 @@ def _rows(
         except (ValueError, IndexError):
             pass
         where, text = f'line {header_line + reader.line_num}', ''.join(cells).strip()
-        if not text or text.startswith('#') or [_name(cell) for cell in cells] == header:
+        comment = text.startswith('#') and not SPREADSHEET_ERROR.match(text)
+        if not text or comment or [_name(cell) for cell in cells] == header:
             continue
         if len(cells) < width or any(cell.strip() for cell in cells[len(header) :]):
             cause = (

@@ -38,6 +38,13 @@ def test_the_origin_is_the_first_fix(run, drive, tmp_path):
     assert run.replay(path, '--latency', 0)[0, 1:3] == pytest.approx([0.0, 0.0])
 
 
+def test_spaces_in_the_column_names_make_no_difference(run, drive, tmp_path):
+    path = write_polysync(tmp_path / 'export.csv', polysync_rows(drive[100:120]))
+    clean = run.replay(path)
+    path.write_text(path.read_text().replace('Header', 'Header '))
+    assert np.array_equal(run.replay(path), clean)
+
+
 def test_odd_rows_and_a_second_source_do_little_harm(error, drive):
     rows = polysync_rows(drive)
     clean = error(rows)
