@@ -107,7 +107,10 @@ class InsJoin:
         start = max(
             self._joined, self._fixes.stamps[0] - 1, now - int(settings.odom_timeout * 1e9)
         )
-        end = self._imus.stamps[-1]
+        end, fixes = self._imus.stamps[-1], self._fixes.stamps
+        if len(fixes) > 2 and self._velocities.stamps[-2:] == fixes[-3:-1]:
+            # Each fix comes with a velocity of the same stamp, and the newest one's is on its way.
+            end = min(end, fixes[-1] - 1)
         stamps = sorted({*self._fixes.between(start, end), *self._velocities.between(start, end)})
         self._joined = stamps[-1] if stamps else self._joined
         joined = (self._join(stamp, settings) for stamp in stamps)

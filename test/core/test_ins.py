@@ -67,6 +67,26 @@ def test_a_lost_fix_is_ridden_out_until_the_timeout():
     assert 'missing fix' in predictor.status(ns(13.9)).problem
 
 
+def test_a_fix_waits_for_the_velocity_of_its_stamp_but_not_past_the_next_fix():
+    predictor = kinematic(datum=DATUM)
+
+    def speed_after(t, *names, delay=0.02):
+        for name in names:
+            message = part(name, t, 'body')
+            if name == 'velocity':
+                message.velocity[0] = t  # It gains 1 m/s each second, so its age shows.
+            predictor.add_ins_part(message, ns(t + delay))
+        return predictor.predict(ns(t + delay)).twist.vx
+
+    for t in 10.0, 10.1, 10.2:
+        speed_after(t, 'fix', 'imu', 'velocity')
+    assert speed_after(10.3, 'fix', 'imu') == pytest.approx(10.2)
+    assert speed_after(10.3, 'velocity', delay=0.03) == pytest.approx(10.3)
+    for t in 10.4, 10.5:
+        speed_after(t, 'fix', 'imu')
+    assert predictor.status(ns(10.52)).age == pytest.approx(0.02)
+
+
 def test_without_velocity_the_fixes_give_it():
     assert miss(run(14.0, {'velocity': 10.0}), 14.0) < 0.02
 
