@@ -7,13 +7,14 @@ from platform_motion_py.core.delivery import delayed
 from platform_motion_py.core.simulation import BaseModel, SimulatedBase, course, drive
 
 HOURS = 24
+STEP = 0.025  # s; coarse, or simulating the base would take longer than predicting it
 START = 1_800_000_000 * 10**9  # ns; as large as real stamps are
 
 
 def main() -> None:
     """Predict after each message: 20 Hz odometry, 0.2 to 0.24 s late."""
     predictor, minute, ratios = Predictor(), 1, []
-    events = drive(SimulatedBase(BaseModel()), course(), 20.0, START)
+    events = drive(SimulatedBase(BaseModel(step=STEP)), course(), 20.0, START)
     for now, content in delayed(events, 0.2, 0.04):
         if isinstance(content, Twist):
             predictor.add_command(content, now)

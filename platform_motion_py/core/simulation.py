@@ -12,7 +12,6 @@ from .geometry import Pose, Twist, advance
 from .limits import Limits
 from .planar import from_plane
 
-TICK = 0.002  # s between integration steps
 TOP = Twist(0.9, 0.0, 1.2)  # what the course asks for at most, unless told otherwise
 
 Commands = Iterator[tuple[float, Twist]]  # each with its time, in seconds
@@ -31,6 +30,7 @@ class BaseModel:
     twist_noise: float = 0.01  # m/s, and twice that in rad/s
     twist_filter: float = 0.0  # s; time constant of the odometry's smoothing
     pose_noise: float = 0.0  # m, and a tenth of that in rad
+    step: float = 0.002  # s; of the integration
 
 
 class SimulatedBase:
@@ -55,7 +55,7 @@ class SimulatedBase:
         while self.t < t - 1e-9:
             while self._pending and self._pending[0][0] <= self.t + 1e-9:
                 self._command = self._pending.popleft()[1]
-            dt = min(TICK, t - self.t, self._pending[0][0] - self.t if self._pending else TICK)
+            dt = min(model.step, (min(t, self._pending[0][0]) if self._pending else t) - self.t)
             gained = (gain * value for gain, value in zip(model.gain, self._command, strict=True))
             wanted = _approach(self._wheels, limits.clamp(*gained), dt, model.lag)
             self._wheels = limits.step_velocity(wanted, self._wheels, dt)
