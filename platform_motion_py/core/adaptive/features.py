@@ -83,9 +83,9 @@ def _features(row: Array) -> Array:
     ramp, delayed = row[RAMP].reshape(2, 3) - twist, row[DELAYED].reshape(-1, 3) - twist
     sent = row[SENT].reshape(5, 5)[:, :3] - twist
 
-    # Against its own recent level, since gravity and bias may be in it.
+    # Only its latest changes: bias, and gravity as the road tilts, are in it but change slowly.
     acceleration = np.zeros((3, 3))
-    acceleration[:, :2] = motion[[3, 5, 7], 6:] - motion[:2, 6:].mean(axis=0)
+    acceleration[:, :2] = motion[5:, 6:] - motion[3:6, 6:]
     # A base that skids, or is measured off its axle, moves sideways as its turn changes.
     slip, coupled = np.zeros((1, 3)), np.zeros((2, 3))
     slip[0, 1] = COUPLING_SCALE * (by_poses[6:, 2].mean() - by_poses[3:6, 2].mean())
