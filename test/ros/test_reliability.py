@@ -82,10 +82,13 @@ def test_a_publisher_that_is_killed_and_starts_again_from_the_origin(graph):
     graph.probe.create_subscription(Odometry, 'odom', heard.append, 1)
     for _ in range(2):
         base = graph.spawn(program='simulated_base', flags=('--latency', 0.05))
-        truth, said = graph.fresh(heard, 30).pose.pose.position, graph.fresh(poses).pose
+        graph.fresh(heard, 30)
+        # The node may discover the base seconds after the probe does, so the truth is read last.
+        said, truth = graph.fresh(poses).pose, graph.fresh(heard).pose.pose.position
         assert (said.x, said.y) == pytest.approx((truth.x, truth.y), abs=0.3)
         base.kill()
-        graph.report('stale')
+        _, values = graph.report('stale')
+        assert values['dropped'] == '0'
     assert node.poll() is None
 
 
