@@ -107,6 +107,8 @@ class Robot:
 
     def result(self, start: int) -> Result:
         """Return what was measured since `begin`."""
+        if not all(self._heard.values()):
+            sys.exit(f'{self.namespace} fell silent; this machine may be too slow for the load')
         elapsed, cpu = np.subtract((time.monotonic(), self._cpu_time()), self._since)
         pages = int(Path(f'/proc/{self.process.pid}/statm').read_text().split()[1])
         times = {
