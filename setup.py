@@ -8,7 +8,7 @@ NAME = 'platform_motion_py'
 
 setup(
     name=NAME,
-    version='0.1.0',
+    version='0.2.0',
     description='Predicts where a mobile robot is now from odometry that arrives late.',
     license='Apache-2.0',
     packages=find_packages(include=[NAME, f'{NAME}.*']),
@@ -20,12 +20,21 @@ setup(
         (f'share/{NAME}/launch', glob('launch/*.launch.py')),
     ],
     python_requires='>=3.10',
-    install_requires=['matplotlib', 'numpy', 'pyproj', 'PyYAML', 'rosbags', 'tqdm'],
+    install_requires=[
+        'backports.zstd>=1.0; python_version < "3.14"',
+        'matplotlib>=3.5',
+        'numpy>=1.21',
+        'pyproj',
+        'PyYAML',
+        'rosbags>=0.11.7',
+        'tqdm>=4.58',
+    ],
     extras_require={'test': ['hypothesis', 'pytest']},
     entry_points={
         'console_scripts': [
             f'platform_motion = {NAME}.entry_points:offline',
             f'platform_motion_demo = {NAME}.entry_points:demo',
+            f'platform_motion_lifecycle_node = {NAME}.entry_points:lifecycle_node',
             f'platform_motion_node = {NAME}.entry_points:node',
             f'simulated_base = {NAME}.entry_points:simulated_base',
         ],

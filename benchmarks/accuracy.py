@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-
-from platform_motion_py.core import Limits, Settings
-from platform_motion_py.core.errors import UserError
-from platform_motion_py.core.settings import MODELS
 from platform_motion_py.offline.evaluation import evaluate
 from platform_motion_py.offline.loading import load
+
+from platform_motion_py.core import Limits, Settings
+from platform_motion_py.core.config.errors import UserError
+from platform_motion_py.core.config.settings import MODELS
 
 METHODS = 'no_prediction', 'straight_step', 'kinematic', 'adaptive'
 

@@ -4,7 +4,7 @@ import resource
 
 from platform_motion_py.core import Predictor, Twist
 from platform_motion_py.core.delivery import delayed
-from platform_motion_py.core.simulation import BaseModel, SimulatedBase, course, drive
+from platform_motion_py.sim.base import BaseModel, SimulatedBase, course, drive
 
 HOURS = 24
 STEP = 0.025  # s; coarse, or simulating the base would take longer than predicting it

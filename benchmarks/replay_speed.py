@@ -8,8 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from platform_motion_py.core import Twist, quaternion
-from platform_motion_py.core.simulation import BaseModel, SimulatedBase, course, drive
+from platform_motion_py.core import Twist
+from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.sim.base import BaseModel, SimulatedBase, course, drive
 
 
 def write(folder: Path, duration: float, rate: float = 100.0) -> None:

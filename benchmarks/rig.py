@@ -23,12 +23,12 @@ from rosgraph_msgs.msg import Clock
 
 from platform_motion_py.core import Twist
 from platform_motion_py.core.delivery import Event, delayed
-from platform_motion_py.core.ros_layout import FlatOdometry
-from platform_motion_py.core.signal import Array
-from platform_motion_py.core.simulation import BaseModel, SimulatedBase, course, drive
+from platform_motion_py.core.messages.ros_layout import FlatOdometry
+from platform_motion_py.core.spatial.history import Array
 from platform_motion_py.ros import wire
 from platform_motion_py.ros.running import make_executor
 from platform_motion_py.ros.timers import OneShot
+from platform_motion_py.sim.base import BaseModel, SimulatedBase, course, drive
 
 PROGRAMS = {
     'plain': [sys.executable, str(Path(__file__).with_name('plain_node.py'))],

@@ -3,13 +3,13 @@
 import tempfile
 from pathlib import Path
 
+from platform_motion_py.offline.evaluation import evaluate
+from platform_motion_py.offline.loading import load
 from replay_speed import write
 
 from platform_motion_py.core import Limits, Settings
-from platform_motion_py.core.settings import MODELS
+from platform_motion_py.core.config.settings import MODELS
 from platform_motion_py.offline import plots
-from platform_motion_py.offline.evaluation import evaluate
-from platform_motion_py.offline.loading import load
 
 LATENCIES = [0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0]
 PLOT = Path(__file__).parents[1] / 'docs' / 'error_against_latency.png'

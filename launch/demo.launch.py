@@ -1,6 +1,6 @@
 """Starts the node beside a simulated base, until interrupted.
 
-The simulation publishes /odom and /cmd_vel, so keep it off the domain of a real robot.
+The simulation publishes /odom, /pose, /imu and /cmd_vel, so keep it off the domain of a real robot.
 """
 
 from launch import LaunchDescription
@@ -11,7 +11,12 @@ def generate_launch_description() -> LaunchDescription:
     """Start both."""
     return LaunchDescription(
         [
-            Node(package='platform_motion_py', executable=executable, output='screen')
-            for executable in ('simulated_base', 'platform_motion_node')
+            Node(package='platform_motion_py', executable='simulated_base', output='screen'),
+            Node(
+                package='platform_motion_py',
+                executable='platform_motion_node',
+                parameters=[{'use_pose': True, 'use_imu': True}],
+                output='screen',
+            ),
         ]
     )

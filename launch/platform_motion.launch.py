@@ -1,20 +1,40 @@
 """Starts the platform_motion node. It sets no parameter that it is not given."""
 
 import os
+import sys
+from typing import Any
 
+import yaml
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
-from launch.substitutions import LaunchConfiguration
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from platform_motion_py.core.config.limits import LIMIT_SPECS
+from platform_motion_py.core.config.parameters import Spec, refuse_unknown
+from platform_motion_py.core.config.settings import SETTING_SPECS
+from platform_motion_py.parameter_files import misspellings
+
+PARAMETERS = {
+    **SETTING_SPECS,
+    **LIMIT_SPECS,
+    'use_sim_time': Spec(False, 'Follow /clock.'),
+}
+SWITCHES = {
+    'lifecycle': Spec(False, 'Start the managed node, unconfigured.'),
+    'namespaced_tf': Spec(False, "Remap /tf to tf, as Nav2's launch files do."),
+}
+TOPICS = 'odom', 'cmd_vel', 'pose', 'imu'
 ARGUMENTS = {
     'namespace': ('', 'The namespace of the node and its topics.'),
     'params_file': ('', 'A ROS parameter file, such as those in config/.'),
-    'nav2_params_file': ('', 'A Nav2 parameter file to take the limits from.'),
-    'odom_topic': ('odom', 'The odometry topic.'),
-    'cmd_vel_topic': ('cmd_vel', 'The command topic.'),
-    'use_sim_time': ('', 'true to follow /clock; if empty, as params_file says, or else false.'),
+    **{f'{topic}_topic': (topic, f'The topic to read as {topic}.') for topic in TOPICS},
+    **{name: ('false', spec.description) for name, spec in SWITCHES.items()},
+    **{
+        name: ('', f'{spec.description} If empty, as in params_file, or else {spec.default!r}.')
+        for name, spec in PARAMETERS.items()
+    },
 }
 
 
@@ -28,23 +48,62 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def _node(context: LaunchContext) -> list[Node]:
-    given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
+    given = _arguments(context)
     parameters: list[object] = []
     if path := os.path.expanduser(given['params_file']):
         # launch_ros would only warn, and the robot would run on default limits.
         if not os.path.isfile(path):
             raise FileNotFoundError(f'params_file {path} is not a file')
         parameters.append(path)
-    for name, kind in ('nav2_params_file', str), ('use_sim_time', bool):
-        if given[name]:
-            parameters.append({name: ParameterValue(LaunchConfiguration(name), value_type=kind)})
+    values = {
+        name: _value(name, spec, given[name]) for name, spec in PARAMETERS.items() if given[name]
+    }
+    if values:
+        parameters.append(values)
+    lifecycle, namespaced_tf = (_value(name, spec, given[name]) for name, spec in SWITCHES.items())
     node = Node(
         package='platform_motion_py',
-        executable='platform_motion_node',
+        executable='platform_motion_lifecycle_node' if lifecycle else 'platform_motion_node',
         name='platform_motion',
         namespace=given['namespace'] or None,
         parameters=parameters,
-        remappings=[('odom', given['odom_topic']), ('cmd_vel', given['cmd_vel_topic'])],
+        remappings=[(topic, given[f'{topic}_topic'] or topic) for topic in TOPICS]
+        + [('/tf', 'tf')] * namespaced_tf,
         output='screen',
     )
     return [node]
+
+
+def _arguments(context: LaunchContext) -> dict[str, str]:
+    """Return the arguments. A file that includes this one passes its own on too, unasked."""
+    given = dict(context.launch_configurations)
+    if any(os.path.basename(word) == os.path.basename(__file__) for word in sys.argv):
+        refuse_unknown(
+            (
+                word.partition(':=')[0]
+                for word in context.argv
+                if ':=' in word and not word.startswith('launch-prefix')
+            ),
+            ARGUMENTS,
+        )
+        return given
+    for advice in misspellings(given):
+        get_logger('platform_motion').warning(advice)
+    if given['model'] not in ('', *SETTING_SPECS['model'].choices):
+        # Many a bring-up has a `model` of its own, for the robot's description.
+        get_logger('platform_motion').warning(
+            f'model:={given["model"]} is not a motion model, and is ignored'
+        )
+        given['model'] = ''
+    return given
+
+
+def _value(name: str, spec: Spec, text: str) -> Any:
+    """Return an argument in its parameter's own type; raise ParameterError."""
+    if isinstance(spec.default, str):
+        return ParameterValue(spec.check(name, text), value_type=str)
+    try:
+        value = {'1': True, '0': False}.get(text) if isinstance(spec.default, bool) else None
+        return spec.check(name, yaml.safe_load(text) if value is None else value)
+    except yaml.YAMLError:
+        return spec.check(name, text)

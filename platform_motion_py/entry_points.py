@@ -12,6 +12,11 @@ def node() -> int:
     return _run_with_ros('platform_motion_node', 'ros.node')
 
 
+def lifecycle_node() -> int:
+    """Run `platform_motion_lifecycle_node`."""
+    return _run_with_ros('platform_motion_lifecycle_node', 'ros.lifecycle_node')
+
+
 def simulated_base() -> int:
     """Run `simulated_base`."""
     return _run_with_ros('simulated_base', 'demo.base')
@@ -45,7 +50,7 @@ def _run_with_ros(program: str, module: str) -> int:
         advice = 'source ROS 2 and a workspace that has it, as the README says'
         print(f'{program}: {error.name} is missing: {advice}', file=sys.stderr)
         return 1
-    except _import('core.errors').UserError as error:
+    except _import('core.config.errors').UserError as error:
         print(f'{program}: {error}', file=sys.stderr)
         return 1
     return 0

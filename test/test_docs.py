@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from platform_motion_py.core.limits import LIMIT_SPECS
-from platform_motion_py.core.settings import SETTING_SPECS
+from platform_motion_py.core.config.limits import LIMIT_SPECS
+from platform_motion_py.core.config.settings import SETTING_SPECS
 
 from support import ROOT
 

@@ -1,16 +1,25 @@
-"""Values and prediction, with no ROS, no files and no clock."""
+"""Values and prediction, with no ROS, no files and no clock.
 
-from .errors import ParameterError
-from .geometry import Pose, Twist
-from .limits import Limits
-from .message import NOT_AVAILABLE, PlatformMotionMessage, Transform
+Each part imports only those before it: spatial, config, messages, inputs, models, monitor,
+estimation, and the predictor.
+"""
+
+from .config.errors import ParameterError
+from .config.limits import Limits
+from .config.settings import Settings
+from .estimation.results import Measurement, Prediction, Status
+from .messages.message import NOT_AVAILABLE, PlatformMotionMessage, Transform
+from .models.uncertainty import Covariance
+from .monitor.ledger import Accuracy
 from .predictor import Predictor
-from .results import Prediction, Status
-from .settings import Settings
+from .spatial.geometry import Pose, Twist
 
 __all__ = [
     'NOT_AVAILABLE',
+    'Accuracy',
+    'Covariance',
     'Limits',
+    'Measurement',
     'ParameterError',
     'PlatformMotionMessage',
     'Pose',

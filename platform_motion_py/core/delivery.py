@@ -5,28 +5,49 @@ import random
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .geometry import Twist
-from .message import PlatformMotionMessage
+from .inputs.commands import Steering
+from .messages.message import PlatformMotionMessage
+from .predictor import Predictor
+from .spatial.geometry import Twist
 
 
 class Event(NamedTuple):
     """A message or a command, with the time of its delivery in ns."""
 
     now: int
-    content: PlatformMotionMessage | Twist
+    content: PlatformMotionMessage | Twist | Steering
+    stream: str = 'odom'  # or 'pose' or 'imu'; it means nothing for a command
+
+    def is_of(self, stream: str) -> bool:
+        """Tell whether this is a message of that stream."""
+        return self.stream == stream and isinstance(self.content, PlatformMotionMessage)
 
 
-def delayed(events: Iterable[Event], latency: float, jitter: float = 0.0) -> Iterator[Event]:
-    """Hold each message back by `latency` plus up to `jitter` seconds. Commands stay on time."""
+def deliver(predictor: Predictor, event: Event) -> bool:
+    """Hand an event to the method that takes it, and tell whether it was used."""
+    now, content, stream = event
+    if isinstance(content, Twist):
+        return predictor.add_command(content, now)
+    if isinstance(content, Steering):
+        return predictor.add_steering(*content, now)
+    if stream == 'odom':
+        return predictor.add_motion(content, now)
+    return (predictor.add_pose if stream == 'pose' else predictor.add_imu)(content, now)
+
+
+def delayed(
+    events: Iterable[Event], latency: float, jitter: float = 0.0, stream: str = 'odom'
+) -> Iterator[Event]:
+    """Hold one stream back by `latency` plus up to `jitter` seconds. The rest stay on time."""
     waiting: collections.deque[Event] = collections.deque()
     chance, last = random.Random(0), 0
     for event in events:
         while waiting and waiting[0].now < event.now:
             yield waiting.popleft()
-        if isinstance(event.content, Twist):
-            yield event
-        else:
-            delay = round((latency + jitter * chance.random()) * 1e6) * 1000
+        if event.is_of(stream):
+            delay = round((latency + (jitter and jitter * chance.random())) * 1e6) * 1000
             last = max(event.now + delay, last)
-            waiting.append(Event(last, event.content))
+            waiting.append(Event(last, event.content, stream))
+        else:
+            yield event
     yield from waiting

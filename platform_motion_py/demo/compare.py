@@ -1,38 +1,45 @@
-"""The demo: the live node's error against the truth, beside the error without prediction."""
+"""The demo: the live node steers a simulated robot, or follows a recorded one."""
 
 import argparse
+import dataclasses
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from ..core import Limits, Settings
-from ..core.errors import UserError
-from ..core.signal import Array
-from ..core.simulation import BaseModel, SimulatedBase, course
-from ..offline import plots
-from ..offline.evaluation import WARM_UP, Track, predict, statistics
-from ..offline.files import written_whole
-from ..offline.replay import Replay
+from ..core import Pose
+from ..core.config.errors import UserError
+from ..core.config.settings import MAX_TIMEOUT
+from ..core.spatial.history import Array
+from ..core.survey import Survey
+from ..files import written_whole
+from ..offline.analysis.replay import Replay
+from ..offline.analysis.scoring import WARM_UP, Track, predict, statistics
+from ..offline.readers.loading import check_outputs
+from ..offline.report import plots
 from ..parameter_files import read_parameters
-from . import live
-from .base import START, Script, parser
+from ..sim import steering
+from ..sim.base import Sensors
+from ..sim.steering import START
+from . import live, picture
+from .base import TRACTION, Script, parser, simulated
 
-DURATION = 25.0  # s
-TRUTH_STEP = 0.004  # s
+DURATION, LATENCY = 25.0, 0.4  # s
+SENSORS = Sensors(pose_rate=5.0)
+STEERING_RATE = 100.0  # Hz; so that the controller finds a fresh prediction
 RECORDING_RATE = 250.0  # Hz; so that a tick closely follows each arrival, as a row of replay does
+
+_Result = tuple[dict[str, Array], Figure, list[str]]  # Track.errors by method, and more lines
 
 
 def main(stopped: Callable[[], bool]) -> None:
     """Run the demo."""
     options = _parse()
-    script = Script.from_options(options)
-    settings, limits = read_parameters(options.params)
+    check_outputs([options.plot], options.recording, [options.params])
+    read_parameters(options.params)
     parameters = ['--params-file', str(options.params)] if options.params else []
-    parameters += '-p', f'input:={"ins" if script.ins else "odometry"}'
-    if options.recording:
-        parameters += '-p', f'rate:={RECORDING_RATE}'
     subject = f'the recording {options.recording}' if options.recording else 'a simulated base'
     print(
         f'Running the node against {subject} for up to {options.duration:g} s, with odometry '
@@ -40,19 +47,23 @@ def main(stopped: Callable[[], bool]) -> None:
         file=sys.stderr,
     )
     with written_whole(options.plot) as file:
-        rows = live.run(script, parameters, stopped)
-        errors, truth = _score(script, rows, settings, limits)
-        plots.demo(truth, errors).savefig(file.buffer, format='png', dpi=130)
-    print(f'\n{"":20}{"position RMS (mm)":>18}{"95 %":>9}{"yaw RMS (mrad)":>17}{"95 %":>9}')
+        errors, figure, lines = (_follow if options.recording else _steer)(
+            options, parameters, stopped
+        )
+        figure.savefig(file.buffer, format='png', dpi=130)
+    print(*lines, sep='\n')
+    print(
+        f'{"Error of the pose":24}{"position RMS (mm)":>18}{"95 %":>9}{"yaw RMS (mrad)":>17}{"95 %":>9}'
+    )
     for name, values in errors.items():
         figures = (value * 1e3 for value in statistics(values).values())
-        print('{:20}{:18.2f}{:9.2f}{:17.2f}{:9.2f}'.format(name, *figures))
+        print('{:24}{:18.2f}{:9.2f}{:17.2f}{:9.2f}'.format(name, *figures))
     print(f'\nThe plot is in {options.plot.resolve()}')
 
 
 def _parse() -> argparse.Namespace:
-    description = 'Run the node against a simulated or recorded base, and measure its error.'
-    result = parser('platform_motion_demo', description, DURATION)
+    description = 'Let the node steer a simulated base, or follow a recorded one, and measure it.'
+    result = parser('platform_motion_demo', description, DURATION, LATENCY)
     result.add_argument('--params', type=Path, metavar='FILE', help='a ROS parameter file')
     result.add_argument(
         '--plot', type=Path, default=Path('demo.png'), metavar='FILE', help='the PNG to write'
@@ -60,43 +71,88 @@ def _parse() -> argparse.Namespace:
     return result.parse_args()
 
 
-def _score(
-    script: Script, rows: Array, settings: Settings, limits: Limits
-) -> tuple[dict[str, Array], Track]:
-    """Return the errors of each method, as Track.errors gives them, and the truth."""
-    options = script.options
-    replay = Replay(script.events(), options.latency + options.jitter, settings, limits)
-    odometry, arrivals, replayed = predict(replay)
-    t, predicted = rows[:, 0] - odometry.start * 1e-9, rows[:, 1:]
-    if not len(t) or t[-1] < 2.0 * WARM_UP:
+def _steer(
+    options: argparse.Namespace, parameters: list[str], stopped: Callable[[], bool]
+) -> _Result:
+    """Close the loop through the node, over DDS."""
+    base = steering.placed(dataclasses.replace(steering.NIMBLE, traction=TRACTION))
+    heard: live.Rows = []
+    in_map: live.Rows = []
+    commands = steering.following(
+        steering.PurePursuit(), lambda _: Pose(*heard[-1][1:]) if heard else None
+    )
+    parameters += (
+        '-p',
+        'use_pose:=true',
+        '-p',
+        f'rate:={STEERING_RATE}',
+        '-p',
+        f'odom_timeout:={options.latency + options.jitter + 1.0}',
+    )
+    live.run(
+        Script(options, lambda: simulated(base, commands, SENSORS), ('odom', 'cmd_vel', 'pose')),
+        parameters,
+        stopped,
+        heard,
+        in_map,
+    )
+    trail, errors = np.array(base.trail), {}
+    for rows, columns, latency, prefix in (
+        (heard, np.s_[1:4], options.latency, ''),
+        (in_map, np.s_[4:], options.pose_latency, 'map, '),
+    ):
+        (t, predicted), poses = _split(rows, START), trail[:, columns].copy()
+        poses[:, 2] = np.unwrap(poses[:, 2])
+        truth = Track(START, trail[:, 0], poses, np.zeros_like(poses), np.zeros(len(poses)))
+        errors[f'{prefix}without prediction'] = truth.errors(t, truth.at(t - latency))
+        errors[f'{prefix}with prediction'] = truth.errors(t, predicted)
+    trails = picture.rivals(options.latency, base.t) | {picture.OURS: trail}
+    lines = [
+        f'Steered on {name + ":":18}{steering.tracking_error(rows) * 1e3:7.1f} mm from the path'
+        for name, rows in trails.items()
+    ]
+    return errors, picture.draw(trails, options.latency), ['', *lines, '']
+
+
+def _follow(
+    options: argparse.Namespace, parameters: list[str], stopped: Callable[[], bool]
+) -> _Result:
+    """Play a recording to the node, and compare that with its replay offline."""
+    script, (settings, limits) = Script.from_options(options), read_parameters(options.params)
+    timeout = min(settings.odom_timeout + options.latency + options.jitter, MAX_TIMEOUT)
+    parameters += (
+        '-p',
+        f'input:={"ins" if "fix" in script.topics else "odometry"}',
+        '-p',
+        f'rate:={RECORDING_RATE}',
+        '-p',
+        f'odom_timeout:={timeout}',
+    )
+    rows: live.Rows = []
+    live.run(script, parameters, stopped, rows, [])
+    survey = Survey(
+        settings.updated({'odom_timeout': timeout, 'input': 'odometry'}), limits, [settings.model]
+    )
+    latency = options.latency + 0.5 * options.jitter
+    odometry, replayed = predict(Replay(survey, script.events()), [latency])
+    t, predicted = _split(rows, odometry.start)
+    # The ticks that are as far from a sample as the replay's rows are.
+    due = odometry.t + latency
+    ticks, heard = (
+        np.searchsorted(t, due + 0.5 / RECORDING_RATE).clip(max=len(t) - 1),
+        due <= t[-1],
+    )
+    errors = {
+        'without prediction': odometry.errors(due[heard], odometry.poses[heard]),
+        'with prediction': odometry.errors(t[ticks[heard]], predicted[ticks[heard]]),
+        'offline replay': odometry.errors(due[heard], replayed[heard, 0, 0]),
+    }
+    return errors, plots.live(odometry, errors), ['']
+
+
+def _split(rows: live.Rows, start: int) -> tuple[Array, Array]:
+    """Return the times of predictions, in seconds from `start`, and their poses."""
+    if not rows or rows[-1][0] - start * 1e-9 < 2.0 * WARM_UP:
         raise UserError('the run was too short to score')
-    newest = (np.searchsorted(arrivals, t, 'right') - 1).clip(0)
-    if not options.recording:
-        truth = _simulated_truth(odometry)
-        methods = {'without prediction': odometry.poses[newest], 'with prediction': predicted}
-        return {name: truth.errors(t, poses) for name, poses in methods.items()}, truth
-    # Delivery takes a moment, so the first tick to know a sample may be the second after it.
-    first = np.unique(np.searchsorted(t, arrivals + 0.5 / RECORDING_RATE).clip(max=len(t) - 1))
-    heard = arrivals <= t[-1]
-    return {
-        'without prediction': odometry.errors(t[first], odometry.poses[newest[first]]),
-        'with prediction': odometry.errors(t[first], predicted[first]),
-        'offline replay': odometry.errors(arrivals[heard], replayed[heard]),
-    }, odometry
-
-
-def _simulated_truth(odometry: Track) -> Track:
-    """Run the simulation again, looking at the base itself and not at its odometry."""
-    base, commands = SimulatedBase(BaseModel()), course()
-    lead = (odometry.start - START) * 1e-9
-    t, states = np.arange(0.0, odometry.t[-1], TRUTH_STEP), []
-    sent, command = next(commands)
-    for instant in (t + lead).tolist():
-        while sent <= instant:
-            base.command(sent, command)
-            sent, command = next(commands)
-        base.run_until(instant)
-        states.append((*base.pose, *base.twist))
-    poses, twists = np.hsplit(np.array(states), 2)
-    poses[:, 2] = np.unwrap(poses[:, 2])
-    return Track(odometry.start, t, poses, twists, np.zeros_like(t))
+    table = np.array(rows)
+    return table[:, 0] - start * 1e-9, table[:, 1:]

@@ -8,19 +8,21 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TextIO
 
-from ..core import Limits, Settings
-from ..core.errors import UserError
-from ..core.settings import MODELS
+from ..core.config.errors import UserError
+from ..core.config.settings import MODELS
+from ..files import written_whole
 from ..parameter_files import read_parameters
 from ..usage import Parser, latency
-from . import calibration, evaluation, summary
-from .files import written_whole
-from .loading import load
-from .recording import Recording
-from .replay import Replay
+from .analysis import evaluation
+from .analysis.replay import Setup
+from .calibration import calibrate
+from .readers.loading import check_outputs, load
+from .recording import Topics
+from .report import summary, verdict
 
-_Command = Callable[[argparse.Namespace, Recording, Settings, Limits], None]
+_Command = Callable[[argparse.Namespace, Setup], None]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,9 +33,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         settings, limits = read_parameters(options.params)
         settings = settings.updated({'model': options.model or settings.model})
-        _check_output(options)
-        recording = load(options.recording, options.odom_topic, options.cmd_topic)
-        options.run(options, recording, settings, limits)
+        topics = Topics(
+            options.odom_topic, options.cmd_topic, options.pose_topic, options.imu_topic
+        )
+        if settings.input == 'pose' and topics.pose and topics.odom is None:
+            topics = topics._replace(odom='')
+        given = options.params, settings.nav2_params_file, options.learned, topics.pose
+        outputs = options.out, options.learned_out
+        check_outputs(outputs, options.recording, given)
+        recording = load(options.recording, topics)
+        check_outputs(outputs, options.recording, recording.files)
+        options.run(options, Setup(recording, settings, limits, options.learned))
         _tell(recording.notes)
     except UserError as error:
         _tell([str(error)])
@@ -47,60 +57,51 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _replay(
-    options: argparse.Namespace, recording: Recording, settings: Settings, limits: Limits
-) -> None:
-    replay = Replay.of(recording, options.latency, settings, limits)
+def _replay(options: argparse.Namespace, setup: Setup) -> None:
+    replay = setup.replay(options.latency)
     with written_whole(options.out) as file:
-        replay.write(file, recording.shift)
+        replay.write(file, setup.recording.shift)
     _tell(replay.warnings())
 
 
-def _evaluate(
-    options: argparse.Namespace, recording: Recording, settings: Settings, limits: Limits
-) -> None:
-    latencies = sorted(set(options.latency or evaluation.LATENCIES))
+def _evaluate(options: argparse.Namespace, setup: Setup) -> None:
     models = [options.model] if options.model else MODELS[::-1]
-    # Opened first, so that a path that cannot be written fails before the work and not after.
-    with written_whole(options.out) if options.out else contextlib.nullcontext() as file:
-        result = evaluation.evaluate(recording, settings, limits, latencies, models)
+    with _opened(options.out) as file:
+        result = evaluation.evaluate(setup, options.latency or (), models)
+        result.summary['verdict'] = verdict.judge(setup, result, options.params)._asdict()
         if file:
-            from . import report  # Here, because Matplotlib takes a second to import.
+            from .report import page  # Here, because Matplotlib takes a second to import.
 
-            file.write(report.page(options.recording.resolve().name, recording, result))
+            file.write(page.page(options.recording.resolve().name, setup, result))
     print(json.dumps(result.summary, indent=2) if options.json else summary.text(result.summary))
 
 
-def _calibrate(
-    options: argparse.Namespace, recording: Recording, settings: Settings, limits: Limits
-) -> None:
+def _calibrate(options: argparse.Namespace, setup: Setup) -> None:
     kept = {
         name: value
-        for table in (settings, limits)
+        for table in (setup.settings, setup.limits)
         for name, value in dataclasses.asdict(table).items()
         if value != getattr(type(table)(), name)
     }
-    with written_whole(options.out) if options.out else contextlib.nullcontext() as file:
-        result = calibration.calibrate(recording, settings, limits)
-        text = calibration.parameter_file(result, options.recording.resolve().name, kept)
+    with _opened(options.out) as file, _opened(options.learned_out) as learned:
+        result = calibrate.calibrate(setup)
+        text = calibrate.parameter_file(result, options.recording.resolve().name, kept)
         if file:
             file.write(text)
+        if learned:
+            # It is trained with the parameters that it will be used with.
+            json.dump(calibrate.train(result.setup if file else setup), learned)
     print(text, end='')
+
+
+def _opened(path: Path | None) -> contextlib.AbstractContextManager[TextIO | None]:
+    """Open an output first, so that a path that cannot be written fails before the work."""
+    return written_whole(path) if path else contextlib.nullcontext()
 
 
 def _tell(lines: Sequence[str]) -> None:
     for line in lines:
         print(f'platform_motion: {" ".join(line.splitlines())}', file=sys.stderr)
-
-
-def _check_output(options: argparse.Namespace) -> None:
-    """Refuse to write over the recording."""
-    if options.out and options.out.exists():
-        out, source = options.out.resolve(), options.recording.resolve()
-        part = out.name.lower() in ('odom.csv', 'cmd.csv', 'metadata.yaml')
-        part = part or out.suffix in ('.db3', '.mcap', '.zstd')
-        if out == source or (part and out.parent in (source, source.parent)):
-            raise UserError(f'{options.out} is part of the recording: choose another output')
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -125,21 +126,32 @@ def _parser() -> argparse.ArgumentParser:
             epilog=f'example:\n  platform_motion {name} {examples[name]}',
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        command.set_defaults(run=run)
-        kinds = 'a ROS 1 or ROS 2 bag, a folder with odom.csv, or a PolySync CSV export'
+        command.set_defaults(run=run, learned=None, learned_out=None)
+        kinds = 'a ROS 1 or ROS 2 bag, a folder with odom.csv, a TUM trajectory or a PolySync CSV export'
         command.add_argument('recording', type=Path, metavar='RECORDING', help=kinds)
         command.add_argument('--params', type=Path, metavar='FILE', help='a ROS parameter file')
         command.add_argument('--model', choices=MODELS, help='the model, over that in --params')
-        command.add_argument('--odom-topic', metavar='TOPIC', help="a bag's odometry topic")
-        command.add_argument('--cmd-topic', metavar='TOPIC', help="its command topic; '' for none")
+        for stream, meaning in (
+            ('odom', "the odometry: a bag's topic or a file's stem; '' for none"),
+            ('cmd', "the commands; '' for none"),
+            ('pose', "a localiser's pose, which is then what is late; or a trajectory file"),
+            ('imu', 'an IMU'),
+        ):
+            command.add_argument(f'--{stream}-topic', metavar='TOPIC', help=meaning)
+        if run is not _calibrate:
+            command.add_argument(
+                '--learned', type=Path, metavar='FILE', help='start from this learned state'
+            )
         return command
 
-    late = 'seconds by which odometry is late'
+    late = 'seconds by which the pose, or else the odometry, is late'
     replay = add('replay', _replay, 'write the predictions that the node would have made')
     replay.add_argument('--latency', type=latency, required=True, metavar='S', help=late)
     replay.add_argument('--out', type=Path, required=True, metavar='FILE', help='the CSV to write')
 
-    evaluate = add('evaluate', _evaluate, 'compare the errors of the models at several latencies')
+    evaluate = add(
+        'evaluate', _evaluate, 'say whether the node is worth running, and compare the models'
+    )
     evaluate.add_argument(
         '--latency', type=latency, action='append', metavar='S', help=f'{late}; may be repeated'
     )
@@ -148,8 +160,15 @@ def _parser() -> argparse.ArgumentParser:
         '--report', dest='out', type=Path, metavar='FILE', help='also write an HTML page of plots'
     )
 
-    calibrate = add('calibrate', _calibrate, 'find the limits and the command delay')
-    calibrate.add_argument(
+    fit = add('calibrate', _calibrate, 'find the limits and the command delay')
+    fit.add_argument(
         '--out', type=Path, metavar='FILE', help='write the parameter file, besides printing it'
+    )
+    fit.add_argument(
+        '--learned',
+        dest='learned_out',
+        type=Path,
+        metavar='FILE',
+        help="also train, and write the node's learned_file",
     )
     return parser

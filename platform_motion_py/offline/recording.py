@@ -2,69 +2,118 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from ..core import PlatformMotionMessage, Twist
 from ..core.delivery import Event
-from ..core.signal import Array
+from ..core.inputs.commands import Steering
+from ..core.spatial.history import Array
 
 Stamps = npt.NDArray[np.int64]  # ns
+Content = PlatformMotionMessage | Twist | Steering
+Convert = Callable[[list[float]], Content]  # need not set the timestamp
 
 SET_BACK = 10**9  # ns; stamps that go back by more, and stay there, mean that the clock was reset
-NO_COMMANDS = np.zeros((0, 3))
+ORDER = 'cmd', 'imu', 'odom', 'pose'  # in which messages of one instant are delivered
 
 
-@dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
-class Recording:
-    """Odometry and commands, each in the order recorded."""
+class Topics(NamedTuple):
+    """What to read. None is the usual topic for `odom` and `cmd`; '' is none for all."""
+
+    odom: str | None = None
+    cmd: str | None = None
+    pose: str | None = None
+    imu: str | None = None
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Stream:
+    """One topic's messages, in the order recorded."""
 
     stamps: Stamps
-    rows: Array  # one for each stamp, in whatever form `to_message` takes
-    to_message: Callable[[list[float]], PlatformMotionMessage]  # need not set the timestamp
-    command_stamps: Stamps
-    commands: Array  # (n, 3)
+    rows: Array  # one for each stamp, in whatever form `convert` takes
+    convert: Convert
+    topic: str = ''  # in ROS, if it came from there
     latencies: Array | None = None  # s from each stamp to its recording, where that is known
-    notes: tuple[str, ...] = ()  # what the user should know about the file
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Recording:
+    """Streams by the names in ORDER. There is always odometry or a pose."""
+
+    streams: dict[str, Stream]
+    files: tuple[Path, ...] = ()  # that were read
+    notes: tuple[str, ...] = ()  # what the user should know about them
+    unused: tuple[tuple[str, str], ...] = ()  # (flag, topic) of inputs that were not named
+
+    @property
+    def late(self) -> str:
+        """The stream that a latency applies to, and whose frame the results are in."""
+        return 'pose' if 'pose' in self.streams else 'odom'
 
     @property
     def shift(self) -> int:
         """What `events` adds to every time (ns), since a stamp of 0 would mean "none"."""
-        return max(0, 10**9 - int(self.stamps.min()))
+        tracks = (self.streams[name] for name in self.streams.keys() - {'cmd'})
+        return max(0, *(10**9 - int(stream.stamps.min()) for stream in tracks))
+
+    def __len__(self) -> int:
+        """Return the number of messages."""
+        return sum(len(stream.stamps) for stream in self.streams.values())
+
+    def first(self, name: str) -> Content | None:
+        """Return a stream's first message, which shows what kind they are."""
+        stream = self.streams.get(name)
+        return stream.convert(stream.rows[0].tolist()) if stream else None
 
     def events(self, latency: float) -> Iterator[Event]:
-        """Deliver each message `latency` seconds after its stamp, and each command on time."""
-        shift, delay = self.shift, round(latency * 1e6) * 1000
-        takes, command_takes = _takes(self.stamps), _takes(self.command_stamps)
-        for number, take in enumerate(takes):
-            commands = self._commands_for(take, command_takes, number, len(takes))
-            due = np.searchsorted(
-                self.command_stamps[commands], self.stamps[take] + delay, 'right'
+        """Deliver the late stream `latency` seconds after its stamps, and the rest on time."""
+        names = [name for name in ORDER if name in self.streams]
+        streams, shift, delay = (
+            [self.streams[name] for name in names],
+            self.shift,
+            round(latency * 1e6) * 1000,
+        )
+        takes = [_takes(stream.stamps) for stream in streams]
+        for number, lead in enumerate(takes[-1]):
+            span = streams[-1].stamps[lead[[0, -1]]]
+            runs = [
+                own[number]
+                if len(own) == len(takes[-1])
+                else _overlapping(stream.stamps, own, span)
+                for stream, own in zip(streams, takes, strict=True)
+            ]
+            due = (
+                np.concatenate(
+                    [stream.stamps[run] for stream, run in zip(streams, runs, strict=True)]
+                )
+                + shift
             )
-            sent = 0
-            for index, count in zip(take.tolist(), due.tolist(), strict=True):
-                for command in commands[sent:count].tolist():
-                    twist = Twist(*self.commands[command].tolist())
-                    yield Event(int(self.command_stamps[command]) + shift, twist)
-                sent = count
-                message = self.to_message(self.rows[index].tolist())
-                stamp = (int(self.stamps[index]) + shift) // 1000
-                message.timestamp = stamp
-                yield Event(stamp * 1000 + delay, message)
-
-    def _commands_for(self, take: Stamps, takes: list[Stamps], number: int, count: int) -> Stamps:
-        """Return the run of commands that goes with a run of odometry."""
-        if len(takes) == count:
-            return takes[number]
-        start, end = self.stamps[take[0]], self.stamps[take[-1]]
-        runs = [self.command_stamps[run] for run in takes]
-        return takes[int(np.argmax([np.sum((run >= start) & (run <= end)) for run in runs]))]
+            due[-len(lead) :] += delay
+            table = np.column_stack(
+                (
+                    due,
+                    np.repeat(range(len(runs)), [len(run) for run in runs]),
+                    np.concatenate(runs),
+                )
+            )
+            table = table[np.argsort(due, kind='stable')[: np.sum(due <= due[-1])]]
+            for chunk in np.array_split(table, 1 + len(table) // 4096):
+                for now, which, index in chunk.tolist():
+                    content = streams[which].convert(streams[which].rows[index].tolist())
+                    if isinstance(content, PlatformMotionMessage):
+                        now -= now % 1000
+                        content.timestamp = (now - delay * (which == len(runs) - 1)) // 1000
+                    yield Event(now, content, names[which])
 
 
-def to_stamps(seconds: Array) -> Stamps:
-    """Return times in seconds as nanoseconds, rounded to the microsecond that a float holds."""
-    return np.round(seconds * 1e6).astype(np.int64) * 1000
+def _overlapping(stamps: Stamps, takes: list[Stamps], span: Stamps) -> Stamps:
+    """Return the run that has most of its stamps within a span."""
+    return max(takes, key=lambda run: int(np.diff(stamps[run].searchsorted(span))[0]))
 
 
 def _takes(stamps: Stamps) -> list[Stamps]:

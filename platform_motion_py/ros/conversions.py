@@ -14,9 +14,11 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, NavSatFix, NavSatStatus
 from std_msgs.msg import Header as RosHeader
 
-from ..core import NOT_AVAILABLE, PlatformMotionMessage, ros_layout
-from ..core.message import Header, stamp_of
-from ..core.ros_layout import UNKNOWN, FlatOdometry, stamp_ns, xyz
+from ..core import NOT_AVAILABLE, PlatformMotionMessage
+from ..core.messages import ros_layout
+from ..core.messages.message import Header, stamp_of
+from ..core.messages.ros_layout import UNKNOWN, Flat, stamp_ns, xyz
+from . import wire
 
 _LINEAR, _ANGULAR = np.s_[:3, :3], np.s_[3:, 3:]  # blocks of a 6 x 6 covariance
 
@@ -33,23 +35,8 @@ def to_odometry(message: PlatformMotionMessage) -> Odometry:
     for index, variance in ros_layout.VARIANCE_OF.items():
         if values[index] == NOT_AVAILABLE:
             values[index], values[variance] = math.nan, UNKNOWN
-    return unflatten(
-        FlatOdometry(stamp_of(message), message.frame_id, message.child_frame_id, values)
-    )
-
-
-def unflatten(flat: FlatOdometry) -> Odometry:
-    """Return the Odometry that has these fields."""
-    odometry = Odometry(header=header(flat.stamp, flat.frame_id))
-    odometry.child_frame_id = flat.child_frame_id
-    pose, twist, values = odometry.pose, odometry.twist, flat.values
-    fill(pose.pose.position, values[ros_layout.POSITION])
-    fill(pose.pose.orientation, values[ros_layout.ORIENTATION])
-    fill(twist.twist.linear, values[ros_layout.LINEAR])
-    fill(twist.twist.angular, values[ros_layout.ANGULAR])
-    pose.covariance = np.array(values[ros_layout.POSE_COVARIANCE], dtype=float)
-    twist.covariance = np.array(values[ros_layout.TWIST_COVARIANCE], dtype=float)
-    return odometry
+    flat = Flat(stamp_of(message), message.frame_id, message.child_frame_id, values)
+    return wire.build(ros_layout.ODOMETRY, flat)
 
 
 def from_imu(imu: Imu) -> PlatformMotionMessage:
@@ -88,10 +75,9 @@ def from_nav_sat_fix(fix: NavSatFix) -> PlatformMotionMessage:
     """Return latitude and longitude in radians, and altitude; the frame is the child frame."""
     message = _stamped(fix.header)
     message.child_frame_id = fix.header.frame_id
-    # Since Jazzy an unset status is -2, "unknown", which is not a claim that there is no fix.
-    # Numbers beside "no fix" are stale or zero, unless a NaN shows which of them is missing.
+    # Numbers beside "no fix" or "unknown" are stale or zero, unless a NaN shows which of them is missing.
     place = [math.radians(fix.latitude), math.radians(fix.longitude), fix.altitude]
-    if fix.status.status != NavSatStatus.STATUS_NO_FIX or math.isnan(place[0] + place[1]):
+    if fix.status.status >= NavSatStatus.STATUS_FIX or math.isnan(place[0] + place[1]):
         message.latitude, message.longitude, message.altitude = _from_nan(place)
     if fix.position_covariance_type != NavSatFix.COVARIANCE_TYPE_UNKNOWN:
         message.pose_covariance = _widened(fix.position_covariance, _LINEAR)

@@ -2,13 +2,16 @@
 
 import math
 import time
+from collections.abc import Mapping
+from typing import Protocol
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from ..core import Predictor, Status
+from ..core import Accuracy, Predictor, Status
 from .conversions import header
 from .inputs import Inputs
+from .ticker import Ticker
 from .timers import steady_timer
 
 PERIOD = 0.5  # s
@@ -18,11 +21,28 @@ REPEAT = 10.0  # s between log lines while nothing is published
 RELAPSE = 60.0  # s that a warning must be absent before it is logged again
 
 
+class Watched(Protocol):
+    """A part of the node that may have something to warn of."""
+
+    @property
+    def warning(self) -> str | None:
+        """What is wrong at present, and what to do."""
+
+
 class Diagnostics:
     """Reports twice a second of real time."""
 
-    def __init__(self, node: Node, predictor: Predictor, inputs: Inputs) -> None:
+    def __init__(
+        self,
+        node: Node,
+        predictor: Predictor,
+        inputs: Inputs,
+        ticker: Ticker,
+        watched: Mapping[str, Watched],
+    ) -> None:
         """Start reporting."""
+        self._ticker = ticker
+        self._watched = {**watched, **inputs.subscriptions}
         self._node = node
         self._predictor = predictor
         self._inputs = inputs
@@ -37,6 +57,9 @@ class Diagnostics:
     def _report(self) -> None:
         now = self._node.get_clock().now().nanoseconds
         status = self._predictor.status(now)
+        status.counts.update(self._inputs.faults.counts)
+        status.advice.update(self._inputs.faults.advice)
+        self._ticker.measure(now)
         problem, warnings = self._problem(status, now), self._warnings(status)
         self._log(problem, warnings)
         if not self._publisher.get_subscription_count():
@@ -45,8 +68,9 @@ class Diagnostics:
             name=f'{self._node.get_fully_qualified_name().lstrip("/")}: prediction',
             hardware_id=self._node.get_fully_qualified_name(),
             level=DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK,
-            message='; '.join(warnings.values()) or 'predicting',
-            values=[KeyValue(key=key, value=value) for key, value in _values(status).items()],
+            message='; '.join(warnings.values())
+            or ('predicting' if self._ticker.active else 'inactive'),
+            values=[KeyValue(key=key, value=value) for key, value in self._values(status).items()],
         )
         if problem:
             report.level = DiagnosticStatus.ERROR
@@ -58,7 +82,7 @@ class Diagnostics:
     def _problem(self, status: Status, now: int) -> str | None:
         if status.problem is None:
             return None
-        remedy = f'check that {", ".join(self._inputs.topics)} is published, or remap it'
+        remedy = f'check that {", ".join(self._inputs.needed)} is published, or remap it'
         if now == 0:
             remedy = f'use_sim_time is set, but /clock is silent; {remedy}'
         return f'not predicting: {status.problem}; {remedy}'
@@ -72,8 +96,16 @@ class Diagnostics:
             if now - self._happened[reason] < LINGER:
                 warnings[reason] = advice
         self._counts = status.counts
-        if self._inputs.warning:
-            warnings['cmd_vel_type'] = self._inputs.warning
+        warnings |= {key: part.warning for key, part in self._watched.items() if part.warning}
+        for name in ('pose', 'imu') if now - self._started > LINGER else ():
+            subscription, stream = self._inputs.subscriptions.get(name), status.streams.get(name)
+            # A localiser may be silent at rest. The predictor knows when that is suspect.
+            silent = stream is None or (name == 'imu' and not stream.rate)
+            if subscription and silent and subscription.topic not in self._inputs.needed:
+                warnings.setdefault(
+                    name,
+                    f'no usable {name} is arriving: check that {subscription.topic} is published, or remap it',
+                )
         if status.disagreement:
             warnings['disagreement'] = status.disagreement
         for name, value in status.exceeded.items():
@@ -90,24 +122,49 @@ class Diagnostics:
                 logger.warning(warning)
             self._warned[key] = now
 
+    def _values(self, status: Status) -> dict[str, str]:
+        values = {
+            'output rate (Hz)': f'{self._ticker.rate:.1f}',
+            'learning': 'yes' if status.learning else 'no',
+        }
+        for name in dict.fromkeys(('odometry', *self._inputs.subscriptions)):
+            # Whatever feeds the predictions goes by the odometry's name as well.
+            age, rate = (
+                (status.age, status.rate)
+                if name == 'odometry'
+                else status.streams.get(name, (None, 0.0))
+            )
+            values[f'{name} age (s)'] = 'none' if age is None else f'{age:.3f}'
+            values[f'{name} rate (Hz)'] = f'{rate:.1f}'
+        return values | _findings(status)
 
-def _values(status: Status) -> dict[str, str]:
+
+def _errors(accuracy: Accuracy, prefix: str) -> dict[str, str]:
+    predicted, _, unpredicted = accuracy
+    return {
+        f'{prefix}position error (m)': f'{predicted.position:.5f}',
+        f'{prefix}position error without prediction (m)': f'{unpredicted.position:.5f}',
+        f'{prefix}yaw error (rad)': f'{predicted.yaw:.5f}',
+        f'{prefix}yaw error without prediction (rad)': f'{unpredicted.yaw:.5f}',
+    }
+
+
+def _findings(status: Status) -> dict[str, str]:
     values = {
-        'odometry age (s)': 'none' if status.age is None else f'{status.age:.3f}',
-        'odometry rate (Hz)': f'{status.rate:.1f}',
         'dropped': str(sum(n for reason, n in status.counts.items() if 'dropped' in reason)),
         **{reason: str(count) for reason, count in sorted(status.counts.items())},
     }
     if status.accuracy:
-        predicted, arc, unpredicted = status.accuracy
-        values['position error (m)'] = f'{predicted.position:.5f}'
-        values['position error without prediction (m)'] = f'{unpredicted.position:.5f}'
-        values['yaw error (rad)'] = f'{predicted.yaw:.5f}'
-        values['yaw error without prediction (rad)'] = f'{unpredicted.yaw:.5f}'
+        values |= _errors(status.accuracy, '')
+        predicted, arc, _ = status.accuracy
         if predicted.position > 1e-6:
             values['gain over the arc'] = f'{arc.position / predicted.position:.2f}'
+    if status.map_accuracy:
+        values |= _errors(status.map_accuracy, 'map ')
     if status.command_delay is not None:
         values['command delay found (s)'] = f'{status.command_delay:.3f}'
+        values['command lag found (s)'] = f'{status.command_lag:.3f}'
+        values['lookahead advised (s)'] = f'{status.advised_lookahead:.2f}'
     if status.origin:
         values['origin latitude (deg)'] = f'{math.degrees(status.origin.latitude):.8f}'
         values['origin longitude (deg)'] = f'{math.degrees(status.origin.longitude):.8f}'

@@ -1,85 +1,138 @@
 """Feeds the predictor from the node's subscriptions."""
 
+import functools
 import time
 from collections.abc import Callable
 from typing import Any
 
-from geometry_msgs.msg import Twist, TwistStamped
-from nav_msgs.msg import Odometry
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Imu, NavSatFix
+from rclpy.serialization import deserialize_message
 
-from ..core import PlatformMotionMessage, Predictor, Settings
-from ..core.message import stamp_of
-from ..core.ros_layout import from_flat_odometry, planar_twist, stamp_ns
+from ..core import ParameterError, PlatformMotionMessage, Predictor, Settings, Twist
+from ..core.messages import ros_layout
+from ..core.messages.faults import BadInput, Faults
+from ..core.messages.ros_layout import ACKERMANN, IMU, ODOMETRY, POSES, TWIST, TWIST_STAMPED
 from . import conversions, wire
+from .optional import message_type
+from .subscriptions import Subscription
 from .timers import steady_timer
 
-# Best effort matches every publisher, and a short queue keeps a flood from building a backlog.
-QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
-BEAT = 0.1  # s between looks at who publishes cmd_vel
+BEAT = 0.2  # s between looks at who publishes what
 STALL = 0.6  # s without a beat, after which whatever was queued is old
 FLUSH = 0.1  # s that such a queue takes to empty
+LONGEST_STALL = 10**10  # ns that a queued command is taken to have waited, at most
 
-_COMMAND_TYPES = {'twist': Twist, 'stamped': TwistStamped}
-_SETTING_FOR = {'geometry_msgs/msg/Twist': 'twist', 'geometry_msgs/msg/TwistStamped': 'stamped'}
-_INS_TOPICS: dict[str, tuple[type, Callable[[Any], PlatformMotionMessage]]] = {
-    'fix': (NavSatFix, conversions.from_nav_sat_fix),
-    'imu': (Imu, conversions.from_imu),
-    'velocity': (TwistStamped, conversions.from_velocity),
+FIX = 'sensor_msgs/msg/NavSatFix'
+COMMAND_TYPES = {'twist': TWIST, 'stamped': TWIST_STAMPED, 'ackermann': ACKERMANN}
+# What takes each type, for when one turns up on a topic that does not.
+_TAKEN_BY = {
+    ODOMETRY: 'input: odometry, on odom',
+    **dict.fromkeys(POSES[:2], 'input: pose or use_pose, on pose'),
+    FIX: 'input: ins, on fix',
+    IMU: 'use_imu or input: ins, on imu',
+    **{kind: f'cmd_vel_type: {setting}, on cmd_vel' for setting, kind in COMMAND_TYPES.items()},
 }
+
+_Read = Callable[[bytes], PlatformMotionMessage]
 
 
 class Inputs:
-    """The subscriptions to odometry or INS topics, and to commands of either type."""
+    """The subscriptions that the settings ask for."""
 
-    def __init__(
-        self, node: Node, predictor: Predictor, settings: Settings, after: Callable[[int], None]
-    ) -> None:
-        """Subscribe as the settings say. `after` gets the time of each usable odometry."""
-        self._node = node
-        self._predictor = predictor
-        self._after = after
-        self._clock = node.get_clock()
-        self._configured_type = settings.cmd_vel_type
-        self._command_type: str | None = None
-        self._commands: Any = None
+    def __init__(self, node: Node, predictor: Predictor, settings: Settings) -> None:
+        """Subscribe; raise ParameterError if a type that is asked for is not installed."""
+        self.faults = Faults()  # of messages that never reached the predictor
+        self.subscriptions: dict[str, Subscription] = {}  # by the name of the stream
+        self._node, self._predictor, self._clock = node, predictor, node.get_clock()
         self._beat = self._flushed = time.monotonic()
-        self.warning: str | None = None  # set while commands go unheard for their type
+        self._commanded = 0  # the time of the last command, ns
 
         if settings.input == 'ins':
-            motion = [self._subscribe_ins(topic, *how) for topic, how in _INS_TOPICS.items()]
+            self._listen(
+                'fix',
+                'fix',
+                predictor.add_ins_part,
+                {FIX: _by_rclpy(FIX, conversions.from_nav_sat_fix)},
+            )
+            self._listen(
+                'imu', 'imu', predictor.add_ins_part, {IMU: _by_rclpy(IMU, conversions.from_imu)}
+            )
+            velocity = _by_rclpy(TWIST_STAMPED, conversions.from_velocity)
+            self._listen('velocity', 'velocity', predictor.add_ins_part, {TWIST_STAMPED: velocity})
+        elif settings.input == 'odometry':
+            self._listen('odometry', 'odom', predictor.add_motion, {ODOMETRY: _read_odometry})
         else:
-            motion = [node.create_subscription(Odometry, 'odom', self._odometry, QOS, raw=True)]
-        self.topics = [subscription.topic_name for subscription in motion]
-        if settings.cmd_vel_type != 'auto':
-            self._subscribe_commands(settings.cmd_vel_type)
-        steady_timer(node, BEAT, self._follow_command_type)
+            self._listen_to_poses()
+        self.needed = [subscription.topic for subscription in self.subscriptions.values()]
+        if settings.use_pose and settings.input != 'pose':
+            self._listen_to_poses()
+        if settings.use_imu and settings.input != 'ins':
+            self._listen('imu', 'imu', predictor.add_imu, {IMU: _read_imu})
+        self._listen_to_commands(settings.cmd_vel_type)
+        steady_timer(node, BEAT, self._look)
 
-    def _subscribe_ins(
-        self, topic: str, kind: type, convert: Callable[[Any], PlatformMotionMessage]
-    ) -> Any:
-        def receive(message: Any) -> None:
-            part = convert(message)
-            if stamp_of(part) or self._arrived_just_now():
-                self._predictor.add_ins_part(part, self._clock.now().nanoseconds)
+    def _listen_to_poses(self) -> None:
+        readers: dict[str, _Read] = {kind: functools.partial(_read_pose, kind) for kind in POSES}
+        self._listen('pose', 'pose', self._predictor.add_pose, readers)
 
-        return self._node.create_subscription(kind, topic, receive, QOS)
+    def _listen(
+        self,
+        stream: str,
+        topic: str,
+        add: Callable[[PlatformMotionMessage, int], object],
+        readers: dict[str, _Read],
+    ) -> None:
+        def receive(read: _Read, data: bytes) -> None:
+            try:
+                message = read(data)
+            except wire.UNREADABLE:
+                self._unreadable(stream)
+                return
+            if message.timestamp or self._arrived_just_now():
+                add(message, self._clock.now().nanoseconds)
 
-    def _odometry(self, data: bytes) -> None:
-        odometry = wire.unpack_odometry(data)
-        if odometry.stamp or self._arrived_just_now():
-            now = self._clock.now().nanoseconds
-            if self._predictor.add_motion(from_flat_odometry(odometry), now):
-                self._after(now)
+        self._subscribe(
+            stream, topic, {kind: _bound(receive, read) for kind, read in readers.items()}
+        )
 
-    def _command(self, message: Twist | TwistStamped) -> None:
-        stamped = isinstance(message, TwistStamped)
-        stamp = stamp_ns(message.header) if stamped else 0
-        if stamp or self._arrived_just_now():
-            twist = planar_twist(message.twist if stamped else message)
-            self._predictor.add_command(twist, self._clock.now().nanoseconds, stamp)
+    def _listen_to_commands(self, setting: str) -> None:
+        kinds = COMMAND_TYPES.values() if setting == 'auto' else [COMMAND_TYPES[setting]]
+        if setting == 'ackermann' and not message_type(ACKERMANN):
+            raise ParameterError('cmd_vel_type is ackermann, but ackermann_msgs is not installed')
+        self._subscribe(
+            'command', 'cmd_vel', {kind: _bound(self._command, kind) for kind in kinds}
+        )
+
+    def _subscribe(
+        self, stream: str, topic: str, callbacks: dict[str, Callable[[bytes], None]]
+    ) -> None:
+        def advise(kind: str) -> str:
+            if kind in _TAKEN_BY:
+                return f'that type is taken by {_TAKEN_BY[kind]}'
+            return f'publish {" or ".join(callbacks)} there, or remap {topic}'
+
+        self.subscriptions[stream] = Subscription(self._node, topic, callbacks, advise)
+
+    def _command(self, kind: str, data: bytes) -> None:
+        try:
+            stamp, values = _read_command(kind, data)
+        except wire.UNREADABLE:
+            self._unreadable('command')
+            return
+        now = self._clock.now().nanoseconds
+        if not stamp and not self._arrived_just_now():
+            # All that is known is that it came after the last one. Of those, the newest stands.
+            stamp = min(max(self._commanded, now - LONGEST_STALL) + 1000, now)
+        self._commanded = stamp or now
+        if kind == ACKERMANN:
+            self._predictor.add_steering(values[0], values[1], now, stamp)
+        else:
+            self._predictor.add_command(Twist(*values), now, stamp)
+
+    def _unreadable(self, stream: str) -> None:
+        self.faults.drop(
+            stream, BadInput('unreadable', 'is cut short or corrupt: check its publisher')
+        )
 
     def _arrived_just_now(self) -> bool:
         """Tell whether an unstamped message is fresh, and not queued while the process stood."""
@@ -88,30 +141,40 @@ class Inputs:
             self._beat, self._flushed = now, now + FLUSH
         return now >= self._flushed
 
-    def _follow_command_type(self) -> None:
+    def _look(self) -> None:
         if self._arrived_just_now():
             self._beat = time.monotonic()
-        publishers = self._node.get_publishers_info_by_topic('cmd_vel')
-        offered = {_SETTING_FOR.get(info.topic_type, info.topic_type) for info in publishers}
-        usable = sorted(offered & _COMMAND_TYPES.keys())
-        if self._configured_type == 'auto' and usable and self._command_type not in usable:
-            if self._commands:
-                # DDS holds one type for a topic, and lets go of it only once the executor has.
-                self._node.destroy_subscription(self._commands)
-                self._commands = self._command_type = None
-            else:
-                self._subscribe_commands(usable[0])
-            return
-        unheard = sorted(offered - {self._command_type})
-        self.warning = None
-        if unheard:
-            self.warning = (
-                f'commands on {self._node.resolve_topic_name("cmd_vel")} go unheard: they are '
-                f'published as {" and ".join(unheard)}, and cmd_vel_type is '
-                f'{self._configured_type}; change cmd_vel_type, or the publisher'
-            )
+        for subscription in self.subscriptions.values():
+            subscription.look()
 
-    def _subscribe_commands(self, setting: str) -> None:
-        kind = _COMMAND_TYPES[setting]
-        self._commands = self._node.create_subscription(kind, 'cmd_vel', self._command, QOS)
-        self._command_type = setting
+
+def _bound(receive: Callable[[Any, bytes], None], how: Any) -> Callable[[bytes], None]:
+    return lambda data: receive(how, data)
+
+
+def _by_rclpy(kind: str, convert: Callable[[Any], PlatformMotionMessage]) -> _Read:
+    type_ = message_type(kind)
+    return lambda data: convert(deserialize_message(data, type_))
+
+
+def _read_odometry(data: bytes) -> PlatformMotionMessage:
+    return ros_layout.from_flat_odometry(wire.unpack(ODOMETRY, data))
+
+
+def _read_pose(kind: str, data: bytes) -> PlatformMotionMessage:
+    return ros_layout.from_flat_pose(wire.unpack(kind, data))
+
+
+def _read_imu(data: bytes) -> PlatformMotionMessage:
+    return ros_layout.from_flat_imu(wire.unpack(IMU, data))
+
+
+def _read_command(kind: str, data: bytes) -> tuple[int, tuple[float, ...]]:
+    if kind == ACKERMANN:
+        message = deserialize_message(data, message_type(kind))
+        return ros_layout.stamp_ns(message.header), (
+            message.drive.speed,
+            message.drive.steering_angle,
+        )
+    stamp, _, _, values = wire.unpack(kind, data)
+    return stamp, (values[0], values[1], values[5])

@@ -3,15 +3,15 @@
 from typing import TYPE_CHECKING
 
 from base2d_kinematics_msgs.msg import Base2DKinematics
-from nav_2d_msgs.msg import Twist2D
 from rclpy.node import Node
 
 from ..core import Limits, Pose, Twist
-from ..core.geometry import straight_step
+from ..core.spatial.geometry import straight_step
 from .shared_limits import SharedLimits, from_message, to_message
 
 if TYPE_CHECKING:
     from geometry_msgs.msg import Pose2D
+    from nav_2d_msgs.msg import Twist2D
 
 
 def _limit(name: str) -> property:
@@ -19,7 +19,11 @@ def _limit(name: str) -> property:
 
 
 class KinematicParameters:
-    """A planar base's velocity and acceleration limits, from parameters or from a topic."""
+    """A planar base's velocity and acceleration limits, from parameters or from a topic.
+
+    The two `calculate_` methods return the type that they are given, so that on a distribution
+    with no Pose2D or Twist2D any class with `x`, `y` and `theta` serves.
+    """
 
     min_x = _limit('min_vel_x')
     max_x = _limit('max_vel_x')
@@ -76,18 +80,19 @@ class KinematicParameters:
         """Tell whether a velocity is neither too fast, nor under both minimums, nor nil."""
         return self._shared.limits.is_valid_speed(x, y, theta)
 
-    def calculate_new_velocity(self, cmd_vel: Twist2D, start_vel: Twist2D, dt: float) -> Twist2D:
+    def calculate_new_velocity(
+        self, cmd_vel: 'Twist2D', start_vel: 'Twist2D', dt: float
+    ) -> 'Twist2D':
         """Move each axis toward the command at the rate that applies at the start; then clamp."""
         x, y, theta = self._shared.limits.step_velocity(_twist(cmd_vel), _twist(start_vel), dt)
-        return Twist2D(x=float(x), y=float(y), theta=float(theta))
+        return type(start_vel)(x=float(x), y=float(y), theta=float(theta))
 
-    def calculate_new_position(self, start_pose: 'Pose2D', vel: Twist2D, dt: float) -> 'Pose2D':
+    def calculate_new_position(self, start_pose: 'Pose2D', vel: 'Twist2D', dt: float) -> 'Pose2D':
         """Take one straight step along the starting heading, leaving theta unwrapped."""
         start = Pose(start_pose.x, start_pose.y, start_pose.theta)
         x, y, theta = straight_step(start, _twist(vel), dt)
-        # The argument's own type, because newer distributions have moved Pose2D.
         return type(start_pose)(x=x, y=y, theta=theta)
 
 
-def _twist(message: Twist2D) -> Twist:
+def _twist(message: 'Twist2D') -> Twist:
     return Twist(message.x, message.y, message.theta)

@@ -1,147 +1,176 @@
 """Publishes predictions, building only the messages that somebody subscribes to."""
 
 import math
-from collections.abc import Callable, Sequence
+import operator
+import time
+from collections.abc import Callable
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped, TransformStamped
-from nav_2d_msgs.msg import Pose2DStamped, Twist2D, Twist2DStamped
-from nav_msgs.msg import Odometry, Path
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Path
 from rclpy.node import Node
-from rclpy.serialization import deserialize_message
-from tf2_msgs.msg import TFMessage
 
-from ..core import PlatformMotionMessage, Pose, Prediction, Predictor, Twist
-from ..core.ros_layout import FlatOdometry
-from ..core.uncertainty import Covariance
+from ..core import Pose, Prediction, Predictor, Settings
+from ..core.messages.ros_layout import ODOMETRY, POSE_WITH_COVARIANCE, Flat
+from ..core.spatial import quaternion
+from ..core.spatial.quaternion import IDENTITY, Quaternion
 from . import wire
-from .conversions import fill, header, unflatten
+from .conversions import fill, header
+from .optional import message_type
 
 DEPTH = 10
 PATH_PERIOD = 100_000_000  # ns
-# Height, roll and pitch are not predicted. This variance keeps the whole matrix invertible.
-UNPREDICTED = 1e-12
+RECOUNT = 0.04  # s for which a count of subscribers stands
+# The variance of a height, roll or pitch that the input says nothing of. A filter would take a
+# small one for certainty, and zero would leave the matrix singular.
+UNKNOWN_VARIANCE = 1e6
 
-Pose2D = type(Pose2DStamped().pose)  # Newer distributions keep it outside geometry_msgs.
+Maker = Callable[[Prediction], Flat | None]
 
-# For each topic: its type, and how to make its message as an object and as bytes.
-_Maker = Callable[[Prediction], Any]
-TOPICS: dict[str, tuple[type, _Maker, _Maker]] = {
-    'predicted/pose': (
-        Pose2D,
-        lambda p: _triple(Pose2D, p.pose),
-        lambda p: wire.pack_triple(p.pose),
-    ),
-    'predicted/twist': (
-        Twist2D,
-        lambda p: _triple(Twist2D, p.twist),
-        lambda p: wire.pack_triple(p.twist),
-    ),
-    'predicted/pose_stamped': (
-        Pose2DStamped,
-        lambda p: Pose2DStamped(header=header(p.stamp, p.frame_id), pose=_triple(Pose2D, p.pose)),
-        lambda p: wire.pack_stamped_triple(p.stamp, p.frame_id, p.pose),
-    ),
-    'predicted/twist_stamped': (
-        Twist2DStamped,
-        lambda p: Twist2DStamped(
-            header=header(p.stamp, p.child_frame_id), velocity=_triple(Twist2D, p.twist)
+
+def topics(settings: Settings) -> dict[str, tuple[str, Maker]]:
+    """Return each topic's type, and what makes the fields of its message."""
+    in_world = settings.twist_frame == 'world'
+    found: dict[str, tuple[str, Maker]] = {
+        'predicted/pose': (wire.POSE_2D, lambda p: Flat(0, '', '', p.pose)),
+        'predicted/twist': (wire.TWIST_2D, lambda p: Flat(0, '', '', p.twist)),
+        'predicted/pose_stamped': (
+            wire.POSE_2D_STAMPED,
+            lambda p: Flat(p.stamp, p.frame_id, '', p.pose),
         ),
-        lambda p: wire.pack_stamped_triple(p.stamp, p.child_frame_id, p.twist),
-    ),
-    'predicted/odom': (
-        Odometry,
-        lambda p: unflatten(_odometry(p)),
-        lambda p: wire.pack_odometry(_odometry(p)),
-    ),
-}
+        'predicted/twist_stamped': (
+            wire.TWIST_2D_STAMPED,
+            lambda p: Flat(p.stamp, p.child_frame_id, '', p.twist),
+        ),
+        'predicted/odom': (ODOMETRY, lambda p: _odometry(p, in_world=in_world)),
+    }
+    if settings.use_pose:
+        alone = settings.input == 'pose'
+        found['predicted/map_pose'] = (
+            POSE_WITH_COVARIANCE,
+            lambda p: _map_pose(p if alone else p.in_map),
+        )
+    return found
 
 
 class Outputs:
     """The node's publishers."""
 
-    def __init__(self, node: Node, *, packed: bool = True) -> None:
+    def __init__(self, node: Node, settings: Settings, *, packed: bool = True) -> None:
         """Send bytes if `packed` and this distribution reads them as meant; otherwise objects."""
-        self._node = node
-        self._topics = [
-            (
-                node.create_publisher(kind, topic, DEPTH),
-                pack if packed and _agree(topic) else build,
+        self._topics: list[tuple[Any, Callable[[Flat], Any], Maker]] = []
+        missing = []
+        for topic, (name, make) in topics(settings).items():
+            if kind := message_type(name):
+                publisher = node.create_publisher(kind, topic, DEPTH)
+                self._topics.append((publisher, wire.writer(name, packed=packed), make))
+            else:
+                missing.append(f'{topic} ({name})')
+        if missing:
+            node.get_logger().info(
+                f'Not published, since their types are not installed: {", ".join(missing)}'
             )
-            for topic, (kind, build, pack) in TOPICS.items()
-        ]
         self._path = node.create_publisher(Path, 'predicted/path', DEPTH)
-        self._path_sent = -math.inf
-        self._tf: Any = None
+        self._path_sent = self._counted = -math.inf
+        self._wanted, self._path_wanted = self._topics, False
 
-    def publish(self, predict: Callable[[], Prediction | None]) -> Prediction | None:
-        """Make a prediction, publish it as pose, twist and odometry, and return it."""
-        # Subscribers are counted first, so that little stands between the stamp and sending.
-        wanted = [topic for topic in self._topics if topic[0].get_subscription_count()]
-        if prediction := predict():
-            for publisher, make in wanted:
-                publisher.publish(make(prediction))
-        return prediction
+    def count_subscribers(self) -> None:
+        """See which topics are wanted. Done before a prediction, it does not delay that."""
+        if time.monotonic() - self._counted > RECOUNT:
+            self._counted = time.monotonic()
+            self._wanted = [topic for topic in self._topics if topic[0].get_subscription_count()]
+            self._path_wanted = bool(self._path.get_subscription_count())
 
-    def publish_tf(self, prediction: Prediction) -> None:
-        """Publish the transform to a frame of our own, leaving the odometry's alone."""
-        self._tf = self._tf or self._node.create_publisher(TFMessage, '/tf', 100)
-        if self._tf.get_subscription_count():
-            message = TransformStamped(header=header(prediction.stamp, prediction.frame_id))
-            message.child_frame_id = f'{prediction.child_frame_id}_predicted'
-            transform = message.transform
-            _place(transform.translation, transform.rotation, prediction.pose, prediction)
-            self._tf.publish(TFMessage(transforms=[message]))
+    def publish(self, prediction: Prediction) -> None:
+        """Publish a prediction as pose, twist and odometry."""
+        for publisher, write, make in self._wanted:
+            if flat := make(prediction):
+                publisher.publish(write(flat))
 
     def publish_path(self, predictor: Predictor, prediction: Prediction, now: int) -> None:
         """Publish the path, if one is due."""
-        if 0 <= now - self._path_sent < PATH_PERIOD or not self._path.get_subscription_count():
+        if not self._path_wanted or 0 <= now - self._path_sent < PATH_PERIOD:
             return
         self._path_sent = now
         path = Path(header=header(now, prediction.frame_id))
         for stamp, pose in predictor.path(now):
-            point = PoseStamped(header=header(stamp, prediction.frame_id))
-            _place(point.pose.position, point.pose.orientation, pose, prediction)
+            point, place = (
+                PoseStamped(header=header(stamp, prediction.frame_id)),
+                placement(prediction, pose),
+            )
+            fill(point.pose.position, place[:3])
+            fill(point.pose.orientation, place[3:])
             path.poses.append(point)
         self._path.publish(path)
 
 
-def _triple(kind: Any, values: Sequence[float]) -> Any:
-    return kind(x=float(values[0]), y=float(values[1]), theta=float(values[2]))
+def placement(prediction: Prediction, pose: Pose) -> tuple[float, ...]:
+    """Return the position and the quaternion of the input's child frame, at a planar pose."""
+    orientation = prediction.orientation(pose.theta)
+    if prediction.askew != IDENTITY:
+        orientation = quaternion.multiply(orientation, prediction.askew)
+    return pose.x, pose.y, prediction.height, *orientation
 
 
-def _place(position: Any, orientation: Any, pose: Pose, prediction: Prediction) -> None:
-    fill(position, (pose.x, pose.y, prediction.height))
-    fill(orientation, prediction.orientation(pose.theta))
+def _map_pose(prediction: Prediction | None) -> Flat | None:
+    if prediction is None:
+        return None
+    own = _planar(*prediction.covariance[:4])
+    values = *placement(prediction, prediction.pose), *_sum(prediction.source.pose_covariance, own)
+    return Flat(prediction.stamp, prediction.frame_id, '', values)
 
 
-def _odometry(prediction: Prediction) -> FlatOdometry:
-    pose, twist, own = prediction.pose, prediction.twist, prediction.covariance
-    values = [pose.x, pose.y, prediction.height, *prediction.orientation(pose.theta)]
-    values += _sum(prediction.source.pose_covariance, own.xx, own.xy, own.yy, own.theta)
-    values += twist.vx, twist.vy, 0.0, 0.0, 0.0, twist.omega
-    values += _sum(prediction.source.twist_covariance, own.vx, 0.0, own.vy, own.omega)
-    return FlatOdometry(prediction.stamp, prediction.frame_id, prediction.child_frame_id, values)
+def _odometry(prediction: Prediction, *, in_world: bool) -> Flat:
+    (vx, vy, omega), own, source = prediction.twist, prediction.covariance, prediction.source
+    twist, given, added = (
+        (vx, vy, 0.0, 0.0, 0.0, omega),
+        source.twist_covariance,
+        _planar(own.vx, 0.0, own.vy, own.omega),
+    )
+    unpredicted = _UNPREDICTED
+    if in_world and given:
+        facing = quaternion.normalized(source.orientation) or quaternion.from_yaw(
+            prediction.pose.theta
+        )
+        given = _rotated(given, quaternion.inverse(facing), IDENTITY)
+    if prediction.askew != IDENTITY:
+        back = quaternion.inverse(prediction.askew)
+        twist = *quaternion.apply(back, twist[:3]), *quaternion.apply(back, twist[3:])
+        added = _rotated(added, back, back)
+        unpredicted = tuple(i for i in range(0, 36, 7) if added[i] < 1e-20)
+    values = [
+        *placement(prediction, prediction.pose),
+        *_sum(source.pose_covariance, _planar(*own[:4])),
+    ]
+    values += *twist, *_sum(given, added, unpredicted)
+    return Flat(prediction.stamp, prediction.frame_id, prediction.child_frame_id, values)
 
 
-def _sum(given: list[float] | None, xx: float, xy: float, yy: float, yaw: float) -> list[float]:
-    """Add a planar covariance to the input's, if that is one."""
+_UNPREDICTED: tuple[int, ...] = 14, 21, 28  # where the variances of z, roll and pitch lie
+
+
+def _planar(xx: float, xy: float, yy: float, yaw: float) -> list[float]:
+    matrix = [0.0] * 36
+    matrix[0], matrix[1], matrix[6], matrix[7], matrix[35] = xx, xy, xy, yy, yaw
+    return matrix
+
+
+def _sum(
+    given: list[float] | None, own: list[float], unpredicted: tuple[int, ...] = _UNPREDICTED
+) -> list[float]:
+    """Add the input's covariance to the prediction's, if it is one."""
     sound = given and math.isfinite(sum(given)) and min(given[::7]) >= 0.0
-    total = list(given) if given and sound else [0.0] * 36
-    for index, value in (0, xx), (1, xy), (6, xy), (7, yy), (35, yaw):
-        total[index] += value
-    for index in 14, 21, 28:
-        total[index] = total[index] or UNPREDICTED
+    total = list(map(operator.add, given, own)) if given and sound else own
+    for index in unpredicted:
+        if total[index] < 1e-20:
+            total[index] = UNKNOWN_VARIANCE
     return total
 
 
-def _agree(topic: str) -> bool:
-    """Tell whether rclpy reads our bytes for this topic as the message that they stand for."""
-    kind, build, pack = TOPICS[topic]
-    source = PlatformMotionMessage(frame_id='odom', child_frame_id='base_link')
-    covariance = Covariance(5.0, 0.5, 6.0, 7.0, 8.0, 9.0, 10.0)
-    probe = Prediction(10**9 + 1, Pose(1.0, 2.0, 0.5), Twist(3.0, 4.0, 0.25), covariance, source)
-    try:
-        return bool(deserialize_message(pack(probe), kind) == build(probe))
-    except RuntimeError:
-        return False
+def _rotated(covariance: list[float], linear: Quaternion, angular: Quaternion) -> list[float]:
+    turn = np.zeros((6, 6))
+    for block, rotation in (np.s_[:3, :3], linear), (np.s_[3:, 3:], angular):
+        turn[block] = np.transpose([quaternion.apply(rotation, axis) for axis in np.eye(3)])
+    with np.errstate(all='ignore'):
+        return list((turn @ np.reshape(covariance, (6, 6)) @ turn.T).ravel().tolist())

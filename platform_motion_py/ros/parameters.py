@@ -1,5 +1,6 @@
 """Binds a table of parameters, Limits or Settings, to a node."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
@@ -8,7 +9,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ..core import Limits, ParameterError, Settings
-from ..core.parameters import Spec, specs
+from ..core.config.parameters import Spec, as_number, specs
 from .timers import OneShot
 
 _Table = TypeVar('_Table', Limits, Settings)
@@ -48,9 +49,10 @@ class BoundParameters(Generic[_Table]):
         # Another callback may yet refuse what ours accepts, so applying waits for the outcome.
         self._later = None
         if getattr(node, 'add_post_set_parameters_callback', None):
+            node.add_pre_set_parameters_callback(self._typed)
             node.add_post_set_parameters_callback(lambda _: self.refresh())
         else:
-            self._later = OneShot(node, self.refresh)  # Humble has no such callback.
+            self._later = OneShot(node, self.refresh)  # Humble has neither callback.
 
     def set(self, values: Mapping[str, Any]) -> None:
         """Set parameters as one request; raise ParameterError if that is refused."""
@@ -85,6 +87,17 @@ class BoundParameters(Generic[_Table]):
         except ParameterError as error:
             raise ParameterError(f'{self._prefix}{error}') from None
 
+    def _typed(self, request: list[Parameter]) -> list[Parameter]:
+        """Return a request with each valid value in its parameter's own type: 1 becomes 1.0."""
+        typed = []
+        for parameter in request:
+            name = self._names.get(parameter.name)
+            with contextlib.suppress(ParameterError):  # `_check` will refuse it.
+                if name and isinstance(self._specs[name].default, float):
+                    parameter = Parameter(parameter.name, value=as_number(name, parameter.value))
+            typed.append(parameter)
+        return typed
+
     def _check(self, request: list[Parameter]) -> SetParametersResult:
         self.refresh()
         ours = {i: self._names[p.name] for i, p in enumerate(request) if p.name in self._names}
@@ -94,16 +107,26 @@ class BoundParameters(Generic[_Table]):
             stored_type = self._node.get_parameter(full_name).type_
             self._node.describe_parameter(full_name).type = stored_type.value
         try:
-            table = self._validated(self.value, {n: request[i].value for i, n in ours.items()})
+            self._validated(self.value, {n: request[i].value for i, n in ours.items()})
         except ParameterError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        for index, name in ours.items():
-            # rclpy goes on to store this very list, so an integer given for a double ends up one.
-            self._requested[name] = getattr(table, name)
-            request[index] = Parameter(request[index].name, value=self._requested[name])
+        self._requested |= {name: request[index].value for index, name in ours.items()}
         if ours and self._later:
             self._later.start(0.001)
         return SetParametersResult(successful=True)
+
+
+def undeclare_overrides(node: Node) -> list[str]:
+    """Undo the automatic declaration of what a node was given, and return those names."""
+    names = [
+        name
+        for name in node.get_parameters_by_prefix('')
+        if name not in ('use_sim_time', 'start_type_description_service')
+        and not node.describe_parameter(name).read_only
+    ]
+    for name in names:
+        node.undeclare_parameter(name)
+    return names
 
 
 def _describe(spec: Spec) -> ParameterDescriptor:

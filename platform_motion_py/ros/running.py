@@ -12,7 +12,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from ..core.errors import UserError
+from ..core.config.errors import UserError
 
 POLL = 0.2  # s between looks at whether to stop
 

@@ -1,10 +1,10 @@
 """Limits that a node's parameters and the base2d_kinematics topic keep in step."""
 
 import collections
-import inspect
+import functools
 import random
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from base2d_kinematics_msgs.msg import Base2DKinematics
@@ -12,7 +12,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from ..core import Limits, ParameterError
-from ..core.limits import LIMIT_SPECS
+from ..core.config.limits import LIMIT_SPECS
 from .parameters import BoundParameters
 from .timers import OneShot
 
@@ -35,6 +35,20 @@ def to_message(limits: Limits) -> Base2DKinematics:
 def from_message(message: Base2DKinematics) -> Limits:
     """Return the limits in a message, verbatim."""
     return Limits(**{name: getattr(message, name) for name in LIMIT_SPECS})
+
+
+def _on_any_executor(callback: Callable[[Any, Mapping[str, int]], None]) -> Callable[..., None]:
+    """Adapt a callback that takes a message and its info to the three ways of calling one.
+
+    Humble passes the message alone, later releases both, and their events executor both as a pair.
+    """
+
+    @functools.wraps(callback)
+    def adapted(*arguments: Any) -> None:
+        message, *info = arguments[0] if isinstance(arguments[0], tuple) else arguments
+        callback(message, info[0] if info else {})
+
+    return adapted
 
 
 class SharedLimits:
@@ -85,16 +99,14 @@ class SharedLimits:
     def start_subscriber(self, node: Node) -> None:
         """Adopt valid limits from the topic; a publisher skips those latched before its own."""
 
-        def receive(*arguments: Any) -> None:
-            # Humble passes the message alone, later releases (message, info), and their events
-            # executor that pair as one argument.
-            message, *info = arguments[0] if isinstance(arguments[0], tuple) else arguments
-            sent = info[0]['source_timestamp'] * 1e-9 if info else 0.0
-            self._receive(node, from_message(message), sent)
+        def receive(message: Base2DKinematics, info: Mapping[str, int]) -> None:
+            self._receive(node, from_message(message), info.get('source_timestamp', 0) * 1e-9)
 
-        # rclpy passes the info only to a callback that cannot be called without it.
-        setattr(receive, '__signature__', inspect.signature(lambda message, info: None))  # noqa: B010
-        node.create_subscription(Base2DKinematics, TOPIC, receive, LATCHED)
+        node.create_subscription(Base2DKinematics, TOPIC, _on_any_executor(receive), LATCHED)
+
+    def stop(self) -> None:
+        """Let go of the topic, whose publisher and subscription are about to be destroyed."""
+        self._publisher = self._echo = None
 
     def _latch(self) -> None:
         if self._echo:

@@ -1,22 +1,24 @@
 """A node that plays a simulated or recorded base onto the topics of a real one."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from geometry_msgs.msg import TwistStamped
+from geometry_msgs.msg import PoseWithCovarianceStamped, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from sensor_msgs.msg import Imu, NavSatFix
 
-from ..core import NOT_AVAILABLE, PlatformMotionMessage, Twist, quaternion
+from ..core import NOT_AVAILABLE, PlatformMotionMessage, Twist
 from ..core.delivery import Event
+from ..core.spatial import quaternion
 from . import conversions
 from .timers import OneShot
 
 _TOPICS = {
     'odom': Odometry,
     'cmd_vel': TwistStamped,
+    'pose': PoseWithCovarianceStamped,
     'fix': NavSatFix,
     'imu': Imu,
     'velocity': TwistStamped,
@@ -31,10 +33,9 @@ def is_ins(message: PlatformMotionMessage) -> bool:
 class SimulatedBaseNode(Node):
     """Publishes events at their own pace, with their stamps moved to the present."""
 
-    def __init__(self, events: Iterator[Event], *, ins: bool, **options: Any) -> None:
-        """Advertise odometry or else the INS topics, and wait for `play`."""
+    def __init__(self, events: Iterator[Event], names: Collection[str], **options: Any) -> None:
+        """Advertise the topics of these names, and wait for `play`."""
         super().__init__('simulated_base', **options)
-        names = ('fix', 'imu', 'velocity', 'cmd_vel') if ins else ('odom', 'cmd_vel')
         self._topics = {name: self.create_publisher(_TOPICS[name], name, 10) for name in names}
         self._events = events
         self._next = next(events, None)
@@ -67,12 +68,21 @@ class SimulatedBaseNode(Node):
             if isinstance(content, Twist):
                 linear, angular = (content.vx, content.vy, 0.0), (0.0, 0.0, content.omega)
                 self._topics['cmd_vel'].publish(_twist(due, linear, angular))
-            else:
-                self._publish_motion(content.copy())
+            elif isinstance(content, PlatformMotionMessage):
+                self._publish_motion(content.copy(), self._next.stream)
             self._next = next(self._events, None)
 
-    def _publish_motion(self, message: PlatformMotionMessage) -> None:
+    def _publish_motion(self, message: PlatformMotionMessage, stream: str) -> None:
         message.timestamp += self.offset // 1000
+        if stream == 'pose':
+            odometry = conversions.to_odometry(message)
+            self._topics['pose'].publish(
+                PoseWithCovarianceStamped(header=odometry.header, pose=odometry.pose)
+            )
+            return
+        if stream == 'imu':
+            self._topics['imu'].publish(conversions.to_imu(message))
+            return
         if 'odom' in self._topics:
             self._topics['odom'].publish(conversions.to_odometry(message))
             return

@@ -1,56 +1,97 @@
-"""The hot messages as CDR bytes, which cost a fraction of what rclpy's message objects do."""
+"""The hot messages as CDR bytes, which cost a fraction of what rclpy's message objects do.
+
+Each is a stamp and some frames, or neither, and then doubles.
+"""
 
 import functools
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from nav_msgs.msg import Odometry
-from rclpy.serialization import deserialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 
-from ..core.ros_layout import FlatOdometry, flatten
+from ..core.messages import ros_layout
+from ..core.messages.ros_layout import Flat
+from .optional import message_type
+
+POSE_2D, TWIST_2D = 'geometry_msgs/msg/Pose2D', 'nav_2d_msgs/msg/Twist2D'
+POSE_2D_STAMPED, TWIST_2D_STAMPED = 'nav_2d_msgs/msg/Pose2DStamped', f'{TWIST_2D}Stamped'
+UNREADABLE = struct.error, RuntimeError  # what a truncated message raises, here and in rclpy
+
+# For each type: how many frames, and how many doubles.
+LAYOUTS = {
+    ros_layout.ODOMETRY: (2, 85),
+    ros_layout.POSE_WITH_COVARIANCE: (1, 43),
+    ros_layout.POSE: (1, 7),
+    ros_layout.IMU: (1, 37),
+    ros_layout.TWIST_STAMPED: (1, 6),
+    ros_layout.TWIST: (0, 6),
+    **dict.fromkeys((POSE_2D_STAMPED, TWIST_2D_STAMPED), (1, 3)),
+    **dict.fromkeys((POSE_2D, TWIST_2D), (0, 3)),
+}
 
 _LITTLE_ENDIAN_CDR = b'\x00\x01\x00\x00'
 _STAMP = struct.Struct('<iI')
 _LENGTH = struct.Struct('<I')
-_THREE_DOUBLES = struct.Struct('<3d')
-_ODOMETRY_DOUBLES = struct.Struct('<85d')
+_DOUBLES = {kind: struct.Struct(f'<{count}d') for kind, (_, count) in LAYOUTS.items()}
 
 
-def unpack_odometry(data: bytes) -> FlatOdometry:
-    """Read a serialized Odometry. Any encoding but plain little-endian CDR is left to rclpy."""
+def unpack(kind: str, data: bytes) -> Flat:
+    """Read a serialized message. Any encoding but plain little-endian CDR goes through rclpy."""
     if data[:2] != _LITTLE_ENDIAN_CDR[:2]:
-        return flatten(deserialize_message(data, Odometry))
-    seconds, nanoseconds = _STAMP.unpack_from(data, 4)
-    frame_id, offset = _unpack_string(data, 12)
-    child_frame_id, offset = _unpack_string(data, offset + -offset % 4)
+        data = serialize_message(deserialize_message(data, message_type(kind)))
+    count, offset, stamp, frames = LAYOUTS[kind][0], 4, 0, ['', '']
+    if count:
+        seconds, nanoseconds = _STAMP.unpack_from(data, 4)
+        offset, stamp = 12, seconds * 10**9 + nanoseconds
+    for i in range(count):
+        start = offset + -offset % 4 + 4
+        offset = start + _LENGTH.unpack_from(data, start - 4)[0]
+        frames[i] = data[start : offset - 1].decode(errors='replace')
     # Alignment counts from the end of the four-byte encapsulation header.
-    values = _ODOMETRY_DOUBLES.unpack_from(data, offset + (4 - offset) % 8)
-    return FlatOdometry(seconds * 10**9 + nanoseconds, frame_id, child_frame_id, values)
+    values = _DOUBLES[kind].unpack_from(data, offset + (4 - offset) % 8)
+    return Flat(stamp, frames[0], frames[1], values)
 
 
-def pack_odometry(flat: FlatOdometry) -> bytes:
-    """Serialize an Odometry."""
-    start = _pack_start(flat.stamp, flat.frame_id, flat.child_frame_id)
-    return start + _ODOMETRY_DOUBLES.pack(*flat.values)
+def pack(kind: str, flat: Flat) -> bytes:
+    """Serialize a message."""
+    count, start = LAYOUTS[kind][0], _LITTLE_ENDIAN_CDR
+    if count:
+        start += _STAMP.pack(*divmod(flat.stamp, 10**9)) + _pack_frames(flat[1 : 1 + count])
+    return start + _DOUBLES[kind].pack(*flat.values)
 
 
-def pack_stamped_triple(stamp: int, frame_id: str, values: Sequence[float]) -> bytes:
-    """Serialize a Pose2DStamped or a Twist2DStamped, which have the same layout."""
-    return _pack_start(stamp, frame_id) + _THREE_DOUBLES.pack(*values)
+def build(kind: str, flat: Flat) -> Any:
+    """Return the message object that has these fields."""
+    message = message_type(kind)()
+    if LAYOUTS[kind][0]:
+        message.header.stamp.sec, message.header.stamp.nanosec = divmod(flat.stamp, 10**9)
+        message.header.frame_id = flat.frame_id
+    if LAYOUTS[kind][0] > 1:
+        message.child_frame_id = flat.child_frame_id
+    _fill(message, iter(flat.values))
+    return message
 
 
-def pack_triple(values: Sequence[float]) -> bytes:
-    """Serialize a Pose2D or a Twist2D."""
-    return _LITTLE_ENDIAN_CDR + _THREE_DOUBLES.pack(*values)
+def writer(kind: str, *, packed: bool = True) -> Callable[[Flat], Any]:
+    """Return `pack` for a type if rclpy reads our bytes as they are meant, and else `build`."""
+    probe = Flat(10**9 + 1, 'odom', 'base_link', [float(i) for i in range(LAYOUTS[kind][1])])
+    try:
+        packed &= deserialize_message(pack(kind, probe), message_type(kind)) == build(kind, probe)
+    except RuntimeError:
+        packed = False
+    return functools.partial(pack if packed else build, kind)
 
 
-def _unpack_string(data: bytes, offset: int) -> tuple[str, int]:
-    end = offset + 4 + _LENGTH.unpack_from(data, offset)[0]
-    return data[offset + 4 : end - 1].decode(errors='replace'), end
-
-
-def _pack_start(stamp: int, *frames: str) -> bytes:
-    return _LITTLE_ENDIAN_CDR + _STAMP.pack(*divmod(stamp, 10**9)) + _pack_frames(frames)
+def _fill(message: Any, values: Iterator[float]) -> None:
+    for name, kind in message.get_fields_and_field_types().items():
+        part = getattr(message, name)
+        if kind == 'double':
+            setattr(message, name, float(next(values)))
+        elif kind.startswith('double['):
+            part[:] = [next(values) for _ in part]
+        elif name not in ('header', 'child_frame_id'):
+            _fill(part, values)
 
 
 @functools.lru_cache(maxsize=8)

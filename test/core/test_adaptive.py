@@ -7,11 +7,11 @@ import random
 
 import numpy as np
 import pytest
+from platform_motion_py.core.adaptive import features, rollout
 
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
-from platform_motion_py.core.adaptive import features, rollout
 from platform_motion_py.core.delivery import Event, delayed
-from platform_motion_py.core.simulation import BaseModel, course
+from platform_motion_py.sim.base import BaseModel, course
 
 from support.motion import (
     START,

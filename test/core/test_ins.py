@@ -5,7 +5,8 @@ import math
 
 import pytest
 
-from platform_motion_py.core import PlatformMotionMessage, geodesy, quaternion
+from platform_motion_py.core import PlatformMotionMessage
+from platform_motion_py.core.spatial import geodesy, quaternion
 
 from support.motion import kinematic, ns
 

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from platform_motion_py.core import Limits, ParameterError, Settings
-from platform_motion_py.core.settings import SETTING_SPECS
+from platform_motion_py.core.config.settings import SETTING_SPECS
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from platform_motion_py.core.signal import CAPACITY, Signal
+from platform_motion_py.core.spatial.history import CAPACITY, Signal
 
 
 def test_means_weigh_each_piece_by_its_length():

@@ -15,9 +15,9 @@ from platform_motion_py.core import (
     Settings,
     Twist,
 )
-from platform_motion_py.core.geometry import Pose, advance
-from platform_motion_py.core.limits import LIMIT_SPECS
-from platform_motion_py.core.settings import MODELS
+from platform_motion_py.core.config.limits import LIMIT_SPECS
+from platform_motion_py.core.config.settings import MODELS
+from platform_motion_py.core.spatial.geometry import Pose, advance
 
 from support.motion import ns, odometry
 from support.strategies import motion_messages

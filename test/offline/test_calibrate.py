@@ -3,8 +3,8 @@ import random
 import pytest
 
 from platform_motion_py.core import Limits, Twist
-from platform_motion_py.core.simulation import BaseModel, course
 from platform_motion_py.parameter_files import read_parameters
+from platform_motion_py.sim.base import BaseModel, course
 
 from support.motion import errors, messages, rms, simulate
 from support.recordings import write_folder

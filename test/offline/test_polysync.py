@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from platform_motion_py.core import Limits, Twist
-from platform_motion_py.core.simulation import BaseModel, course
+from platform_motion_py.sim.base import BaseModel, course
 
 from support.motion import simulate
 from support.recordings import polysync_rows, write_folder, write_polysync

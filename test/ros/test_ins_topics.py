@@ -6,8 +6,9 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Imu, NavSatFix
 
-from platform_motion_py.core import Pose, geodesy, quaternion
-from platform_motion_py.core.geometry import advance
+from platform_motion_py.core import Pose
+from platform_motion_py.core.spatial import geodesy, quaternion
+from platform_motion_py.core.spatial.geometry import advance
 from platform_motion_py.ros.conversions import fill, header
 
 from support import motion

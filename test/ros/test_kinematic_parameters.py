@@ -7,7 +7,7 @@ from nav_2d_msgs.msg import Twist2D
 from rcl_interfaces.msg import SetParametersResult
 
 from platform_motion_py.core import ParameterError
-from platform_motion_py.core.limits import LIMIT_SPECS
+from platform_motion_py.core.config.limits import LIMIT_SPECS
 from platform_motion_py.ros import KinematicParameters
 
 from support import ROOT

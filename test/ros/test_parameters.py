@@ -6,8 +6,8 @@ import yaml
 from base2d_kinematics_msgs.msg import Base2DKinematics
 from rcl_interfaces.srv import SetParameters
 
-from platform_motion_py.core.limits import LIMIT_SPECS
-from platform_motion_py.core.settings import SETTING_SPECS
+from platform_motion_py.core.config.limits import LIMIT_SPECS
+from platform_motion_py.core.config.settings import SETTING_SPECS
 from platform_motion_py.ros.node import PlatformMotionNode
 from platform_motion_py.ros.shared_limits import LATCHED, TOPIC
 

@@ -11,7 +11,8 @@ from rclpy.qos import qos_profile_sensor_data
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
-from platform_motion_py.core import Predictor, quaternion
+from platform_motion_py.core import Predictor
+from platform_motion_py.core.spatial import quaternion
 from platform_motion_py.ros import outputs
 
 from support import motion

@@ -7,8 +7,8 @@ from nav_msgs.msg import Odometry
 from rclpy.serialization import deserialize_message, serialize_message
 
 from platform_motion_py.core import PlatformMotionMessage, Pose, Prediction, Twist
-from platform_motion_py.core.ros_layout import FlatOdometry
-from platform_motion_py.core.uncertainty import Covariance
+from platform_motion_py.core.messages.ros_layout import FlatOdometry
+from platform_motion_py.core.models.uncertainty import Covariance
 from platform_motion_py.ros import wire
 from platform_motion_py.ros.conversions import unflatten
 from platform_motion_py.ros.outputs import TOPICS

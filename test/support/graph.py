@@ -19,7 +19,7 @@ from rclpy.parameter import Parameter
 from rclpy.task import Future
 from rosgraph_msgs.msg import Clock
 
-from platform_motion_py.core.ros_layout import stamp_ns
+from platform_motion_py.core.messages.ros_layout import stamp_ns
 from platform_motion_py.ros import to_odometry
 from platform_motion_py.ros.conversions import header
 from platform_motion_py.ros.node import PlatformMotionNode

@@ -4,14 +4,14 @@ import itertools
 import math
 
 import numpy as np
+from platform_motion_py.offline.replay import Replay
 
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
+from platform_motion_py.core.config.limits import LIMIT_SPECS
 from platform_motion_py.core.delivery import delayed
-from platform_motion_py.core.limits import LIMIT_SPECS
-from platform_motion_py.core.planar import from_plane
-from platform_motion_py.core.simulation import BaseModel, SimulatedBase, course, drive
+from platform_motion_py.core.messages.planar import from_plane
 from platform_motion_py.offline import evaluation
-from platform_motion_py.offline.replay import Replay
+from platform_motion_py.sim.base import BaseModel, SimulatedBase, course, drive
 
 START = 100 * 10**9  # ns at which a simulated drive begins
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from platform_motion_py.core import NOT_AVAILABLE, Twist, geodesy, quaternion
+from platform_motion_py.core import NOT_AVAILABLE, Twist
+from platform_motion_py.core.spatial import geodesy, quaternion
 
 from support.motion import messages
 

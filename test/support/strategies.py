@@ -2,7 +2,8 @@
 
 from hypothesis import strategies as st
 
-from platform_motion_py.core import NOT_AVAILABLE, PlatformMotionMessage, Transform, message
+from platform_motion_py.core import NOT_AVAILABLE, PlatformMotionMessage, Transform
+from platform_motion_py.core.messages import message
 
 frames = st.text(st.characters(min_codepoint=32, max_codepoint=0x2FFF), max_size=12)
 

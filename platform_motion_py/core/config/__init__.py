@@ -1,0 +1,1 @@
+"""The limits and the settings: their one table, and their one validator."""

@@ -1,0 +1,1 @@
+"""One track with its models and its ledger: the odometry's, and a localiser's."""

@@ -1,0 +1,169 @@
+"""Brings a localiser's late pose up to now, along what the odometry has done since."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from ..inputs.commands import Commands
+from ..inputs.screening import Sample
+from ..inputs.track import SPAN, TRAVEL
+from ..messages.message import PlatformMotionMessage
+from ..models.composed import follow
+from ..models.protocol import MotionModel, Scene, State
+from ..models.uncertainty import Exposure
+from ..spatial.geometry import Pose, Twist, twist_between, wrap
+from ..spatial.history import History
+from .estimator import Estimator
+from .surroundings import Surroundings
+
+MAX_DELAY = 0.5 * SPAN  # s; the latest that a pose may come
+FURTHEST = 2.0  # s that a prediction reaches before its start is carried on
+HOP = 1.0  # s by which it is
+MEMORY = 4.0  # s before its start that a model may read
+STEP = 0.1  # s between the predicted samples that continue a track
+STILL = 1e-3  # m or rad of travel in a hop, under which the wheels stand still
+MISSED = 5.0  # s of motion without a pose, from which the localiser seems to have died
+IDLE = 1e-3  # how much a second at rest adds to the uncertainty, as a share of one in motion
+
+
+class Localiser(Estimator):
+    """The localiser's track. Its pose never times out: the start is carried on by the model."""
+
+    def __init__(
+        self,
+        around: Surroundings,
+        makers: Mapping[str, Callable[[], MotionModel]],
+        odometry: Estimator,
+    ) -> None:
+        """Start with nothing heard."""
+        super().__init__('pose', around, makers)
+        self._odometry = odometry
+        self._carried: History[Sample] | None = None  # the track, continued by prediction
+        self._moved = self._motion = 0.0  # s of that in motion, and the largest squared speed
+
+    def clear(self) -> None:
+        """Forget what was heard, but not what was learned."""
+        super().clear()
+        self._carried, self._moved, self._motion = None, 0.0, 0.0
+
+    def add_pose(self, message: PlatformMotionMessage, now: int) -> bool:
+        """Take a pose that is the localiser's to keep, and tell whether it was used."""
+        if not self.add(message, now, MAX_DELAY, self._guide):
+            return False
+        self._carried, self._moved, self._motion = None, 0.0, 0.0
+        wheels, settled = self._odometry.track.history.times, self.track.history.times[-2:][0]
+        if wheels and wheels[0] < settled < wheels[-1] + STEP:
+            self.model.learn(self.scene(self._around.commands))
+        self.carry()
+        return True
+
+    def carry(self) -> None:
+        """Carry the start on, while it is far behind the odometry."""
+        wheels = self._odometry.track.history
+        while self.track.newest and wheels.times:
+            scene = self.scene(self._around.commands)
+            start = scene.anchor
+            if wheels.times[-1] - start.t <= FURTHEST:
+                return
+            end = max(start.t + HOP, wheels.times[0])
+            times = np.linspace(start.t, end, round(HOP / STEP) + 1)
+            travel = wheels.integral(times)[:, TRAVEL]
+            states = [(start.pose, Twist())] * (len(times) - 1)
+            if end == start.t + HOP and np.ptp(travel, axis=0).max() > STILL:
+                states = self.trace(scene, times[1:].tolist())
+                self._moved += HOP
+                if self._moved > MISSED:
+                    self._around.faults.note(
+                        'pose missed: silent in motion',
+                        f'no pose has come for {self._moved:.0f} s of driving, so the odometry '
+                        'carries the last one on: check the localiser',
+                    )
+                self._motion = max(self._motion, super().exposure(scene, end, start.twist).motion)
+            self._carried = _continued(scene.motion, start.t, times[1:].tolist(), states)
+
+    def scene(self, commands: Commands) -> Scene:
+        """Return what is known at the newest pose, or at where that has been carried to."""
+        scene, wheels = super().scene(commands), self._odometry.track.history
+        if self._carried:
+            return scene._replace(
+                anchor=self._carried.items[-1], motion=self._carried, wheels=wheels
+            )
+        return scene._replace(wheels=wheels)
+
+    def ahead(self, odometry: Scene, times: Sequence[float], states: list[State]) -> Scene:
+        """Return the scene with the wheels going on as predicted: by `states` at rising `times`."""
+        scene, start = self.scene(odometry.commands), odometry.anchor.t
+        if times[-1] - start <= 1e-6:
+            return scene
+        if times[-1] - start > STEP:
+            count = math.ceil((times[-1] - start) / STEP - 1e-6)
+            times = [start + STEP * i for i in range(1, count)] + [times[-1]]
+            states = self._odometry.trace(odometry, times)
+        else:
+            times, states = times[-1:], states[-1:]
+        return scene._replace(wheels=_continued(odometry.motion, scene.anchor.t, times, states))
+
+    def trace(self, scene: Scene, times: Sequence[float]) -> list[State]:
+        """Return the state at each of the rising times.
+
+        Between poses, which may be far apart, the odometry gives the shape of the motion.
+        """
+        behind = [self._between(scene, t) for t in times if t - scene.anchor.t <= 1e-7]
+        ahead = times[len(behind) :]
+        return behind + super().trace(scene, ahead) if ahead else behind
+
+    def exposure(self, scene: Scene, t: float, twist: Twist) -> Exposure:
+        """Return what a prediction has to get right, all the way from the last real pose."""
+        assert self.track.newest is not None
+        wheels = self._odometry.track.at(scene.anchor.t)
+        anchor = scene.anchor._replace(twist=wheels[1]) if wheels else scene.anchor
+        _, motion, speed_change, turn_change = super().exposure(
+            scene._replace(anchor=anchor), t, twist
+        )
+        age = max(0.0, t - self.track.newest.t)
+        horizon = min(age, FURTHEST + self._moved + IDLE * age)
+        return Exposure(horizon, max(motion, self._motion), speed_change, turn_change)
+
+    def _between(self, scene: Scene, t: float) -> State:
+        """Follow the wheels from the pose before `t`, and spread their miss at the one after."""
+        history = scene.motion if t >= scene.motion.times[0] else self.track.history
+        index, wheels = max(history.index(t), 0), self._odometry.track.history
+        before, after = history.items[index], history.items[min(index + 1, len(history.items) - 1)]
+        if t < before.t or after is before or after.run != before.run:
+            return follow(wheels, before.t, before.pose, t)
+        (pose, twist), (end, _) = (
+            follow(wheels, before.t, before.pose, time) for time in (t, after.t)
+        )
+        share = (t - before.t) / (after.t - before.t)
+        dx, dy, turn = (
+            after.pose.x - end.x,
+            after.pose.y - end.y,
+            wrap(after.pose.theta - end.theta),
+        )
+        return Pose(
+            pose.x + share * dx, pose.y + share * dy, wrap(pose.theta + share * turn)
+        ), twist
+
+    def _guide(self, start: float, end: float) -> Twist | None:
+        wheels = self._odometry.track.history
+        if not wheels.times or start < wheels.times[0] or end > wheels.times[-1] + HOP:
+            return None
+        dt, gyro = max(end - start, 1e-6), self._gyro_check.reading(self._around.gyro)
+        twist = twist_between(Pose(), follow(wheels, start, Pose(), end)[0], dt)
+        if gyro and gyro.since <= start and end <= gyro.until:
+            (before,), (after,) = gyro.integral(np.array((start, end))).tolist()
+            return twist._replace(omega=wrap(after - before) / dt)
+        return twist
+
+
+def _continued(
+    history: History[Sample], since: float, times: Sequence[float], states: Sequence[State]
+) -> History[Sample]:
+    """Return what a model may read of a track from `since` on, continued by predicted states."""
+    result, last = history.fork(since - MEMORY), history.items[-1]
+    for t, (pose, twist) in zip(times, states, strict=True):
+        travel, start = twist_between(last.pose, pose, t - last.t), last.t
+        last = Sample(t, pose, twist, travel, last.run, last.reading)
+        result.append(t, last, (*travel, *twist, 0.0, 0.0, 0.0), start)
+    return result

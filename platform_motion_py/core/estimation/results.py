@@ -1,0 +1,84 @@
+"""What the predictor returns."""
+
+import dataclasses
+from typing import NamedTuple
+
+from ..messages.message import PlatformMotionMessage
+from ..models.uncertainty import Covariance
+from ..monitor.ledger import Accuracy
+from ..spatial import quaternion
+from ..spatial.geodesy import Fix
+from ..spatial.geometry import Pose, Twist
+from ..spatial.quaternion import Quaternion
+
+
+class Measurement(NamedTuple):
+    """Odometry that passed screening, in the plane, at `stamp` (ns)."""
+
+    stamp: int
+    pose: Pose
+    twist: Twist
+    continuous: bool  # False if a gap or a reset came before it
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Prediction:
+    """The pose and twist at `stamp` (ns), and the message that they were predicted from."""
+
+    stamp: int
+    pose: Pose
+    twist: Twist
+    covariance: Covariance
+    source: PlatformMotionMessage
+    height: float = 0.0  # the source's, m
+    attitude: Quaternion = quaternion.IDENTITY  # xyzw; only its roll and pitch count
+    in_map: 'Prediction | None' = None  # the same instant in the localiser's frame
+    askew: Quaternion = quaternion.IDENTITY  # how a child frame that is not upright is turned
+
+    @property
+    def frame_id(self) -> str:
+        """The frame of the pose."""
+        return self.source.frame_id
+
+    @property
+    def child_frame_id(self) -> str:
+        """The frame of the twist."""
+        return self.source.child_frame_id
+
+    def orientation(self, yaw: float) -> Quaternion:
+        """Return the xyzw quaternion with this yaw, and the source's roll and pitch."""
+        return quaternion.with_yaw(self.attitude, yaw)
+
+
+class Stream(NamedTuple):
+    """How an input is flowing: the age of its newest good message in s, and its rate in Hz."""
+
+    age: float
+    rate: float
+
+
+@dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
+class Status:
+    """The state of a predictor, for people to read."""
+
+    problem: str | None  # why nothing can be predicted
+    age: float | None  # of the newest good odometry, s
+    rate: float  # of good odometry, Hz
+    counts: dict[str, int]  # faults in the input, by reason
+    advice: dict[str, str]  # what to do about them, for the reasons that call for action
+    disagreement: str | None  # set while the twist does not explain the poses
+    exceeded: dict[str, float]  # limits that a measured value replaces
+    accuracy: Accuracy | None
+    command_delay: float | None  # as the adaptive model found it, s
+    origin: Fix | None  # of the map, once latitude and longitude are in use
+    command_lag: float | None = None  # the time constant that follows that delay, s
+    learning: bool = False  # whether the model has yet to see enough motion
+    streams: dict[str, Stream] = dataclasses.field(default_factory=dict)  # those that were heard
+    map_accuracy: Accuracy | None = None  # against the localiser's later poses
+
+    @property
+    def advised_lookahead(self) -> float | None:
+        """The `lookahead` for a controller that assumes that its commands act at once, s."""
+        if self.command_delay is None or self.command_lag is None:
+            return None
+        return self.command_delay + 0.5 * self.command_lag

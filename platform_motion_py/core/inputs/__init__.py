@@ -1,0 +1,1 @@
+"""A screened, time-ordered history for each input stream."""

@@ -1,0 +1,146 @@
+"""Checks a track's reported twist against its poses, and says what to make of each axis."""
+
+import cmath
+import dataclasses
+import math
+
+from ..config.settings import Settings
+from .agreement import CHUNK, Agreement, scale_cause
+from .screening import Sample, Screen
+
+LEAST = 0.02, 0.02, 0.04  # m, m and rad of travel in a chunk; less is no evidence
+SKID = 0.5  # m per rad that a skidding base, or a sensor off its axle, strays as it turns
+AXES = 'linear.x', 'linear.y', 'angular.z'
+
+Gains = tuple[float | None, ...]  # what to multiply each axis by; None is not available
+
+
+class TwistCheck:
+    """Compares travel by the twist with travel by the poses, axis by axis."""
+
+    LEARNED = 'faulty', '_evidence'
+
+    def __init__(self) -> None:
+        """Start by believing the twist."""
+        self.gains: Gains = 1.0, 1.0, 1.0
+        self.faulty = [False] * 3
+        self._axes = [Agreement() for _ in range(3)]
+        # The linear velocity, read in the other twist_frame and with a mirrored heading.
+        self._conventions = [Agreement(), Agreement()]
+        self._moved = [0.0] * 3  # in the last chunk
+        self._begin()
+
+    def observe(self, before: Sample, after: Sample, screen: Screen, twist_frame: str) -> bool:
+        """Take two successive samples, and tell whether the verdict on an axis has changed."""
+        if before.run != after.run:
+            self._begin()
+            return False
+        self._chunk.append(after)
+        self._start = self._start or before
+        if after.t - self._start.t < CHUNK:
+            return False
+        self._compare([self._start, *self._chunk], screen, twist_frame)
+        self._begin()
+        before_verdicts = self.faulty
+        self.faulty = [
+            not axis.agrees if was else axis.disagrees
+            for axis, was in zip(self._axes, self.faulty, strict=True)
+        ]
+        self.refit()
+        return self.faulty != before_verdicts
+
+    def advice(self, settings: Settings, *, from_heading: bool) -> str | None:
+        """Say what was seen and what to check, while an axis disagrees."""
+        wrong = [(AXES[i], self._axes[i]) for i in range(3) if self.faulty[i]]
+        if not wrong:
+            return None
+        remedies = self._remedies(settings, from_heading) if any(self.faulty[:2]) else []
+        subject = 'heading and track' if from_heading else 'twist and pose'
+        if remedies:
+            return f'{subject} disagree: try {", or ".join(remedies)}'
+        findings: dict[str, list[str]] = {}
+        for name, axis in wrong:
+            findings.setdefault(_finding(axis), []).append(name)
+        causes = [cause.format(' and '.join(names)) for cause, names in findings.items()]
+        return f'{subject} disagree: {"; ".join(causes)}'
+
+    def refit(self) -> None:
+        """Work out the gains from the evidence."""
+        self.gains = tuple(map(self._gain, range(3)))
+
+    @property
+    def _evidence(self) -> list[tuple[float, ...]]:
+        return [dataclasses.astuple(part) for part in (*self._axes, *self._conventions)]
+
+    @_evidence.setter
+    def _evidence(self, rows: list[tuple[float, ...]]) -> None:
+        parts = [Agreement(*row) for row in rows]
+        self._axes, self._conventions = parts[:3], parts[3:]
+
+    def _begin(self) -> None:
+        self._start: Sample | None = None
+        self._chunk: list[Sample] = []
+
+    def _gain(self, index: int) -> float | None:
+        axis = self._axes[index]
+        if not self.faulty[index] or axis.frozen:
+            return 1.0
+        # A twist in the wrong frame can look like one to the wrong scale, until the base turns.
+        misframed = index < 2 and any(convention.agrees for convention in self._conventions)
+        return axis.gain if axis.proportional and not misframed else None
+
+    def _compare(self, samples: list[Sample], screen: Screen, twist_frame: str) -> None:
+        reported, moved, turned, span = [0.0] * 3, [0.0] * 3, 0.0, samples[-1].t - samples[0].t
+        then, rates = samples[0].t, _as_reported(samples[0])
+        first = rates
+        for sample in samples[1:]:
+            dt, earlier, rates = sample.t - then, rates, _as_reported(sample)
+            for i, travel in enumerate(sample.travel):
+                reported[i] += 0.5 * (earlier[i] + rates[i]) * dt
+                moved[i] += travel * dt
+            then, turned = sample.t, turned + abs(sample.travel.omega) * dt
+        scatters = screen.position.scatter, screen.position.scatter, screen.yaw.scatter
+        speed = math.hypot(*moved[:2])
+        excuses = 0.5 * abs(moved[1]) + 0.2 * SKID * turned, abs(moved[0]) + SKID * turned, 0.0
+        for i, axis in enumerate(self._axes):
+            if samples[-1].reading.twist[i] is not None:
+                # A smoothed twist trails each change of speed, and that is no fault.
+                change = min(abs(rates[i] - first[i]) * span, abs(moved[i]))
+                trailing = 2.0 * max(change, abs(moved[i] - self._moved[i]))
+                axis.observe(
+                    reported[i], moved[i], LEAST[i] + 4.0 * scatters[i], excuses[i] + trailing
+                )
+        self._moved = moved
+        if speed > LEAST[0]:
+            facing = cmath.rect(1.0, samples[len(samples) // 2].pose.theta)
+            body, track = complex(*reported[:2]), complex(*moved[:2])
+            other = body / facing if twist_frame == 'body' else body * facing
+            readings = other, -body / facing**2
+            for convention, reading in zip(self._conventions, readings, strict=True):
+                convention.observe(speed + abs(reading - track), speed, 0.0, SKID * turned)
+
+    def _remedies(self, settings: Settings, from_heading: bool) -> list[str]:
+        frame = f'twist_frame: {"world" if settings.twist_frame == "body" else "body"}'
+        sense = f'heading_clockwise: {str(not settings.heading_clockwise).lower()}'
+        other_frame, mirrored = (convention.agrees for convention in self._conventions)
+        return [frame] * other_frame + [sense] * (mirrored and from_heading)
+
+
+def _as_reported(sample: Sample) -> list[float]:
+    """Return the rates as they came, but for spikes and those that did not come."""
+    return [
+        believed if value is None or abs(value - travel) > 100.0 * (abs(travel) + 1.0) else value
+        for value, believed, travel in zip(
+            sample.reading.twist, sample.twist, sample.travel, strict=True
+        )
+    ]
+
+
+def _finding(axis: Agreement) -> str:
+    if axis.frozen:
+        return "the pose stands still while the twist's {} moves: check that the pose is filled in"
+    if axis.silent:
+        return "the twist's {} stays at zero, so the poses give it: have the driver fill it in"
+    if axis.proportional:
+        return f"the twist's {{}} {scale_cause(axis.gain)}, and is corrected: mend the driver"
+    return "the twist's {} does not follow the poses, so they give it: check its frame and axes"

@@ -1,0 +1,1 @@
+"""PlatformMotionMessage, its projection to the plane, and the faults that it can have."""

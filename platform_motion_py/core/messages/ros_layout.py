@@ -1,0 +1,133 @@
+"""PlatformMotionMessage from the fields of ROS messages.
+
+These functions only read attributes, so they serve rclpy's messages and those decoded from a bag
+alike, and need no ROS.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ..spatial.geometry import Twist
+from .message import NOT_AVAILABLE, Header, PlatformMotionMessage
+
+ODOMETRY, IMU = 'nav_msgs/msg/Odometry', 'sensor_msgs/msg/Imu'
+POSE, POSE_WITH_COVARIANCE = (
+    'geometry_msgs/msg/PoseStamped',
+    'geometry_msgs/msg/PoseWithCovarianceStamped',
+)
+TWIST, TWIST_STAMPED = 'geometry_msgs/msg/Twist', 'geometry_msgs/msg/TwistStamped'
+ACKERMANN = 'ackermann_msgs/msg/AckermannDriveStamped'
+POSES = POSE, POSE_WITH_COVARIANCE, ODOMETRY
+
+UNKNOWN = -1.0  # ROS's mark, in a covariance, for data that is missing
+
+# Where each part lies in the 85 doubles of an Odometry.
+POSITION, ORIENTATION, POSE_COVARIANCE = slice(0, 3), slice(3, 7), slice(7, 43)
+LINEAR, ANGULAR, TWIST_COVARIANCE = slice(43, 46), slice(46, 49), slice(49, 85)
+# For each value, where its variance lies. The four of a quaternion share the first of theirs.
+VARIANCE_OF = {
+    **{axis: 7 + 7 * axis for axis in range(3)},
+    **{3 + axis: 7 + 7 * 3 for axis in range(4)},
+    **{43 + axis: 49 + 7 * axis for axis in range(6)},
+}
+
+
+class Flat(NamedTuple):
+    """A ROS message as its stamp (ns), the frames that it has, and its doubles in order."""
+
+    stamp: int
+    frame_id: str
+    child_frame_id: str
+    values: Sequence[float]
+
+
+def stamp_ns(header: Any) -> int:
+    """Return a std_msgs/Header's stamp in nanoseconds."""
+    return int(header.stamp.sec) * 10**9 + int(header.stamp.nanosec)
+
+
+def xyz(vector: Any) -> list[float]:
+    """Return the components of a Point or Vector3."""
+    return [vector.x, vector.y, vector.z]
+
+
+def xyzw(rotation: Any) -> list[float]:
+    """Return the components of a Quaternion."""
+    return [rotation.x, rotation.y, rotation.z, rotation.w]
+
+
+def planar_twist(twist: Any) -> Twist:
+    """Return the planar part of a geometry_msgs/Twist."""
+    return Twist(twist.linear.x, twist.linear.y, twist.angular.z)
+
+
+def flatten(message: Any) -> Flat:
+    """Return the fields of an Odometry, a stamped pose with or without covariance, or an Imu."""
+    header, values = message.header, []
+    if hasattr(message, 'angular_velocity'):
+        values += *xyzw(message.orientation), *message.orientation_covariance.tolist()
+        values += *xyz(message.angular_velocity), *message.angular_velocity_covariance.tolist()
+        values += xyz(message.linear_acceleration)
+        values += message.linear_acceleration_covariance.tolist()
+    else:
+        pose = getattr(message.pose, 'pose', message.pose)
+        values += xyz(pose.position) + xyzw(pose.orientation)
+        values += [] if pose is message.pose else message.pose.covariance.tolist()
+    if twist := getattr(message, 'twist', None):
+        values += xyz(twist.twist.linear) + xyz(twist.twist.angular) + twist.covariance.tolist()
+    return Flat(stamp_ns(header), header.frame_id, getattr(message, 'child_frame_id', ''), values)
+
+
+def from_flat_pose(pose: Flat) -> PlatformMotionMessage:
+    """Convert any of the POSES, each of which is the start of an Odometry."""
+    return from_flat_odometry(
+        pose._replace(values=[*pose.values, *[0.0] * (85 - len(pose.values))])
+    )
+
+
+def from_flat_imu(imu: Flat) -> PlatformMotionMessage:
+    """Convert the rates and the acceleration of an Imu, which are all that a gyro needs."""
+    values, message = (
+        imu.values,
+        PlatformMotionMessage(timestamp=imu.stamp // 1000, child_frame_id=imu.frame_id),
+    )
+    if values[16] != UNKNOWN:
+        message.rotation_rate = list(values[13:16])
+    if values[28] != UNKNOWN:
+        message.acceleration = list(values[25:28])
+    return message
+
+
+def from_flat_odometry(odometry: Flat) -> PlatformMotionMessage:
+    """Convert odometry. A NaN whose variance is -1 is unavailable; any other NaN is a fault."""
+    values = list(odometry.values)
+    if UNKNOWN in values:
+        _apply_marks(values)
+    microseconds = odometry.stamp // 1000
+    return PlatformMotionMessage(
+        header=Header(timestamp=microseconds),
+        timestamp=microseconds,
+        position=values[POSITION],
+        orientation=values[ORIENTATION],
+        velocity=values[LINEAR],
+        rotation_rate=values[ANGULAR],
+        frame_id=odometry.frame_id,
+        child_frame_id=odometry.child_frame_id,
+        pose_covariance=_if_given(values[POSE_COVARIANCE]),
+        twist_covariance=_if_given(values[TWIST_COVARIANCE]),
+    )
+
+
+def _apply_marks(values: list[float]) -> None:
+    marked = [
+        i for i, at in VARIANCE_OF.items() if values[at] == UNKNOWN and math.isnan(values[i])
+    ]
+    if values[TWIST_COVARIANCE.start] == UNKNOWN and not any(values[LINEAR] + values[ANGULAR]):
+        marked += range(LINEAR.start, ANGULAR.stop)  # Imu's convention: no twist at all.
+    for index in marked:
+        values[index], values[VARIANCE_OF[index]] = NOT_AVAILABLE, 0.0
+
+
+def _if_given(covariance: list[float]) -> list[float] | None:
+    return covariance if any(covariance) else None

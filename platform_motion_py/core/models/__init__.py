@@ -1,0 +1,1 @@
+"""The motion models, the limits that they work within, and their uncertainty."""

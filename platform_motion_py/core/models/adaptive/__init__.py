@@ -1,0 +1,1 @@
+"""The adaptive model. docs/method.md explains it."""

@@ -1,0 +1,220 @@
+"""What the regressions read: named blocks of input, and named groups of features made of them.
+
+Every feature is a velocity or a difference of velocities, so no weights make a parked robot
+creep. Each is linear in the blocks, which lets one matrix stand for them all.
+"""
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...inputs.commands import CURVATURE, SPIN, TWIST
+from ...inputs.track import ACCELERATION, REPORTED, TRAVEL
+from ...spatial.history import Array
+from ..protocol import Scene
+from .tuning import ENDINGS, PAST, STEP, TAPS
+
+Blocks = dict[str, Array]  # each has a row for each prediction, or one row for all
+
+# A signal that goes on during a prediction is read as its means over these windows: the whole
+# horizon at the ramp's own delay, the whole horizon at each of TAPS, and its last moments.
+RAMPED, _TAPPED, _ENDED = 0, slice(1, 1 + len(TAPS)), slice(1 + len(TAPS), None)
+_AHEAD, _BEHIND = len(TAPS) + len(ENDINGS), len(PAST) - 1
+_STEERED = np.array(
+    [[2, 4], [_ENDED.start, _ENDED.start + 1]]
+)  # windows, for the mean and the end
+_X, _Y, _YAW = np.eye(3)
+
+
+class Regime(NamedTuple):
+    """Which inputs there are, besides the track itself. Each regime has its own regressions."""
+
+    commanded: bool
+    gyro: bool
+    wheels: bool
+
+    @property
+    def name(self) -> str:
+        """Its key in the learned state."""
+        return '+'.join(name for name in self._fields if getattr(self, name)) or 'alone'
+
+
+@functools.cache
+def layout(regime: Regime) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each block in a regime's row, in order."""
+    shapes: dict[str, tuple[int, ...]] = {'twist': (3,), 'past': (_BEHIND, 9)}
+    if regime.commanded:
+        shapes |= {'commands': (_AHEAD, 5), 'ramp': (2, 3), 'steered': _STEERED.shape}
+    if regime.gyro:
+        shapes |= {'gyro': (_AHEAD, 1), 'gyro past': (_BEHIND, 1)}
+    if regime.wheels:
+        shapes |= {'wheels': (_AHEAD, 9), 'wheels past': (_BEHIND, 9)}
+    return shapes
+
+
+def rows(blocks: Blocks, regime: Regime, count: int) -> Array:
+    """Join a regime's blocks into `count` rows."""
+    places = _places(regime)
+    result = np.empty((count, places[-1][1].stop))
+    for name, place in places:
+        block = blocks[name]
+        result[:, place] = block.reshape(len(block), -1)
+    return result
+
+
+def read_past(scene: Scene, starts: Array | float, twists: Array) -> Blocks:
+    """Return the blocks that depend only on when a prediction starts: one time, or (n, 1)."""
+    edges, to_means = _windows_behind(round(scene.interval * 2000.0))
+    times = edges + starts
+    blocks = {'twist': twists, 'past': to_means @ scene.motion.integral(times)}
+    if scene.gyro:
+        blocks['gyro past'] = to_means @ scene.gyro.integral(times)
+    if scene.wheels:
+        past = blocks['wheels past'] = to_means @ scene.wheels.integral(times)
+        blocks['twist'] = past[:, -1, TRAVEL]
+    return blocks
+
+
+def read_ahead(
+    scene: Scene, starts: Array | float, horizons: Array, delay: float, *, commanded: bool
+) -> Blocks:
+    """Return what the other signals do during each horizon. Starts and horizons are (n, 1)."""
+    stretch, offsets = _windows_ahead(delay)
+    times = stretch * horizons + (offsets + starts)
+    widths = (times[1] - times[0])[..., None]
+    blocks = {}
+    for name, signal in (
+        ('commands', commanded and scene.commands.history),
+        ('gyro', scene.gyro),
+        ('wheels', scene.wheels),
+    ):
+        if signal:
+            integrals = signal.integral(times)
+            blocks[name] = (integrals[1] - integrals[0]) / widths
+    return blocks
+
+
+def add_ramp(blocks: Blocks, ramp: Array, top: float) -> None:
+    """Add the ramp, (row, mean or end, axis), and the commanded curvature's turn at its speed."""
+    steering = blocks['commands'].take(_STEERED, 1)
+    turn = (
+        steering[..., CURVATURE] * (MIX * ramp[..., :1] + (1 - MIX) * blocks['twist'][:, None, :1])
+        + steering[..., SPIN]
+    )
+    blocks['ramp'], blocks['steered'] = ramp, np.minimum(np.maximum(turn, -top), top)
+
+
+class Design(NamedTuple):
+    """A regime's features as matrices. The first two features are the fallback's prediction."""
+
+    features: Array  # (axis, row, feature)
+    twist: Array  # (axis, row); picks the twist that the targets are measured from
+
+
+@functools.cache
+def design(regime: Regime, without: frozenset[str]) -> Design:
+    """Return the matrices that turn a row into features, less the groups named."""
+    unit, shapes = np.eye(_places(regime)[-1][1].stop), layout(regime)
+    blocks = {name: unit[:, place].reshape(-1, *shapes[name]) for name, place in _places(regime)}
+    kept = [group for name, group in groups(blocks, regime) if name not in without]
+    features = np.concatenate(kept, axis=1).transpose(2, 0, 1).copy()
+    return Design(features, _twist(blocks, regime).T.copy())
+
+
+def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
+    """Yield each group's name and its features, as (row, feature, axis).
+
+    One ridge serves all features, so a smaller scale says that a smaller weight is expected.
+    """
+    twist, past = _twist(blocks, regime)[:, None], blocks['past']
+    # The fallback follows the best input that there is, and `level` is what that input did before.
+    fallback, level = blocks.get('ramp', twist + np.zeros((2, 3))), twist
+    if regime.wheels:
+        wheels, level = blocks['wheels'][..., TRAVEL], blocks['wheels past'][..., TRAVEL]
+        fallback = _outcome(wheels)
+    if regime.gyro:
+        gyro = blocks['gyro'] * _YAW
+        fallback = fallback * (1.0 - _YAW) + _outcome(gyro)
+        level = level * (1.0 - _YAW) + blocks['gyro past'] * _YAW
+    yield 'fallback', fallback - twist
+    yield 'past travel', past[..., TRAVEL] - level
+
+    if not regime.wheels:
+        yield 'past twist', past[:, [2, 4, 5, 6], REPORTED] - twist
+        yield 'decay', DECAY * twist
+        # Only its changes: bias, and gravity as the road tilts, are in it but change slowly.
+        yield 'acceleration', 0.1 * (past[:, 5:, ACCELERATION] - past[:, 3:6, ACCELERATION])
+        # A base that skids, or is measured off its axle, moves sideways and slows as it turns.
+        turning, turned = (
+            (fallback - twist)[:, :1, 2:],
+            past[:, 6:, 2:3].mean(axis=1) - past[:, 3:6, 2:3].mean(axis=1),
+        )
+        skid = turning * (_X + _Y), turned[:, None] * _Y, twist[..., :1] * _Y
+        yield 'skid', 0.2 * np.concatenate(skid, axis=1)
+    if regime.commanded:
+        commands, ramp = blocks['commands'][..., TWIST], blocks['ramp']
+        # Commands add little on an axis that a sensor measures.
+        heard = np.where(_YAW * regime.gyro + regime.wheels, 0.3, 1.0)
+        yield 'command taps', heard * TAP * (commands[:, _TAPPED] - ramp[:, :1])
+        yield 'command ending', heard * END * (commands[:, _ENDED] - ramp[:, 1:])
+        steered = (blocks['steered'][..., None] - ramp[:, :, None]) * _YAW
+        yield 'steering', heard * steered.reshape(len(ramp), -1, 3)
+    if regime.gyro:
+        yield 'gyro taps', _shifts(gyro)
+        yield 'gyro scale', 0.2 * _outcome(gyro)[:, :1]
+    if regime.wheels:
+        yield 'wheel taps', _shifts(wheels)
+        yield 'wheel twist', (blocks['wheels'][..., REPORTED] - wheels)[:, _TAPPED][:, :3]
+        yield 'wheel scale', 0.5 * _outcome(wheels)[:, :1]
+        # A localiser's frame may be turned on the base, or lie off its axle.
+        yield 'wheel mounting', 0.2 * fallback[:, 0, :, None] * (1.0 - np.eye(3))
+
+
+DECAY, TAP, END, MIX = 0.15, 1.0, 0.5, 1.0
+
+
+def _twist(blocks: Blocks, regime: Regime) -> Array:
+    """Return the twist at the start. A localiser has none of its own, so it takes the best."""
+    if regime.wheels and regime.gyro:
+        return blocks['twist'] * (1.0 - _YAW) + blocks['gyro past'][:, -1] * _YAW
+    return blocks['twist']
+
+
+def _outcome(sensor: Array) -> Array:
+    """Return a sensor's own word on the mean velocity and on the last."""
+    return sensor[:, [_TAPPED.start, _ENDED.start]]
+
+
+def _shifts(sensor: Array) -> Array:
+    """Return what an offset in time would change in those."""
+    means, ends = sensor[:, _TAPPED], sensor[:, _ENDED]
+    return np.concatenate((means[:, 1:] - means[:, :1], 0.3 * (ends[:, 1:] - ends[:, :1])), axis=1)
+
+
+@functools.cache
+def _places(regime: Regime) -> list[tuple[str, slice]]:
+    places, start = [], 0
+    for name, shape in layout(regime).items():
+        places.append((name, slice(start, start := start + math.prod(shape))))
+    return places
+
+
+@functools.lru_cache(maxsize=8)
+def _windows_ahead(delay: float) -> tuple[Array, Array]:
+    """Return how much of the horizon, and what else, each window's edges add to the start."""
+    taps = np.append(delay, TAPS)
+    stretch = np.ones((2, 1, _AHEAD))
+    stretch[0, 0, : len(taps)] = 0.0
+    return stretch, -np.array([[[*taps, *ENDINGS[1:]]], [[*taps, *ENDINGS[:-1]]]])
+
+
+@functools.lru_cache(maxsize=64)
+def _windows_behind(half_milliseconds: int) -> tuple[Array, Array]:
+    """Return the edges of the windows on the past, and the matrix from integrals to means."""
+    interval = max(half_milliseconds, 1) / 2000.0
+    period = min(interval * max(1, math.ceil(STEP / interval - 0.51)), 2.5 * STEP)
+    edges = -period * PAST
+    return edges[None], np.diff(np.eye(len(edges)), axis=0) / np.diff(edges)[:, None]

@@ -1,0 +1,147 @@
+"""Ridge regressions from a regime's features to the motion over each horizon.
+
+There is one for each axis and horizon, with two outputs: the mean velocity by the poses, and the
+twist at the end. Both are changes from the starting twist. Arrays start with (axis, horizon).
+"""
+
+import bisect
+import collections
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...spatial.history import Array
+from .features import Regime, design
+from .scores import Share, Surprise
+from .tuning import HORIZONS, STEP, Tuning
+
+NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2; keeps exact data from dividing by zero
+
+_SHAPE = 3, len(HORIZONS)
+
+
+class Regression:
+    """Learns from batches of settled rows, and predicts from rows."""
+
+    LEARNED = (
+        '_moments', '_weights', '_noise', '_horizons', 'remembered', '_surprise', '_trust', '_obedience',
+    )  # fmt: skip
+
+    def __init__(self, regime: Regime, tuning: Tuning) -> None:
+        """Start as the fallback: the wheels, the gyro, the ramp, or else the constant twist."""
+        self._regime, self._tuning = regime, tuning
+        size = design(regime, tuning.without).features.shape[-1]
+        self._moments = np.zeros((*_SHAPE, size, size + 2))  # X'[X Y]
+        self._weights = np.broadcast_to(np.eye(size, 2), (*_SHAPE, size, 2)).copy()
+        self._noise = np.zeros((2, *_SHAPE))  # sum of squared misses, and their count
+        self._horizons = HORIZONS.copy()  # as the samples really fall
+        self.remembered, self._unsolved = np.zeros((2, 3))  # s of motion in the moments, by axis
+        self._surprise = Surprise(tuning.surprise)
+        self._trust = Share((*_SHAPE, 2), 0.7)  # in the weights, over the fallback
+        # In the fallback, over the constant twist. A command may be ignored; a sensor measures.
+        self._obedience = Share((*_SHAPE, 2), 1.0 if regime.wheels or regime.gyro else 0.7)
+        self.refit()
+
+    def refit(self) -> None:
+        """Predict by the present weights, as if they had always been."""
+        self._earlier = collections.deque([self._weights], maxlen=10)
+        self._tabulate()
+
+    @property
+    def blank(self) -> bool:
+        """Whether it has learned nothing."""
+        return not self.remembered.any()
+
+    def predict(self, rows: Array, horizons: Sequence[float]) -> list[list[float]]:
+        """Return the mean twist and the last twist for each row, between two horizons' answers."""
+        outcomes, knots = [], self._knots
+        needed = self._table[: 6 + 6 * bisect.bisect(knots, max(horizons), 1, len(knots) - 1)]
+        for answers, horizon in zip(rows.dot(needed.T).tolist(), horizons, strict=True):
+            # The first horizon's weights serve from one step up to its own.
+            i = bisect.bisect(knots, horizon, 1, len(knots) - 1)
+            if i == 1:
+                share = min(horizon / min(STEP, knots[1]), 1.0)
+            else:
+                share = min((horizon - knots[i - 1]) / (knots[i] - knots[i - 1]), 1.0)
+            outcomes.append(
+                [
+                    answers[j - 6] + share * (answers[j] - answers[j - 6])
+                    for j in range(6 * i, 6 * i + 6)
+                ]
+            )
+        return outcomes
+
+    def learn(
+        self, rows: Array, outcomes: Array, horizons: Array, used: Array, step: float
+    ) -> None:
+        """Learn from rows (horizon * n, row) and what came of them (horizon, n, 2, axis).
+
+        `horizons` and the mask `used` are (horizon, n). Each of the n stands for `step` seconds.
+        """
+        tuning, (features, twist) = self._tuning, design(self._regime, self._tuning.without)
+        x = (rows @ features).reshape(*_SHAPE, used.shape[1], -1)
+        targets = outcomes.transpose(3, 0, 1, 2) - (twist @ rows.T).reshape(*_SHAPE, -1, 1)
+        counts = used.sum(axis=1)
+        rate = counts / (counts + self._noise[1].max(axis=0) + 1e-9)
+        self._horizons += rate * ((horizons * used).sum(axis=1) / (counts + 1e-9) - self._horizons)
+        size = np.einsum('...f,...f->...', x, x)
+        used = used * (size > 1e-12)
+        elapsed = used.sum(axis=-1) * min(step, 4.0 * STEP)
+
+        # Each horizon is scored by the weights of the time when it would have been predicted.
+        ages = np.minimum((HORIZONS - STEP) // (step * used.shape[-1]), len(self._earlier) - 1)
+        guess = x @ np.stack([self._earlier[int(age)][:, i] for i, age in enumerate(ages)], axis=1)
+        miss = used * (targets[..., 0] - guess[..., 0]) ** 2
+        still_true = self._surprise.learn(miss, used * targets[..., 0] ** 2, elapsed)
+        self._noise *= np.exp(-elapsed / tuning.obedience)
+        self._noise += miss.sum(axis=-1), used.sum(axis=-1)
+        noise = (self._noise[0] / (self._noise[1] + 1e-9) + NOISE_FLOOR)[..., None]
+        doubt = np.maximum(noise + tuning.leverage * size, miss / tuning.outlier**2)
+        weight = (used * noise / doubt)[..., None]
+
+        def keep(memory: float) -> Array:
+            return np.array(still_true * np.exp(-elapsed / memory))
+
+        fallback = self._obedience.value[:, :, None] * x[..., :2]
+        if tuning.trust:
+            self._trust.learn(
+                guess - fallback, targets - fallback, weight, noise, keep(tuning.trust)
+            )
+        self._obedience.learn(x[..., :2], targets, weight, noise, keep(tuning.obedience))
+        kept = keep(tuning.memory)
+        self._moments *= kept[..., None, None]
+        self._moments += (x * weight).swapaxes(-1, -2) @ np.concatenate((x, targets), axis=-1)
+        self.remembered = self.remembered * kept[:, 0] + elapsed.max(axis=1)
+        self._unsolved += elapsed.max(axis=1)
+        self._solve(tuning.ridge * noise[..., None])
+        self._earlier.appendleft(self._weights)
+        self._tabulate()
+
+    def _fallback(self) -> Array:
+        return np.eye(self._weights.shape[2], 2) * self._obedience.value[:, :, None]
+
+    def _solve(self, ridge: Array) -> None:
+        due = self._unsolved > self._tuning.news * self.remembered
+        if due.any():
+            moments, ridge, weights = self._moments[due], ridge[due], self._weights.copy()
+            weights[due] = np.linalg.solve(
+                moments[..., :-2] + ridge * np.eye(weights.shape[2]),
+                moments[..., -2:] + ridge * self._fallback()[due],
+            )
+            self._weights, self._unsolved[due] = weights, 0.0
+
+    def _tabulate(self) -> None:
+        """Fold the features into the weights. At horizon zero, the twist is as it was measured."""
+        (features, twist), fallback = design(self._regime, self._tuning.without), self._fallback()
+        blend = fallback + self._trust.value[:, :, None] * (self._weights - fallback)
+        # The first rows are too alike to judge by, however small their noise.
+        start, seasoned = (
+            np.eye(blend.shape[2], 2),
+            np.minimum(self.remembered / self._tuning.probation, 1.0),
+        )
+        blend = start + seasoned[:, None, None, None] ** 2 * (blend - start)
+        folded = features @ blend.transpose(0, 2, 1, 3).reshape(3, blend.shape[2], -1)
+        table = np.concatenate((np.zeros((*twist.shape, 2)), folded), axis=2) + twist[..., None]
+        self._table = table.transpose(2, 0, 1).reshape(-1, twist.shape[1])
+        self._knots = [0.0, *(np.maximum.accumulate(self._horizons) + 1e-6 * HORIZONS).tolist()]
+        self.experience = float(self.remembered.max())

@@ -1,0 +1,166 @@
+"""Finds the dead time, lag and rates of the ramp that best explains the motion.
+
+With so few numbers to find, a second or two of motion is enough. That carries a controller until
+the regressions have seen more.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...config.limits import Limits
+from ...inputs.commands import TWIST
+from ...spatial import ramp
+from ...spatial.history import Array
+from ..protocol import Response, Scene
+from .tuning import DEAD_TIMES, LAGS, RATES, Tuning
+
+OBEYED = 0.5  # (m/s)^2 or (rad/s)^2 of samples that the belief in a gain of 1 is worth
+
+_GUESSES = Limits()
+_SHAPE = 3, len(LAGS), len(RATES), len(DEAD_TIMES)
+_NAMES = (
+    ('acc_lim_x', 'decel_lim_x'),
+    ('acc_lim_y', 'decel_lim_y'),
+    ('acc_lim_theta', 'decel_lim_theta'),
+)
+_LAGS = LAGS[:, None, None] + 1e-9
+
+
+class Axis(NamedTuple):
+    """The ramp that one axis follows."""
+
+    acceleration: float
+    deceleration: float
+    lag: float
+    gain: float
+
+
+class Responses:
+    """Runs every candidate on the commands, and weighs each by how well it follows the twist."""
+
+    LEARNED = '_sums', '_seen', '_dead_time', '_lags', '_factors', '_base', '_gains'
+
+    def __init__(self, tuning: Tuning) -> None:
+        """Start as the configured ramp."""
+        self._dead_time, self._lags, self._factors = (
+            0.0,
+            [0.0] * 3,
+            [float(np.exp(np.log(RATES).mean()))] * 3,
+        )
+        self._gains = [1.0] * 3
+        self._base = [[0.0, 0.0]] * 3  # the rates that the candidates' are multiples of
+        self._tuning = tuning
+        self._axes: tuple[Limits | None, list[Axis]] = None, []  # kept only to save time
+        self._learned = -math.inf  # up to when
+        self._velocity: Array | None = None
+        self._sums = np.zeros((3, *_SHAPE))  # of said * happened, said^2 and happened^2
+        self._seen = [0.0] * 3  # s in which the candidates differed, by axis
+
+    @property
+    def found(self) -> Response | None:
+        """The response, once there is evidence; its lag is the mean over the axes that moved."""
+        if max(self._seen) < 1.0:
+            return None
+        return Response(self._dead_time, float(np.average(self._lags, weights=self._seen)))
+
+    def delay(self, scene: Scene) -> float:
+        """Return the dead time to ramp by."""
+        return (
+            self._dead_time if any(self._seen) and scene.delay <= DEAD_TIMES[-1] else scene.delay
+        )
+
+    def axes(self, scene: Scene) -> Sequence[Axis]:
+        """Return the ramp of each axis.
+
+        A limit that the base has been seen to exceed was a guess, and what has been measured so
+        far is only the least that it can do. There, the best candidate's rate is taken.
+        """
+        envelope, found = scene.envelope, []
+        if self._axes[0] is envelope.limits:
+            return self._axes[1]
+        for i, names in enumerate(_NAMES):
+            (acc, decel), factor, (base, _) = (
+                envelope.limits.rates[i],
+                self._factors[i],
+                self._base[i],
+            )
+            given_acc, given_decel = (abs(getattr(envelope.configured, name)) for name in names)
+            if names[0] in envelope.exceeded or given_acc == getattr(_GUESSES, names[0]):
+                best = factor * (base or given_acc)
+                acc, decel = max(acc, best), decel if given_decel else max(decel, best)
+            found.append(Axis(acc, decel, self._lags[i], self._gains[i]))
+        self._axes = envelope.limits, found
+        return found
+
+    def restart(self) -> None:
+        """Start the candidates afresh from the next twist."""
+        self._velocity = None
+
+    def learn(self, scene: Scene, edges: Array, twists: Array, measured: Array) -> None:
+        """Take steps between `edges`, and the twists at the `measured` ones, the first included."""
+        # Once the response is well known, a look now and then keeps up with it.
+        if 0.0 < edges[-1] - self._learned < 2.0 * self._tuning.news * max(self._seen):
+            self.restart()
+            return
+        self._learned = edges[-1]
+        targets = scene.commands.history.means(edges[:, None] - DEAD_TIMES)[..., TWIST]
+        targets = targets.transpose(0, 2, 1)[:, :, None, None]
+        given = zip(
+            scene.envelope.configured.resolved().rates, self._base, self._seen, strict=True
+        )
+        self._base = [base if seen else list(rates) for rates, base, seen in given]
+        acc, decel = np.array(self._base).T[..., None, None, None] * RATES[:, None]
+        velocity = self._velocity
+        if velocity is None:
+            velocity = np.broadcast_to(
+                (twists[0] / np.maximum(self._gains, 0.1))[:, None, None, None], _SHAPE
+            )
+        said = np.empty((len(targets), *_SHAPE))
+        dt = np.diff(edges).reshape(-1, 1, 1, 1, 1)
+        for i, parts in enumerate(
+            zip(targets, acc * dt, decel * dt, -np.expm1(-dt / _LAGS), strict=True)
+        ):
+            velocity = said[i] = ramp.step(velocity, *parts)
+        self._velocity = velocity
+        said, happened = said[measured[1:] - 1], twists[1:, :, None, None, None]
+        telling = np.ptp(said.reshape(len(said), 3, -1), axis=2).max(axis=0) > 0.01
+        if not telling.any():
+            return
+        elapsed = (edges[-1] - edges[0]) * telling
+        keep = np.exp(-elapsed / self._tuning.memory)
+        new = np.array(
+            [
+                (said * happened).sum(axis=0),
+                (said * said).sum(axis=0),
+                np.broadcast_to((happened * happened).sum(axis=0), _SHAPE),
+            ]
+        )
+        self._sums = self._sums * keep[:, None, None, None] + new * telling[:, None, None, None]
+        self._seen = (self._seen * keep + elapsed).tolist()
+        self._weigh(scene.delay)
+
+    def _weigh(self, configured: float) -> None:
+        shared, said, happened = self._sums
+        gains = np.maximum(shared + OBEYED, 0.0) / (said + OBEYED)
+        misses = happened + gains * (gains * said - 2.0 * shared) + OBEYED * (gains - 1.0) ** 2
+        misses = np.maximum(misses, 0.0) + 1e-6 * happened + 1e-12
+        count = self._tuning.evidence * np.array(self._seen)[:, None, None, None]
+        fit = -0.5 * count * np.log(misses)
+        likelihood = np.exp(fit - fit.max(axis=(1, 2, 3), keepdims=True)) + 1e-100
+        by_delay = likelihood.sum(axis=(1, 2), keepdims=True)
+        delays = by_delay.prod(axis=0).ravel() * np.exp(-np.abs(DEAD_TIMES - configured) / 0.15)
+        delays /= delays.sum()
+        weights = likelihood / by_delay * delays
+        self._dead_time = float(delays @ DEAD_TIMES)
+        self._lags = (weights.sum(axis=(2, 3)) @ LAGS).tolist()
+        self._factors = np.exp(weights.sum(axis=(1, 3)) @ np.log(RATES)).tolist()
+        self._axes = None, []
+        self._gains = (weights * gains).sum(axis=(1, 2, 3)).tolist()
+
+
+def share(dt: float, lag: float) -> float:
+    """Return how much of the way to its target a first-order lag goes in `dt`."""
+    return -math.expm1(-dt / (lag + 1e-9))

@@ -1,0 +1,146 @@
+"""Pairs each new sample with the earlier ones whose predictions it settles."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from ...inputs.commands import CURVATURE, TWIST
+from ...inputs.screening import Sample
+from ...inputs.track import TRAVEL
+from ...spatial import ramp
+from ...spatial.history import Array
+from ..protocol import Scene
+from . import features
+from .response import Responses
+from .tuning import HORIZONS, STEP, TAPS
+
+LONGEST = 2.0 * HORIZONS[-1]  # s; of a pair that is learned from
+
+
+class Lesson(NamedTuple):
+    """Pairs of samples, as (horizon, n): what was known at the first, and what came of it."""
+
+    blocks: features.Blocks
+    outcomes: Array  # the mean velocity by the poses and the last twist: (horizon, n, 2, axis)
+    horizons: Array
+    commanded: Array  # whether a command was in force in between
+    sensed: Array  # whether the gyro was heard throughout
+    step: float  # s between the n
+
+
+class Pairs:
+    """The recent samples of one unbroken run, each with the ramp that has run on from it."""
+
+    def __init__(self) -> None:
+        """Start with no sample."""
+        self.waiting: list[Sample] = []  # the last sample that was paired, then the new ones
+        self._times = np.zeros(0)
+        self._twists = np.zeros((0, 3))
+        self._ramps = np.zeros((2, 0, 3))  # its integral and its velocity
+        self._commanded = np.zeros(0, dtype=bool)
+
+    def add(self, sample: Sample, interval: float) -> bool:
+        """Take a sample unless it is too close to the last, and tell whether it was taken."""
+        if self.waiting and sample.t - self.waiting[-1].t + 0.5 * interval < 0.96 * STEP:
+            return False
+        self.waiting.append(sample)
+        return True
+
+    def lesson(self, scene: Scene, responses: Responses) -> Lesson:
+        """Pair the waiting samples with earlier ones."""
+        samples, self.waiting = self.waiting, self.waiting[-1:]
+        times, twists = np.array([s.t for s in samples]), np.array([s.twist for s in samples])
+        lasts = _last_twists(scene, samples[-1], times, twists)
+        old, count = len(self._times), len(samples) - 1
+        starts, firsts = np.append(self._times, times[:-1]), np.vstack((self._twists, twists[:-1]))
+        ramps, commanded = self._run(scene, responses, times, twists, lasts)
+
+        # For each horizon and each new sample, the earlier sample that is nearest to that far back.
+        ends = np.arange(count)
+        nearest = (0.5 * (starts[1:] + starts[:-1])).searchsorted(times[1:] - HORIZONS[:, None])
+        chosen = np.minimum(nearest, old + ends)
+        horizons = times[1:] - starts[chosen]
+        flat, begun = chosen.ravel(), starts[chosen]
+        past = features.read_past(scene, starts[:, None], firsts)
+        blocks = {name: block[flat] for name, block in past.items()}
+        lengths = horizons.reshape(-1, 1)
+        blocks |= features.read_ahead(
+            scene, begun.reshape(-1, 1), lengths, responses.delay(scene), commanded=commanded.any()
+        )
+        if commanded.any():
+            ramped = ramps[ends, :, chosen].reshape(-1, 2, 3)
+            ramped[:, 0] /= lengths
+            features.add_ramp(blocks, ramped, scene.commands.limits.max_vel_theta)
+        travel = scene.motion.integral(np.append(starts, times[-1]))[:, TRAVEL]
+        outcomes = np.empty((*chosen.shape, 2, 3))
+        outcomes[:, :, 0] = (travel[old + 1 :] - travel[chosen]) / horizons[..., None]
+        outcomes[:, :, 1] = lasts[1:]
+        gyro = scene.gyro
+        sensed = (
+            (begun > gyro.since + TAPS[-1]) & (times[1:] <= gyro.until) if gyro else horizons < 0.0
+        )
+
+        kept = starts > times[-1] - HORIZONS[-1]
+        self._times, self._twists = starts[kept], firsts[kept]
+        self._ramps, self._commanded = ramps[-1][:, kept], commanded[-1, kept]
+        step = (times[-1] - times[0]) / count
+        return Lesson(blocks, outcomes, horizons, commanded[ends, chosen], sensed, step)
+
+    def _run(
+        self, scene: Scene, responses: Responses, times: Array, twists: Array, lasts: Array
+    ) -> tuple[Array, Array]:
+        """Run every ramp on to each new sample, and say there whether it has been commanded."""
+        old, count = len(self._times), len(times) - 1
+        state = np.concatenate((self._ramps, [np.zeros((count, 3)), twists[:-1]]), axis=1)
+        parts = np.ceil(np.diff(times) / (1.5 * STEP)).astype(int)
+        measured = np.append(0, np.cumsum(parts))
+        edges = np.interp(np.arange(measured[-1] + 1), measured, times)
+        if scene.commands.any_between(times[0] - TAPS[-1], times[-1]):
+            responses.learn(scene, edges, lasts, measured)
+        else:
+            responses.restart()
+        delay = responses.delay(scene)
+        delayed = (times - delay).tolist()
+        live = list(map(scene.commands.any_between, delayed, delayed[1:]))
+        total = np.cumsum([0, *live])
+        commanded = total[1:, None] > np.append(-1 * self._commanded, total[:-1])
+        ramps = np.empty((count, *state.shape))
+        if not commanded.any():
+            ramps[:] = state
+            return ramps, commanded
+        acc, decel, lags, gains = np.array(responses.axes(scene)).T
+        commands, steered = scene.commands.history.means(edges - delay), scene.commands.steered
+        dt = np.diff(edges)[:, None]
+        steps = zip(
+            commands[:, TWIST] * gains,
+            acc * dt,
+            decel * dt,
+            -np.expm1(-dt / (lags + 1e-9)),
+            0.5 * dt,
+            gains[2] * commands[:, CURVATURE],
+            strict=True,
+        )
+        for i, number in enumerate(parts.tolist()):
+            integral, velocity = state[0, : old + i + 1], state[1, : old + i + 1]
+            for target, gain, loss, share, half, curvature in itertools.islice(steps, number):
+                after = ramp.step(velocity, target, gain, loss, share)
+                if steered:
+                    after[:, 2] = ramp.step(
+                        velocity[:, 2], after[:, 0] * curvature, np.inf, np.inf, share[2]
+                    )
+                velocity += after
+                integral += half * velocity
+                velocity[:] = after
+            ramps[i] = state
+        return ramps, commanded
+
+
+def _last_twists(scene: Scene, newest: Sample, times: Array, twists: Array) -> Array:
+    """Return the twists to learn: as reported, or else by the poses on both sides of each."""
+    reported = [value is not None for value in newest.reading.twist]
+    if all(reported):
+        return twists
+    half = min(scene.anchor.t - newest.t, STEP)
+    centred = scene.motion.means(times + np.array([[-half], [half]]))[0, :, TRAVEL]
+    return np.where(reported, twists, centred)

@@ -1,0 +1,226 @@
+"""What the robot has lately been measured to do, where that is more than its limits say."""
+
+import collections
+import dataclasses
+import math
+from collections.abc import Collection, Sequence
+
+from ..config.limits import LIMIT_SPECS, Limits
+from ..messages.message import NOT_AVAILABLE
+from ..spatial.geometry import Twist
+
+PERIOD = 0.035  # s; samples closer together than this say little about acceleration
+MEMORY = 60.0  # s of motion; a measurement counts for between one and two of these
+MARGIN = 1.05  # how far past a limit a measurement must be, noise aside
+NOISE_MARGIN = 3.0  # in standard deviations
+FLOOR = 1e-3  # m/s or rad/s; the least noise that any source is assumed to have
+STOPS = 3  # commanded stops that must agree before a braking limit gives way
+HEADROOM = 2.0  # times a measured speed that is presumed within reach
+MOVING = 0.02  # m/s or rad/s
+
+_AXES = (
+    ('min_vel_x', 'max_vel_x', 'acc_lim_x', 'decel_lim_x'),
+    ('min_vel_y', 'max_vel_y', 'acc_lim_y', 'decel_lim_y'),
+    ('max_vel_theta', 'max_vel_theta', 'acc_lim_theta', 'decel_lim_theta'),
+)
+_SPEEDS = (*_AXES[0][:2], 'max_speed_xy'), _AXES[1][:2], _AXES[2][:2]
+_LOWER = ('min_vel_x', 'min_vel_y')
+
+
+def _size(name: str, value: float) -> float:
+    """Return a limit so that larger is always wider."""
+    return -value if name in _LOWER else abs(value) if 'decel' in name else value
+
+
+class _Axis:
+    """One axis's recent velocity, with single stray samples taken out, and its noise."""
+
+    def __init__(self) -> None:
+        self.history: collections.deque[tuple[float, float]] = collections.deque(maxlen=9)
+        self.noise = 0.0
+        self.stops: collections.deque[float] = collections.deque([0.0], maxlen=2 * STOPS)
+        self.stopping = False  # whether the last of `stops`, the hardest braking in each, is open
+        self._raw: collections.deque[tuple[float, float]] = collections.deque(maxlen=3)
+        self._kinks: collections.deque[float] = collections.deque(maxlen=7)
+        self._usual_kink = 0.0
+
+    def restart(self) -> None:
+        self._raw.clear()
+        self.history.clear()
+
+    def add(self, t: float, velocity: float) -> None:
+        self._raw.append((t, velocity))
+        if len(self._raw) == 3:
+            (_, a), (middle, b), (_, c) = self._raw
+            # A median of three keeps steps and ramps as they are, and drops a lone spike.
+            self.history.append((middle, sorted((a, b, c))[1]))
+            # The median second difference of white noise is 1.65 standard deviations.
+            self._kinks.append(abs(a - 2.0 * b + c))
+            kink = sorted(self._kinks)[len(self._kinks) // 2]
+            self._usual_kink += 0.02 * (kink - self._usual_kink)
+            self.noise = max(kink, self._usual_kink) / 1.65
+
+
+class Envelope:
+    """Widens the limits to the measured speeds and accelerations.
+
+    `limits` is the result, resolved. `exceeded` holds the measured value for each limit that
+    it replaces. A measurement is only the least that the base can do, until the base has been
+    asked for more and stayed there, so `presumed` leaves headroom above such speeds.
+    """
+
+    LEARNED = '_topped', '_measured'
+
+    def __init__(self, limits: Limits) -> None:
+        """Start with nothing measured."""
+        self.configured = limits
+        self._axes = (_Axis(), _Axis(), _Axis())
+        self._t, self._age = -math.inf, 0.0
+        self._peaks: dict[str, float] = {}  # as sizes
+        self._older_peaks: dict[str, float] = {}
+        self._first_peaks: dict[str, float] = {}
+        self._topped = [False] * 3  # by axis: whether it was asked for more, and stayed
+        self._changed = False
+        self.set_limits(limits)
+
+    def set_limits(self, limits: Limits, names: Collection[str] = ()) -> None:
+        """Take new limits, and forget the envelope of those that changed or are in `names`."""
+        before, after = self.configured.resolved().as_dict(), limits.resolved().as_dict()
+        for name in after:
+            if name in names or before[name] != after[name]:
+                for peaks in self._peaks, self._older_peaks, self._first_peaks:
+                    peaks.pop(name, None)
+                for axis, (*_, decel) in zip(self._axes, _AXES, strict=True):
+                    if name == decel:
+                        axis.stops.extend([0.0] * 2 * STOPS)
+        if before != after:
+            self._topped = [False] * 3
+        self.configured = limits
+        self._sizes = {name: _size(name, value) for name, value in after.items()}
+        if after['max_speed_xy'] <= 0.0:
+            self._sizes['max_speed_xy'] = math.inf
+        self._rebuild()
+
+    def observe(
+        self, t: float, twist: Twist, asked: Sequence[float] | None, *, continuous: bool
+    ) -> None:
+        """Take one screened twist, and the one that was `asked` for, if any.
+
+        It is `continuous` unless a gap or a reset came before it.
+        """
+        if continuous and t - self._t < PERIOD:
+            return
+        if continuous and max(map(abs, twist)) > MOVING + NOISE_MARGIN * self._axes[2].noise:
+            self._age += t - self._t
+        first, self._t = self._t == -math.inf, t
+        self._changed = False
+        if self._age > MEMORY:
+            self._changed = bool(self._older_peaks)
+            self._older_peaks, self._peaks, self._age = self._peaks, {}, 0.0
+            self._topped = [False] * 3
+        for axis, velocity in zip(self._axes, twist, strict=True):
+            if not continuous:
+                axis.restart()
+            axis.add(t, velocity)
+        if first:
+            # Nothing contradicts a first sample yet. It stands in until there are three.
+            self._measure_speeds(self._first_peaks, list(twist), [0.05] * 3)
+        elif self._axes[0].history:
+            self._changed |= bool(self._first_peaks)
+            self._first_peaks.clear()
+            noises = [NOISE_MARGIN * axis.noise + FLOOR for axis in self._axes]
+            self._measure_speeds(self._peaks, [axis.history[-1][1] for axis in self._axes], noises)
+            for i, axis in enumerate(self._axes):
+                self._measure_rates(axis, *_AXES[i][2:], noises[i], asked[i] if asked else None)
+                if asked and not self._topped[i] and self._has_topped(i, asked[i], noises[i]):
+                    self._topped[i] = self._changed = True
+        if self._changed:
+            self._rebuild()
+
+    def _measure_speeds(
+        self, peaks: dict[str, float], twist: list[float], noises: list[float]
+    ) -> None:
+        for (low, high, _, _), velocity, noise in zip(_AXES, twist, noises, strict=True):
+            if velocity > self._sizes[high] or -velocity > self._sizes[low]:
+                self._offer(peaks, high, velocity, noise)
+                self._offer(peaks, low, -velocity, noise)
+        self._offer(peaks, 'max_speed_xy', math.hypot(twist[0], twist[1]), max(noises[:2]))
+
+    def _measure_rates(
+        self, axis: _Axis, acc: str, decel: str, noise: float, asked: float | None
+    ) -> None:
+        """Measure over several spans: a short one sees the peak, a long one sees through noise."""
+        if len(axis.history) < 5:
+            return
+        t, velocity = axis.history[-1]
+        braking, least = 0.0, min(self._sizes[acc], self._sizes[decel])
+        for back in 2, 5, 9:
+            if back <= len(axis.history):
+                then, before = axis.history[-back]
+                if abs(velocity - before) - 1.5 * noise <= least * (t - then):
+                    continue
+                blur = 0.75 * noise / (t - then)
+                rate = abs(velocity - before) / (t - then) - blur
+                # Through zero, the rate belongs to whichever side took most of the span.
+                if abs(velocity) > abs(before):
+                    self._offer(self._peaks, acc, rate, blur)
+                elif asked is not None and (before - asked) * before > 0.0:
+                    commanded = abs(before - asked) > 0.5 * abs(before - velocity)
+                    if commanded and rate - blur > self._sizes[decel] * MARGIN:
+                        braking = max(braking, rate)
+        if braking:
+            axis.stops.append(max(braking, axis.stops.pop()) if axis.stopping else braking)
+            if len(axis.stops) >= STOPS:
+                self._offer(self._peaks, decel, sorted(axis.stops)[-STOPS], 0.0)
+        axis.stopping = bool(braking) or (axis.stopping and abs(velocity) < abs(before) - noise)
+
+    def _has_topped(self, index: int, asked: float, noise: float) -> bool:
+        history, top = self._axes[index].history, self.limits.axes[index][1 if asked > 0.0 else 0]
+        if abs(asked) <= 1.15 * abs(top) or len(history) < 9:
+            return False
+        return max(abs(velocity - top) for _, velocity in history) < 0.1 * abs(top) + noise
+
+    @property
+    def _measured(self) -> list[float]:
+        return [self.exceeded.get(name, NOT_AVAILABLE) for name in LIMIT_SPECS]
+
+    @_measured.setter
+    def _measured(self, values: list[float]) -> None:
+        self._peaks, self._older_peaks, self._age = {}, {}, 0.0
+        for name, value in zip(LIMIT_SPECS, values, strict=True):
+            if value != NOT_AVAILABLE:
+                self._offer(self._peaks, name, _size(name, value), 0.0)
+        self._rebuild()
+
+    def _offer(self, peaks: dict[str, float], name: str, size: float, noise: float) -> None:
+        limit = self._sizes[name]
+        if size - noise > max(limit, limit * MARGIN) and size > peaks.get(name, -math.inf):
+            peaks[name] = size
+            self._changed = True
+
+    def _rebuild(self) -> None:
+        sizes: dict[str, float] = {}
+        for peaks in self._peaks, self._older_peaks, self._first_peaks:
+            for name, size in peaks.items():
+                sizes[name] = max(size, sizes.get(name, size))
+        self.exceeded = {
+            name: -size if name in _LOWER or 'decel' in name else size
+            for name, size in sorted(sizes.items())
+        }
+        widened = dataclasses.replace(self.configured.resolved(), **self.exceeded)
+        self.limits = widened.resolved()
+        # The top speed is met on the first straight, but the top turn may not be until a
+        # controller depends on it. So a default is doubted as soon as its axis shows one wrong.
+        guessed = (
+            self.configured.max_vel_theta == Limits.max_vel_theta and 'acc_lim_theta' in sizes
+        )
+        roomy = {'max_vel_theta'} if guessed else set()
+        roomy |= sizes.keys()
+        roomy &= {
+            name
+            for names, topped in zip(_SPEEDS, self._topped, strict=True)
+            if not topped
+            for name in names
+        }
+        roomier = {name: HEADROOM * getattr(self.limits, name) for name in roomy}
+        self.presumed = dataclasses.replace(self.limits, **roomier) if roomy else self.limits

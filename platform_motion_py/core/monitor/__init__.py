@@ -1,0 +1,1 @@
+"""The live error of the predictions, and what to tell the user."""

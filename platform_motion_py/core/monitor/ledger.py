@@ -1,0 +1,111 @@
+"""Checks past predictions against the samples that later arrive."""
+
+import collections
+import math
+from typing import NamedTuple
+
+from ..inputs.screening import Sample
+from ..models.protocol import State
+from ..models.uncertainty import CHI2_95, Exposure, Uncertainty
+from ..spatial.geometry import Pose, advance, rotate, wrap
+
+SPACING = 0.09  # s between the predictions that are kept; closer ones would tell nothing new
+MEMORY = 30.0  # s; time constant of the reported errors
+
+
+class Error(NamedTuple):
+    """A root-mean-square error, in metres and radians."""
+
+    position: float
+    yaw: float
+
+
+class Accuracy(NamedTuple):
+    """Recent errors of the predictions, of the plain arc, and of not predicting at all."""
+
+    predicted: Error
+    arc: Error
+    unpredicted: Error
+
+
+class Entry(NamedTuple):
+    """The prediction for time `t` that was made from `origin`."""
+
+    t: float
+    state: State
+    exposure: Exposure
+    origin: Sample
+
+
+class Ledger:
+    """Holds predictions until a sample settles them, and learns their covariance from that."""
+
+    LEARNED = ('uncertainty',)
+
+    def __init__(self) -> None:
+        """Start with no predictions."""
+        self.uncertainty = Uncertainty()
+        self._open: collections.deque[Entry] = collections.deque(maxlen=2048)
+        self._booked = self._settled = -math.inf
+        self._squares = [0.0] * 6
+        self._weight = 0.0
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        """The recent errors, or None until a prediction has been settled."""
+        if not self._weight:
+            return None
+        rms = [math.sqrt(square / self._weight) for square in self._squares]
+        return Accuracy(Error(*rms[0:2]), Error(*rms[2:4]), Error(*rms[4:6]))
+
+    def is_due(self, t: float) -> bool:
+        """Tell whether a prediction for time `t` is worth making, only to check it."""
+        return t - self._booked >= SPACING
+
+    def book(self, entry: Entry) -> None:
+        """Keep a prediction."""
+        self._booked = entry.t
+        self._open.append(entry)
+
+    def void(self) -> None:
+        """Drop the open predictions: after a reset or gap, nothing can fairly settle them."""
+        self._open.clear()
+        self._booked = -math.inf
+
+    def settle(self, sample: Sample, interval: float, steps: tuple[float, float]) -> None:
+        """Score the open prediction that is nearest to a sample, carried to the sample's time.
+
+        Nothing is interpolated between samples, which may be seconds apart. `steps` is the
+        resolution of their x and y.
+        """
+        due, last = [], sample.t + 0.5 * min(interval, SPACING)
+        while self._open and self._open[0].t <= last:
+            due.append(self._open.popleft())
+        if not due:
+            return
+        t, (pose, twist), exposure, origin = min(due, key=lambda entry: abs(entry.t - sample.t))
+        pose = advance(pose, twist, sample.t - t)
+        exposure = Exposure(max(0.0, exposure.horizon + sample.t - t), *exposure[1:])
+        dx, dy, yaw = _miss(pose, sample.pose)
+        # What the rounding of the sample can account for is in the covariance by other means.
+        dx, dy = (
+            math.copysign(max(0.0, abs(d) - 0.5 * step), d)
+            for d, step in zip((dx, dy), steps, strict=True)
+        )
+        errors = [*rotate(dx, dy, -pose.theta), yaw]
+        errors += [said - was for said, was in zip(twist, sample.twist, strict=True)]
+        along, across, *_ = self.uncertainty.variances(exposure)
+        inside = errors[0] ** 2 / along + errors[1] ** 2 / across <= CHI2_95
+        elapsed, self._settled = min(max(sample.t - self._settled, 0.0), 1.0), sample.t
+        self.uncertainty.learn(exposure, errors, inside, elapsed)
+
+        keep = math.exp(-elapsed / MEMORY)
+        self._weight = keep * self._weight + 1.0
+        rivals = pose, advance(origin.pose, origin.twist, sample.t - origin.t), origin.pose
+        for i, (dx, dy, yaw) in enumerate(_miss(rival, sample.pose) for rival in rivals):
+            self._squares[2 * i] = keep * self._squares[2 * i] + dx * dx + dy * dy
+            self._squares[2 * i + 1] = keep * self._squares[2 * i + 1] + yaw * yaw
+
+
+def _miss(pose: Pose, truth: Pose) -> tuple[float, float, float]:
+    return pose.x - truth.x, pose.y - truth.y, wrap(pose.theta - truth.theta)

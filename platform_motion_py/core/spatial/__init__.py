@@ -1,0 +1,1 @@
+"""Poses, twists, rotations, geodesy, and signals in time."""

@@ -1,0 +1,28 @@
+"""The one ramp: how a velocity moves toward its target."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+_V = TypeVar('_V', bound=Any)
+
+
+def brakes(velocity: Any, change: Any) -> Any:
+    """Tell whether a change loses speed, so that the deceleration limit is the one to apply."""
+    return change * velocity < 0.0
+
+
+def step(velocity: _V, target: Any, gain: Any, loss: Any, share: Any = 1.0) -> _V:
+    """Close `share` of the gap to the target, gaining at most `gain` of speed, or losing `loss`.
+
+    It takes numbers and NumPy arrays alike.
+    """
+    change = (target - velocity) * share
+    braking = brakes(velocity, change)
+    if isinstance(change, np.ndarray):
+        reach = np.where(braking, loss, gain)
+        change = np.minimum(np.maximum(change, -reach), reach)
+    elif abs(change) > (reach := loss if braking else gain):
+        change = reach if change > 0.0 else -reach
+    result: _V = velocity + change
+    return result

@@ -1,0 +1,1 @@
+"""Replays a recording through the predictor, and judges the result."""

@@ -1,0 +1,1 @@
+"""Finds the limits and the command delay that a recording shows."""

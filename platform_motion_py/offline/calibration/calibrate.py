@@ -1,0 +1,225 @@
+"""Turns what a recording shows into a commented ROS parameter file."""
+
+import contextlib
+import dataclasses
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from ...core import Limits, Settings, Twist
+from ...core.inputs.commands import Command, Steering
+from ...core.messages.faults import BadInput
+from ...core.spatial.history import Array
+from ..analysis.evaluation import ASSUMED, measured_latency, outcomes_of
+from ..analysis.replay import Setup
+from ..analysis.scoring import Track, predict, statistics
+from .identification import AxisFit, Measured, identify
+
+LATENCIES = 0.2, 0.5  # s at which the result is checked
+AT_LEAST = '; the most that was seen, so the limit may be higher'
+LEEWAY = 1.03  # a learner's error moves this much with any change at all
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Entry:
+    """One parameter. Without a value, the recording gave no ground to change it."""
+
+    name: str
+    value: float | None
+    comment: str
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Calibration:
+    """The parameters found, and the model's RMS errors (latency, position or yaw)."""
+
+    entries: list[Entry]
+    setup: Setup  # with those parameters
+    before: Array
+    after: Array
+
+
+def calibrate(setup: Setup) -> Calibration:
+    """Find the limits and the delay, and keep of them what leaves the prediction no worse."""
+    before = _score(setup)
+    # Limits are in the odometry's terms, whatever a localiser makes of the motion.
+    streams = setup.recording.streams
+    own = {
+        name: streams[name]
+        for name in ('odom' if 'odom' in streams else 'pose', 'cmd')
+        if name in streams
+    }
+    alone = dataclasses.replace(setup, recording=dataclasses.replace(setup.recording, streams=own))
+    track, _ = predict(alone.survey(0.0, ['constant_twist']), [0.0])
+    entries = _entries(*identify(track, *_commands(alone, track)), commanded='cmd' in streams)
+    entries = [_unless_tighter(entry, setup.limits) for entry in entries]
+    after = _score(_with(setup, entries))
+
+    def regret(errors: Array) -> float:
+        return float(np.max(errors / (before + 1e-9)))
+
+    # The best fit of a ramp is not always the best predictor, if the robot is no ramp.
+    for suffixes in ('_lim_theta',), ('_lim_x', '_lim_y'), ('_x', '_y', '_xy'), ('delay',), ('',):
+        if regret(after) <= LEEWAY:
+            break
+        fewer = [
+            _withdrawn(entry) if entry.name.endswith(suffixes) else entry for entry in entries
+        ]
+        if regret(errors := _score(_with(setup, fewer))) < regret(after):
+            entries, after = fewer, errors
+    return Calibration(entries, _with(setup, entries), before, after)
+
+
+def train(setup: Setup) -> dict[str, Any]:
+    """Return what the adaptive model learns from a pass over the recording."""
+    adaptive = dataclasses.replace(setup, settings=setup.settings.updated({'model': 'adaptive'}))
+    replay = adaptive.replay(measured_latency(setup.recording) or ASSUMED)
+    for _ in replay.deliveries():
+        pass
+    return replay.predictor.export_learned()
+
+
+def parameter_file(calibration: Calibration, source: str, kept: dict[str, Any]) -> str:
+    """Return the YAML text. `kept` holds parameters that were given, to be carried over."""
+    lines = [
+        f'# Calibrated from the recording {json.dumps(source)}.',
+        '# Each +- is one standard error.',
+        '#',
+    ]
+    lines += [f'# {line}' for line in comparison(calibration)]
+    lines += ['/**:', '  ros__parameters:']
+    kept = dict(kept)
+    for entry in calibration.entries:
+        value = kept.pop(entry.name, None)
+        value = value if entry.value is None else entry.value
+        setting = f'# {entry.name}:' if value is None else f'{entry.name}: {_yaml(value)}'
+        lines.append(f'    {setting:26}  # {entry.comment}')
+    # ROS refuses a file with no parameters at all, so there is always this one.
+    kept.setdefault('model', Settings().model)
+    lines += [f'    {name}: {_yaml(value)}' for name, value in kept.items()]
+    return '\n'.join(lines) + '\n'
+
+
+def comparison(calibration: Calibration) -> list[str]:
+    """Return lines that show the error of the model that the file sets, before and after."""
+    return [
+        f'{calibration.setup.settings.model} RMS error at {latency:g} s: position {a[0]:.2f} mm '
+        f'before, {b[0]:.2f} after; yaw {a[1]:.2f} mrad before, {b[1]:.2f} after'
+        for latency, a, b in zip(
+            LATENCIES, calibration.before * 1e3, calibration.after * 1e3, strict=True
+        )
+    ]
+
+
+def _yaml(value: Any) -> str:
+    if isinstance(value, float):
+        return np.format_float_positional(value, trim='0')  # YAML 1.1 reads 1e-05 as text.
+    if isinstance(value, tuple):
+        return f'[{", ".join(map(_yaml, value))}]'
+    return json.dumps(value)
+
+
+def _with(setup: Setup, entries: list[Entry]) -> Setup:
+    values = {entry.name: entry.value for entry in entries if entry.value is not None}
+    settings = setup.settings.updated(
+        {'command_delay': values.pop('command_delay', setup.settings.command_delay)}
+    )
+    return dataclasses.replace(setup, settings=settings, limits=setup.limits.updated(values))
+
+
+def _score(setup: Setup) -> Array:
+    """Return the RMS errors of the model in the settings, as (latency, position or yaw)."""
+    model, rows = setup.settings.model, []
+    for _, (_, _, errors), _ in outcomes_of(setup, LATENCIES, [model]):
+        figures = statistics(errors[model if model in errors else 'composition'])
+        rows.append((figures['position_rms_m'], figures['yaw_rms_rad']))
+    return np.array(rows)
+
+
+def _commands(setup: Setup, track: Track) -> tuple[Array, Array]:
+    """Return the times of the sound commands on the track's clock, and their twists.
+
+    Where one timed out, a stop follows it.
+    """
+    rows, stream = [], setup.recording.streams.get('cmd')
+    for stamp, row in zip(stream.stamps.tolist(), stream.rows, strict=True) if stream else ():
+        given = stream and stream.convert(row.tolist())
+        assert isinstance(given, Twist | Steering)
+        with contextlib.suppress(BadInput):
+            t = (stamp + setup.recording.shift - track.start) * 1e-9
+            rows.append((t, *Command.of(given, setup.settings.wheelbase).twist))
+    table = np.array(sorted(rows)).reshape(-1, 4)
+    timeout = setup.settings.command_timeout or math.inf
+    stops = table[np.diff(table[:, 0], append=math.inf) > timeout] * [1, 0, 0, 0] + [
+        timeout,
+        0,
+        0,
+        0,
+    ]
+    table = np.vstack((table, stops))
+    table = table[np.argsort(table[:, 0], kind='stable')]
+    return table[:, 0], table[:, 1:]
+
+
+def _entries(fits: list[AxisFit], delay: Measured | None, *, commanded: bool) -> list[Entry]:
+    entries = []
+    for axis, fit in zip(('x', 'y', 'theta'), fits, strict=True):
+        unit = 'rad/s' if axis == 'theta' else 'm/s'
+        low, high = fit.lowest, fit.highest
+        if axis == 'theta':
+            both = [m._replace(value=abs(m.value)) for m in (low, high) if m]
+            entries.append(_entry('max_vel_theta', max(both, default=None), unit))
+        else:
+            entries += _entry(f'min_vel_{axis}', low, unit), _entry(f'max_vel_{axis}', high, unit)
+        entries.append(_entry(f'acc_lim_{axis}', fit.acceleration, f'{unit}^2'))
+        entries.append(_entry(f'decel_lim_{axis}', fit.deceleration, f'{unit}^2', sign=-1.0))
+        if fit.gain and abs(fit.gain.value - 1.0) > 0.1:
+            note = f'; this axis reaches {fit.gain.value:.2f} +- {fit.gain.error:.2g} of its command, which only adaptive learns'
+            entries[-3] = dataclasses.replace(entries[-3], comment=entries[-3].comment + note)
+    x, y = ([abs(m.value) for m in (fit.lowest, fit.highest) if m] or [0.0] for fit in fits[:2])
+    if any(f.lowest and f.highest and -f.lowest.value > 1.05 * f.highest.value for f in fits[:2]):
+        # Left to follow the maximums, this limit would hold back a base that is faster in reverse.
+        speed = round(math.hypot(max(x), max(y)), 3)
+        entries.append(Entry('max_speed_xy', speed, 'm/s; the fastest of both axes together'))
+    if delay is None:
+        reason = 'no motion followed a change of command' if commanded else 'no commands'
+        return [*entries, Entry('command_delay', None, f'not exercised: {reason}')]
+    lags = [
+        f'{fit.lag.value:.2f} +- {max(fit.lag.error, 0.01):.2f} s in {axis}'
+        for axis, fit in zip(('x', 'y', 'theta'), fits, strict=True)
+        if fit.lag
+    ]
+    comment = f'+- {delay.error:.3f} s; the lag that follows is {", ".join(lags)}'
+    return [*entries, Entry('command_delay', round(delay.value, 3), comment)]
+
+
+def _entry(name: str, measured: Measured | None, unit: str, sign: float = 1.0) -> Entry:
+    if measured is None:
+        return Entry(name, None, 'not exercised by the recording')
+    doubt = '' if measured.reached else AT_LEAST
+    return Entry(
+        name,
+        float(f'{sign * measured.value:.3g}'),
+        f'+- {_yaml(float(f"{measured.error:.2g}"))} {unit}{doubt}',
+    )
+
+
+def _unless_tighter(entry: Entry, limits: Limits) -> Entry:
+    """Leave a rate alone if the recording only shows that the robot manages less than it."""
+    if entry.value is None or '_lim_' not in entry.name or AT_LEAST not in entry.comment:
+        return entry
+    if abs(entry.value) > abs(getattr(limits.resolved(), entry.name)):
+        return entry
+    return Entry(entry.name, None, f'{entry.value:g} {entry.comment}')
+
+
+def _withdrawn(entry: Entry) -> Entry:
+    if entry.value is None:
+        return entry
+    return Entry(
+        entry.name,
+        None,
+        f'measured {entry.value:g} {entry.comment.partition(";")[0]}, but prediction did worse with that',
+    )

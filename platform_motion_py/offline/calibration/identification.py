@@ -1,0 +1,152 @@
+"""Fits the dead time, and each axis's limits, lag and gain, to a track and its commands."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...core.spatial.history import Array
+from ..analysis.scoring import Track
+from .response_fit import ACC, DECEL, GAIN, LAG, Windows, fit
+
+SMOOTHING = 0.3  # s; width of the median that speeds are read from
+LEAST_MOTION = 0.02  # m/s or rad/s; an axis that stays under this, or its noise, was not used
+LEAST_DOUBT = 0.005  # share of a value; the base is no exact ramp, whatever the residuals say
+
+
+class Measured(NamedTuple):
+    """A value and its standard error. Unless it was `reached`, the robot may do more."""
+
+    value: float
+    error: float
+    reached: bool = True
+
+
+@dataclasses.dataclass(slots=True)
+class AxisFit:
+    """What one axis showed. None is what it never did."""
+
+    lowest: Measured | None = None
+    highest: Measured | None = None
+    acceleration: Measured | None = None
+    deceleration: Measured | None = None
+    lag: Measured | None = None
+    gain: Measured | None = None  # speed reached for each unit commanded
+
+
+class _Speeds:
+    """One axis's velocity by the poses, smoothed, and the most that it shows."""
+
+    def __init__(self, t: Array, travel: Array, asked: Array) -> None:
+        self._t, self._asked = 0.5 * (t[1:] + t[:-1]), asked
+        raw, reach = (
+            np.diff(travel) / np.diff(t),
+            max(1, round(SMOOTHING / float(np.median(np.diff(t))) / 2)),
+        )
+        self.smooth = np.median(
+            sliding_window_view(np.pad(raw, reach, mode='reflect'), 2 * reach + 1), axis=1
+        )
+        # Of the smoothed signal: a noisy source shows a steady speed as well as any.
+        apart = self.smooth[:: 2 * reach + 1]
+        self._noise = (
+            float(np.percentile(np.abs(np.diff(apart)), 25)) / 0.45 if len(apart) > 1 else 0.0
+        )
+        self._noise = min(self._noise, float(np.median(np.abs(raw - self.smooth))) * 1.5)
+        self._reach, self._floor = reach, max(LEAST_MOTION, 4.0 * self._noise)
+
+    def top(self, sign: float) -> Measured | None:
+        """Return the highest speed that was held one way."""
+        speeds = sign * self.smooth
+        if speeds.max() < self._floor:
+            return None
+        # The very highest is the plateau plus noise; the middle of those near it is the plateau.
+        near = speeds >= speeds.max() - 5.0 * self._noise
+        top = float(np.median(speeds[near]))
+        if top < 0.5 * self._floor:
+            return None
+        held = speeds >= 0.97 * top - self._noise
+        reached = held.sum() > 3 and np.mean(sign * self._asked[held] > 1.05 * top) > 0.5
+        error = float(
+            np.hypot(
+                self._noise / np.sqrt(max(1.0, near.sum() / (2 * self._reach + 1))),
+                max(0.3 * self._noise, LEAST_DOUBT * top),
+            )
+        )
+        return Measured(sign * top, error, bool(reached))
+
+    def rates(self) -> list[Measured | None]:
+        """Return the highest acceleration and deceleration that were seen, as lower bounds."""
+        later = np.interp(self._t + SMOOTHING, self._t, self.smooth)
+        change, faster = np.abs(later - self.smooth), np.abs(later) > np.abs(self.smooth)
+        return [
+            Measured(
+                top := float(np.percentile(seen, 98)) / SMOOTHING,
+                float(np.hypot(1.4 * self._noise / SMOOTHING, 0.05 * top)),
+                False,
+            )
+            if len(seen)
+            else None
+            for seen in (change[which & (change > self._floor)] for which in (faster, ~faster))
+        ]
+
+
+def identify(track: Track, sent: Array, commands: Array) -> tuple[list[AxisFit], Measured | None]:
+    """Return the fit of x, y and theta, and the dead time. `sent` times the commands (n, 3)."""
+    t, breaks, travel = _travel(track)
+    asked = np.vstack((np.zeros(3), commands))[np.searchsorted(sent, t[:-1], 'right')]
+    fits, driven = [], []
+    for axis in range(3):
+        speeds = _Speeds(t, travel[:, axis], asked[:, axis])
+        # A base that is never told to go sideways only skids or rocks that way.
+        moved = (
+            axis != 1
+            or commands[:, 1].any()
+            or (not len(commands) and np.abs(track.twists[:, 1]).max() > 0.0)
+        )
+        result = AxisFit(speeds.top(-1.0), speeds.top(1.0)) if moved else AxisFit()
+        fits.append(result)
+        if result.lowest or result.highest:
+            result.acceleration, result.deceleration = speeds.rates()
+            tops = [
+                top.value if top and top.reached else sign * np.inf
+                for sign, top in ((-1, result.lowest), (1, result.highest))
+            ]
+            windows = Windows(
+                t, breaks, travel[:, axis], speeds.smooth, sent, commands[:, axis], tops
+            )
+            if windows.telling:
+                driven.append((result, windows))
+    if not driven:
+        return fits, None
+    delay, found = fit([windows for _, windows in driven])
+    for (result, _), (values, errors, binding) in zip(driven, found, strict=True):
+        measured = [
+            Measured(value, float(np.hypot(error, LEAST_DOUBT * value)))
+            for value, error in zip(values.tolist(), errors.tolist(), strict=True)
+        ]
+        result.lag, result.gain = measured[LAG], measured[GAIN]
+        result.acceleration = measured[ACC] if binding[0] else result.acceleration
+        result.deceleration = measured[DECEL] if binding[1] else result.deceleration
+    return fits, Measured(delay[0], float(np.hypot(delay[1], 0.002)))
+
+
+def _travel(track: Track) -> tuple[Array, Array, Array]:
+    """Return times at least 40 ms apart, their count of breaks, and the travel in the body frame."""
+    (dx, dy, turn), dt = np.diff(track.poses, axis=0).T, np.diff(track.t)
+    step = (
+        (dx + 1j * dy)
+        * np.exp(-1j * (track.poses[:-1, 2] + 0.5 * turn))
+        / np.sinc(turn / (2 * np.pi))
+    )
+    steps = np.where(
+        np.diff(track.breaks)[:, None],
+        track.twists[1:] * dt[:, None],
+        np.column_stack((step.real, step.imag, turn)),
+    )
+    every = max(1, round(0.05 / float(np.median(dt))))
+    return (
+        track.t[::every],
+        track.breaks[::every],
+        np.vstack((np.zeros(3), np.cumsum(steps, axis=0)))[::every],
+    )

@@ -1,0 +1,1 @@
+"""Readers of bags, folders of CSV files, TUM trajectories and PolySync exports."""

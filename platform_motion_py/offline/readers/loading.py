@@ -1,0 +1,127 @@
+"""Opens a recording of any kind."""
+
+import dataclasses
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from ...core.config.errors import UserError
+from ..recording import Recording, Topics
+from . import folders, polysync, text_streams
+
+BAG_SUFFIXES = '.bag', '.db3', '.mcap', '.zstd'
+_NAMES = {'odom': 'odometry', 'cmd': 'command', 'pose': 'pose', 'imu': 'imu sample'}
+
+
+def load(path: Path, topics: Topics = Topics()) -> Recording:  # noqa: B008
+    """Read a recording, or raise UserError. The pose's topic may be a trajectory file too."""
+    apart = Path(topics.pose or '')
+    try:
+        if apart.suffix.lower() in folders.SUFFIXES and apart.is_file():
+            rest = _read(path, topics._replace(pose=''))
+            streams = {**rest.streams, 'pose': text_streams.read_trajectory(apart)}
+            recording = dataclasses.replace(rest, streams=streams, files=(*rest.files, apart))
+        else:
+            recording = _read(path, topics)
+        return _checked(recording, path)
+    except OSError as error:
+        raise UserError(f'{path}: {error.strerror}') from None
+
+
+def check_outputs(
+    outputs: Iterable[Path | None], recording: Path | None, inputs: Iterable[Path | str | None]
+) -> None:
+    """Raise UserError if an output is an input, a part of the recording, or another output."""
+    taken = [Path(path).expanduser() for path in (recording, *inputs) if path]
+    folder = recording and (recording if recording.is_dir() else recording.parent)
+    for out in filter(None, outputs):
+        target = out.resolve()
+        stem, suffix = target.stem.lower(), target.suffix.lower()
+        usual = suffix in folders.SUFFIXES and any(
+            stem in stems for stems in folders.STEMS.values()
+        )
+        part = (
+            (usual and (recording == folder or target.exists()))
+            or suffix in BAG_SUFFIXES
+            or target.name == 'metadata.yaml'
+        )
+        if part and folder and target.parent == folder.resolve():
+            raise UserError(f'{out} is part of the recording: choose another output')
+        for path in taken:
+            if target == path.resolve() or (
+                out.is_file() and path.is_file() and out.samefile(path)
+            ):
+                raise UserError(f'{out} is an input, or another output: choose another output')
+        taken.append(out)
+
+
+def _read(path: Path, topics: Topics) -> Recording:
+    if path.is_dir():
+        if (path / 'metadata.yaml').exists() and 'odom' not in folders.topics_in(path):
+            return _read_bag(path, topics)
+        # A recorder that was killed leaves its files with no metadata beside them.
+        files = [file for file in path.iterdir() if file.suffix in BAG_SUFFIXES]
+        if not files or 'odom' in folders.topics_in(path):
+            return folders.read(path, topics)
+        if len(files) > 1:
+            raise UserError(
+                f'{path}: it has {len(files)} bag files and no metadata.yaml: name one of them, or repair it with `ros2 bag reindex`'
+            )
+        return _read_bag(files[0], topics)
+    if not path.stat().st_size:
+        raise UserError(f'{path}: it is empty')
+    if path.name.lower() == 'odom.csv':
+        return folders.read(path.parent, topics)
+    if path.name == 'metadata.yaml' or path.suffix.lower() in BAG_SUFFIXES:
+        return _read_bag(path.parent if path.name == 'metadata.yaml' else path, topics)
+    if path.suffix.lower() not in folders.SUFFIXES:
+        raise UserError(
+            f'{path}: a recording is a folder, or one of {", ".join(folders.SUFFIXES + BAG_SUFFIXES)}'
+        )
+    if topics.imu or (topics.pose and topics.pose != path.stem):
+        raise UserError(
+            f'{path}: it holds one trajectory; for more topics, give a folder or a bag'
+        )
+    if polysync.is_export(path):
+        return polysync.read(path)
+    alone = topics.odom == '' or topics.pose or path.suffix.lower() in ('.tum', '.txt')
+    return Recording({'pose' if alone else 'odom': text_streams.read_trajectory(path)}, (path,))
+
+
+def _read_bag(path: Path, topics: Topics) -> Recording:
+    from . import bags  # Here, so that text recordings need no rosbags.
+
+    return bags.read(path, topics)
+
+
+def _checked(recording: Recording, path: Path) -> Recording:
+    """Refuse a recording with nothing to predict from, and note streams that miss each other."""
+    streams = {
+        name: stream
+        for name, stream in recording.streams.items()
+        if name != 'cmd' or len(stream.stamps)
+    }
+    if not streams.keys() & {'odom', 'pose'}:
+        poses = [f'{flag} {topic}' for flag, topic in recording.unused if flag == '--pose-topic']
+        hint = f'; for a pose alone, give {poses[0]}' if poses else ''
+        raise UserError(
+            f"{path}: it has no nav_msgs/Odometry, odom.csv or bag's metadata.yaml to read{hint}"
+        )
+    notes, lead = list(recording.notes), streams[recording.late]
+    for name, stream in sorted(streams.items(), key=lambda item: item[1] is not lead):
+        count, distinct = len(stream.stamps), len(np.unique(stream.stamps))
+        if not count:
+            raise UserError(f'{path}: it is empty: there is no {_NAMES[name]} in it')
+        if name != 'cmd' and count > 3 and distinct <= count / 4 and not stream.topic:
+            raise UserError(
+                f'{path}: {count} samples have only {distinct} different times; has a spreadsheet rounded them?'
+            )
+        if (
+            stream.stamps.max() < lead.stamps.min() - 10**9
+            or stream.stamps.min() > lead.stamps.max()
+        ):
+            notes.append(
+                f'no {_NAMES[name]} falls within the time of the {_NAMES[recording.late]}; are they on one clock?'
+            )
+    return dataclasses.replace(recording, streams=streams, notes=tuple(notes))

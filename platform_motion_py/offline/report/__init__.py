@@ -1,0 +1,1 @@
+"""An evaluation for people: in the terminal, and as a page of plots."""

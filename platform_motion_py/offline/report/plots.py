@@ -1,0 +1,192 @@
+"""The figures of the report."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...core import Twist
+from ...core.spatial.history import Array
+from ..analysis.evaluation import Evaluation
+from ..analysis.scoring import WARM_UP, Track
+from ..recording import Recording
+from .summary import label
+
+MAX_POINTS = 4000  # in a line; more would not show
+CLOSE_UP = 0.6  # s on each side of the worst moment
+STILL = 0.02  # m/s or rad/s; an axis that stays under this gets no panel
+COLOURS = {
+    'no_prediction': '#888888',
+    'straight_step': '#cc79a7',
+    'constant_twist': '#e69f00',
+    'composition': '#e69f00',
+    'kinematic': '#009e73',
+    'adaptive': '#0072b2',
+}
+
+
+def track(evaluation: Evaluation, model: str) -> Figure:
+    """Draw the late, predicted and true tracks, and a close-up where they differ most."""
+    (path, poses, _), latency = evaluation.outcomes[evaluation.latency], evaluation.latency
+    true, predicted = (
+        path.at(path.t + latency),
+        poses.get(model, poses.get('composition', path.poses)),
+    )
+    scored = path.unbroken(latency) & (path.t > WARM_UP) & (path.t + latency <= path.t[-1])
+    worst = int(
+        np.argmax(
+            scored * sum(np.hypot(*(other - true)[:, :2].T) for other in (path.poses, predicted))
+        )
+    )
+    near = (np.abs(path.t - path.t[worst]) <= max(CLOSE_UP, latency)) & (
+        path.breaks == path.breaks[worst]
+    )
+    figure = Figure((9, 4.8), constrained_layout=True)
+    whole, close = figure.subplots(1, 2)
+    for name, rows, colour, width in (
+        ('late', path.poses, COLOURS['no_prediction'], 5.0),
+        ('true', true, 'black', 2.0),
+        ('predicted', predicted, COLOURS['kinematic'], 1.0),
+    ):
+        whole.plot(
+            *_thinned(rows)[:, :2].T,
+            color=colour,
+            linewidth=0.7 * width,
+            alpha=0.5 if name == 'late' else 1.0,
+            label=name,
+        )
+        close.plot(
+            *rows[near, :2].T, color=colour, linewidth=width, alpha=0.5 if name == 'late' else 1.0
+        )
+        x, y, theta = rows[worst]
+        close.plot(
+            x,
+            y,
+            marker=(3, 0, np.degrees(theta) - 90.0),
+            markersize=9 + 2 * width,
+            color=colour,
+            markeredgecolor='white',
+        )
+    whole.plot(
+        *true[worst, :2], 'o', markersize=18, fillstyle='none', color='#d55e00', label='close-up'
+    )
+    close.set_title(
+        f'Where each puts the robot at {path.t[worst] + latency:.1f} s', fontsize='medium'
+    )
+    for axes in whole, close:
+        _as_map(axes)
+    whole.legend(
+        loc='lower center', bbox_to_anchor=(0.5, 1.0), ncol=4, frameon=False, columnspacing=1.0
+    )
+    return figure
+
+
+def error_against_latency(evaluation: Evaluation) -> Figure:
+    """Draw each method's RMS error."""
+    figure = Figure((9, 3.8), constrained_layout=True)
+    quantities = (
+        ('position_rms_m', 'position error, RMS (mm)'),
+        ('yaw_rms_rad', 'yaw error, RMS (mrad)'),
+    )
+    for axes, (key, title) in zip(figure.subplots(1, 2), quantities, strict=True):
+        for method, colour in COLOURS.items():
+            rows = [row for row in evaluation.summary['errors'] if row['method'] == method]
+            if rows:
+                errors = [max(row[key] * 1e3, 1e-3) for row in rows]
+                latencies = [row['latency_s'] for row in rows]
+                axes.plot(latencies, errors, 'o-', color=colour, label=label(method))
+        axes.set(xlabel='latency (s)', ylabel=title, yscale='log')
+        axes.grid(alpha=0.3, which='both')
+    axes.legend(loc='center left', bbox_to_anchor=(1.0, 0.5), frameon=False)
+    return figure
+
+
+def error_over_time(evaluation: Evaluation) -> Figure:
+    """Draw the errors at the latency that is judged by, as the RMS of each second or so."""
+    figure = Figure((9, 5), constrained_layout=True)
+    both = figure.subplots(2, sharex=True)
+    for method, errors in evaluation.outcomes[evaluation.latency].errors.items():
+        if method != 'straight_step':
+            bins = (errors[:, 0] / max(1.0, errors[-1, 0] / 300)).astype(int)
+            _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
+            t = np.bincount(bins, errors[:, 0]) / counts
+            for axes, column in zip(both, errors.T[1:], strict=True):
+                rms = np.maximum(np.sqrt(np.bincount(bins, column**2) / counts) * 1e3, 0.01)
+                axes.semilogy(t, rms, color=COLOURS[method], linewidth=1, label=label(method))
+    both[0].set(ylabel='position error (mm)')
+    both[1].set(ylabel='yaw error (mrad)', xlabel='time (s)')
+    both[0].legend(loc='lower center', bbox_to_anchor=(0.5, 1.0), ncol=5, frameon=False)
+    return figure
+
+
+def velocities(evaluation: Evaluation, recording: Recording) -> Figure:
+    """Draw the commanded and the measured velocity of each axis that moves."""
+    path, commands = evaluation.outcomes[evaluation.latency].track, recording.streams.get('cmd')
+    t, twists, sent, asked = _thinned(path.t), _thinned(path.twists), np.zeros(0), np.zeros((0, 3))
+    if commands:
+        sent = _thinned((commands.stamps + recording.shift - path.start) * 1e-9)
+        given = map(commands.convert, _thinned(commands.rows).tolist())
+        # A steering angle is no yaw rate, so of a car's command only the speed is drawn.
+        asked = np.array(
+            [
+                c if isinstance(c, Twist) else (c.speed, np.nan, np.nan)
+                for c in given
+                if isinstance(c, tuple)
+            ]
+        )
+    moves = (np.percentile(np.abs(twists), 99, axis=0) > STILL) | (np.abs(asked) > STILL).any(
+        axis=0
+    )
+    names = [
+        (i, name)
+        for i, name in enumerate(('vx (m/s)', 'vy (m/s)', 'yaw rate (rad/s)'))
+        if moves[i]
+    ] or [(0, 'vx (m/s)')]
+    figure = Figure((9, 0.6 + 1.8 * len(names)), constrained_layout=True)
+    every = figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]
+    for axes, (axis, name) in zip(every, names, strict=True):
+        measured = twists[:, axis]
+        axes.plot(t, measured, color=COLOURS['adaptive'], linewidth=0.8, label='measured')
+        if len(sent):
+            axes.step(
+                sent,
+                asked[:, axis],
+                where='post',
+                color='#d55e00',
+                linewidth=0.8,
+                label='commanded',
+            )
+        # Scaled to what was measured, so that one wild command does not flatten the rest.
+        margin = 0.4 * np.ptp(measured) + 0.01
+        axes.set(ylabel=name, ylim=(measured.min() - margin, measured.max() + margin))
+    every[-1].set(xlabel='time (s)', xlim=(0.0, t[-1]))
+    every[0].legend(loc='lower center', bbox_to_anchor=(0.5, 1.0), ncol=2, frameon=False)
+    return figure
+
+
+def live(truth: Track, errors: dict[str, Array]) -> Figure:
+    """Draw the track beside each method's errors over time."""
+    figure = Figure((11, 4.5), constrained_layout=True)
+    grid = figure.add_gridspec(2, 2, width_ratios=(2, 3))
+    whole = figure.add_subplot(grid[:, 0])
+    whole.plot(*_thinned(truth.poses)[:, :2].T, color='black', linewidth=1)
+    _as_map(whole)
+    position, yaw = figure.add_subplot(grid[0, 1]), figure.add_subplot(grid[1, 1])
+    colours = COLOURS['no_prediction'], COLOURS['adaptive'], COLOURS['constant_twist']
+    for (name, rows), colour in zip(errors.items(), colours, strict=False):
+        t, *columns = _thinned(rows).T
+        for axes, column in zip((position, yaw), columns, strict=True):
+            axes.plot(t, column * 1e3, color=colour, linewidth=1, label=name)
+    position.set(ylabel='position error (mm)')
+    yaw.set(ylabel='yaw error (mrad)', xlabel='time (s)')
+    position.legend(loc='lower center', bbox_to_anchor=(0.5, 1.0), ncol=3, frameon=False)
+    return figure
+
+
+def _as_map(axes: Axes) -> None:
+    axes.set(xlabel='x (m)', ylabel='y (m)')
+    axes.set_aspect('equal', adjustable='datalim')
+    axes.locator_params(nbins=6)
+
+
+def _thinned(values: Array) -> Array:
+    return values[:: 1 + len(values) // MAX_POINTS]

@@ -1,0 +1,88 @@
+"""Keeps what the predictor has learned in a file, from one run of the node to the next."""
+
+import contextlib
+import itertools
+import json
+import os
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from rclpy.node import Node
+
+from ..core import ParameterError, Predictor
+from ..core.config.errors import UserError
+from ..files import load_learned, written_whole
+from .timers import steady_timer
+
+FIRST, LONGEST = 5.0, 60.0  # s between saves: doubling from the one, since the start teaches most
+
+
+class LearnedFile:
+    """Loads at once, and saves now and then on a thread, so that no tick waits for the disk."""
+
+    def __init__(self, node: Node, predictor: Predictor, path: str) -> None:
+        """Load the file, if there is one; raise ParameterError if the path can never be one."""
+        self.warning: str | None = None  # set while nothing can be saved
+        self._path, self._predictor, self._logger = (
+            Path(path).expanduser(),
+            predictor,
+            node.get_logger(),
+        )
+        self._writer: threading.Thread | None = None
+        self._protected = False
+        if os.path.exists(self._path):
+            if not self._path.is_file():
+                raise ParameterError(f'learned_file {path} is not a file')
+            self._load()
+        self._saved = predictor.export_learned()
+        self._period, self._due = FIRST, time.monotonic() + FIRST
+        steady_timer(node, 1.0, self._save_if_due)
+
+    def close(self) -> None:
+        """Save, and wait for it."""
+        if self._writer:
+            self._writer.join()
+        self._write(self._predictor.export_learned())
+        if self.warning:
+            self._logger.warning(self.warning)
+
+    def _load(self) -> None:
+        try:
+            load_learned(self._path, self._predictor)
+        except ParameterError as error:
+            names = (f'{self._path.name}.unreadable{n or ""}' for n in itertools.count())
+            aside = next(p for p in map(self._path.with_name, names) if not os.path.lexists(p))
+            try:
+                self._path.rename(aside)
+            except OSError as refusal:
+                self._protected = True
+                self.warning = f'learned_file {error}; it cannot be set aside ({refusal.strerror}), so nothing is saved'
+            else:
+                self._logger.warning(
+                    f'learned_file {error}; it is set aside as {aside.name}, and learning starts afresh'
+                )
+        else:
+            self._logger.info(f'Loaded what was learned from {self._path}')
+
+    def _save_if_due(self) -> None:
+        if time.monotonic() >= self._due and not (self._writer and self._writer.is_alive()):
+            self._period = min(2.0 * self._period, LONGEST)
+            self._due = time.monotonic() + self._period
+            self._writer = threading.Thread(
+                target=self._write, args=[self._predictor.export_learned()]
+            )
+            self._writer.start()
+
+    def _write(self, learned: dict[str, Any]) -> None:
+        if self._protected or (learned == self._saved and os.path.exists(self._path)):
+            return
+        try:
+            with contextlib.suppress(OSError):  # If it matters, writing will say so.
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+            with written_whole(self._path) as file:
+                json.dump(learned, file)  # In pieces, between which the executor gets its turn.
+            self._saved, self.warning = learned, None
+        except UserError as error:
+            self.warning = f'learned_file: {error}'

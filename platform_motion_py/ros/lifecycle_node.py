@@ -1,0 +1,57 @@
+"""The platform_motion node as a managed node."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
+
+from ..core import ParameterError
+from .running import ros_context, spin
+from .wiring import NODE_OPTIONS, Wiring
+
+
+class PlatformMotionLifecycleNode(LifecycleNode):
+    """Listens and learns once configured, and publishes predictions only while active."""
+
+    def __init__(self, **options: Any) -> None:
+        """Take rclpy's options for a node; raise ParameterError for an invalid parameter."""
+        super().__init__('platform_motion', **NODE_OPTIONS | options)
+        self._wiring = Wiring(self)
+
+    def on_configure(self, state: State) -> TransitionCallbackReturn:
+        """Load what was learned, and subscribe."""
+        try:
+            self._wiring.connect()
+        except ParameterError as error:
+            self.get_logger().error(str(error))
+            self._wiring.disconnect()
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: State) -> TransitionCallbackReturn:
+        """Start publishing."""
+        self._wiring.set_active(active=True)
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: State) -> TransitionCallbackReturn:
+        """Stop publishing, and go on learning."""
+        self._wiring.set_active(active=False)
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: State) -> TransitionCallbackReturn:
+        """Save what was learned, and be as before `on_configure`."""
+        self._wiring.disconnect()
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def destroy_node(self) -> None:
+        """Save what was learned first."""
+        self._wiring.disconnect()
+        super().destroy_node()
+
+
+def main(stopped: Callable[[], bool]) -> None:
+    """Run the node until `stopped` says so."""
+    with ros_context():
+        spin(PlatformMotionLifecycleNode(), stopped)

@@ -1,0 +1,75 @@
+"""A subscription that follows the type of its topic's publisher, and says what goes unheard."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from .optional import message_type
+
+# Best effort matches every publisher, and a short queue keeps a flood from building a backlog.
+QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+SETTLED = 1.0  # s between looks at the publishers, while all of them are heard
+
+
+class Subscription:
+    """One topic. Its callbacks get serialized messages."""
+
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        callbacks: Mapping[str, Callable[[bytes], None]],
+        advise: Callable[[str], str],
+    ) -> None:
+        """Take a callback for each type's name, and the cure for a publisher of another type.
+
+        With several types it waits for a publisher, because a subscription of the wrong type
+        would break `ros2 topic echo` for everybody.
+        """
+        self.topic = node.resolve_topic_name(topic)
+        self._name = topic
+        self.warning: str | None = None  # set while messages go unheard for their type
+        self._node, self._callbacks, self._advise = node, callbacks, advise
+        self._subscription: Any = None
+        self._type: str | None = None
+        self._next_look = 0.0
+        if len(callbacks) == 1:
+            self._subscribe(*callbacks)
+
+    def look(self) -> None:
+        """See who publishes, and subscribe accordingly."""
+        if time.monotonic() < self._next_look:
+            return
+        offered = {info.topic_type for info in self._node.get_publishers_info_by_topic(self._name)}
+        usable = sorted(name for name in offered & self._callbacks.keys() if message_type(name))
+        if usable and self._type not in usable:
+            if self._subscription:
+                # DDS holds one type for a topic, and lets go of it only once the executor has.
+                self._node.destroy_subscription(self._subscription)
+                self._subscription = self._type = None
+            else:
+                self._subscribe(usable[0])
+            return
+        self.warning = None
+        for name in sorted(offered - {self._type})[:1]:
+            cure = self._advise(name)
+            if name in self._callbacks:
+                cure = (
+                    'give each type a topic of its own'
+                    if message_type(name)
+                    else f'install {name.split("/")[0]}'
+                )
+            self.warning = f'messages on {self.topic} go unheard: they are {name}; {cure}'
+        if offered == {self._type}:
+            self._next_look = time.monotonic() + SETTLED
+
+    def _subscribe(self, name: str) -> None:
+        if kind := message_type(name):
+            callback = self._callbacks[name]
+            self._subscription = self._node.create_subscription(
+                kind, self._name, callback, QOS, raw=True
+            )
+            self._type = name

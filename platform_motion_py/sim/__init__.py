@@ -1,0 +1,1 @@
+"""A simulated base, for the demo, the tests and the benchmarks."""
