@@ -1,4 +1,4 @@
-"""Keeps each run on loopback in a DDS domain of its own, and says what it skips without ROS."""
+"""Keeps each run on loopback in a DDS domain of its own, and skips by name what cannot run."""
 
 import contextlib
 import importlib.util
@@ -10,6 +10,13 @@ import hypothesis
 import pytest
 
 HAS_ROS = importlib.util.find_spec('rclpy') is not None
+# What the tests in a folder or a file import, beyond what the core needs.
+NEEDS = {
+    'ros': ('rclpy',),
+    'demo': ('rclpy', 'matplotlib', 'tqdm'),
+    'offline': ('matplotlib', 'tqdm'),
+    'test_bags.py': ('rosbags',),
+}
 
 os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
 hypothesis.settings.register_profile(
@@ -23,7 +30,7 @@ hypothesis.settings.load_profile('seeded')
 
 
 def pytest_addoption(parser):
-    parser.addoption('--require-ros', action='store_true', help='fail, not skip, without rclpy')
+    parser.addoption('--require-ros', action='store_true', help='fail, not skip, on an import')
 
 
 def pytest_configure(config):
@@ -32,8 +39,6 @@ def pytest_configure(config):
         os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
         if os.environ.get('ROS_DISTRO') == 'humble':
             os.environ['ROS_LOCALHOST_ONLY'] = '1'
-    elif config.getoption('--require-ros'):
-        raise pytest.UsageError('--require-ros: rclpy cannot be imported')
 
 
 def _claim_domain(config):
@@ -47,12 +52,19 @@ def _claim_domain(config):
     raise pytest.UsageError('every DDS domain id for tests is in use')
 
 
-class SkippedWithoutRos(pytest.Module):
-    def collect(self):
-        pytest.skip(f'{self.nodeid} needs rclpy: run scripts/test', allow_module_level=True)
+def _skip(module):
+    reason = f'{module.nodeid} needs {" and ".join(_lacking(module.nodeid))}'
+    if module.config.getoption('--require-ros'):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason, allow_module_level=True)
 
 
-def pytest_pycollect_makemodule(module_path, parent):
-    if module_path.parent.name == 'ros' and not HAS_ROS:
-        return SkippedWithoutRos.from_parent(parent, path=module_path)
-    return None
+def _lacking(nodeid):
+    needed = [name for part in nodeid.split('/') for name in NEEDS.get(part, ())]
+    return [name for name in needed if not importlib.util.find_spec(name)]
+
+
+def pytest_collectstart(collector):
+    # The hooks that make a module changed their arguments in pytest 7, and Humble has 6.2.5.
+    if isinstance(collector, pytest.Module) and _lacking(collector.nodeid):
+        collector.collect = lambda: _skip(collector)

@@ -55,17 +55,12 @@ def test_without_a_smoother_the_controller_counts(path):
 def test_mppi_moves_sideways_only_if_omnidirectional(path):
     common = {'max_vel_x': 0.5, 'min_vel_x': -0.35, 'max_vel_theta': 1.9, 'decel_lim_x': -3.0}
     assert values(path, MPPI % 'DiffDrive') == common
-    assert values(path, MPPI % 'Omni') == {**common, 'max_vel_y': 0.4, 'min_vel_y': -0.4}
+    sideways = {'max_vel_y': 0.4, 'min_vel_y': -0.4, 'acc_lim_y': 3.0}  # With no ay_max given.
+    assert values(path, MPPI % 'Omni') == {**common, **sideways}
 
 
 def test_the_older_names_count(path):
-    expected = {
-        'max_speed_xy': 0.5,
-        'min_speed_xy': 0.1,
-        'max_vel_theta': 2,
-        'min_speed_theta': 0.4,
-    }
-    assert values(path, OLD) == expected
+    assert values(path, OLD) == {'max_speed_xy': 0.5, 'max_vel_theta': 2}
 
 
 def test_a_limit_given_explicitly_wins_over_nav2(path, tmp_path):

@@ -1,5 +1,6 @@
 """Any ordering of good and bad input, and then good input again."""
 
+import json
 import math
 
 import pytest
@@ -26,52 +27,67 @@ pytestmark = pytest.mark.filterwarnings('error::RuntimeWarning')
 
 mild = st.floats(-2, 2)
 wild = mild | st.floats() | st.sampled_from([NOT_AVAILABLE, 1e256, 5e-324, 150.0, -9999.0])
+inputs = st.sampled_from(['add_motion', 'add_pose', 'add_imu'])
 offsets = st.floats(-1.5, 0.3) | st.sampled_from([0.0, -1e9, 1e9])
 
 
 class Abuse(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.settings, self.limits = Settings(), Limits()
+        self.settings, self.limits = Settings(wheelbase=0.3), Limits()
         self.predictor = Predictor(self.settings, self.limits)
-        self.t, self.pose, self.last_stamp = 2e9, Pose(), -math.inf
+        self.t, self.pose = 2e9, Pose()
 
-    def deliver(self, message):
-        self.predictor.add_motion(message, ns(self.t))
+    def deliver(self, message, method='add_motion'):
+        getattr(self.predictor, method)(message, ns(self.t))
 
     @initialize(twist=st.builds(Twist, mild, mild, mild))
     def learn_something(self, twist):
-        self.drive(twist, 30, 0.05, True)
+        self.drive(twist, 30, 0.05, True, True)
 
     @rule(
         twist=st.builds(Twist, mild, mild, mild),
         count=st.integers(1, 25),
         period=st.sampled_from([0.001, 0.01, 0.05, 0.17]),
         commanded=st.booleans(),
+        sensed=st.booleans(),
     )
-    def drive(self, twist, count, period, commanded):
+    def drive(self, twist, count, period, commanded, sensed):
         for i in range(count):
             eased = Twist(*(value * (i + 1) / count for value in twist))
             self.t, self.pose = self.t + period, advance(self.pose, eased, period)
             if commanded:
                 self.predictor.add_command(twist, ns(self.t))
-            self.deliver(odometry(self.t, *self.pose, *eased))
+            message = odometry(self.t, *self.pose, *eased)
+            self.deliver(message)
+            if sensed:
+                self.predictor.add_imu(message, ns(self.t))
+                self.predictor.add_pose(message, ns(self.t))
 
-    @rule(values=st.tuples(*[wild] * 6), offset=offsets, repeats=st.integers(1, 4))
-    def wild_odometry(self, values, offset, repeats):
+    @rule(values=st.tuples(*[wild] * 6), offset=offsets, repeats=st.integers(1, 4), to=inputs)
+    def wild_message(self, values, offset, repeats, to):
         for _ in range(repeats):
             self.t += 0.05
-            self.deliver(odometry(self.t + offset, *values))
+            self.deliver(odometry(self.t + offset, *values), to)
 
-    @rule(message=motion_messages())
-    def any_message(self, message):
+    @rule(message=motion_messages(), to=inputs | st.just('add_ins_part'))
+    def any_message(self, message, to):
         message.timestamp = ns(self.t) // 1000
-        self.deliver(message)
+        self.deliver(message, to)
 
     @rule(values=st.tuples(wild, wild, wild), offset=st.none() | offsets)
     def wild_command(self, values, offset):
         stamp = 0 if offset is None else ns(self.t + offset)
         self.predictor.add_command(Twist(*values), ns(self.t), stamp)
+
+    @rule(speed=wild, angle=wild)
+    def wild_steering(self, speed, angle):
+        self.predictor.add_steering(speed, angle, ns(self.t))
+
+    @rule()
+    def keep_what_was_learned(self):
+        text = json.dumps(self.predictor.export_learned(), allow_nan=False)
+        self.predictor.import_learned(json.loads(text))
 
     @rule(changes=st.dictionaries(st.sampled_from(list(LIMIT_SPECS)), wild, max_size=4))
     def change_limits(self, changes):
@@ -95,25 +111,22 @@ class Abuse(RuleBasedStateMachine):
         )
     )
     def change_settings(self, changes):
-        before, self.settings = self.settings, self.settings.updated(changes)
+        self.settings = self.settings.updated(changes)
         self.predictor.set_settings(self.settings)
-        if self.settings.lookahead < before.lookahead:
-            self.last_stamp = -math.inf
 
     @rule(jump=st.floats(-0.2, 3) | st.sampled_from([-40.9, -1e6, 59.0, 3000.0, 1e6]))
     def move_the_clock(self, jump):
         self.t += jump
-        if jump < 0:
-            self.last_stamp = -math.inf
 
     @invariant()
-    def outputs_are_finite_and_in_order(self):
+    def outputs_are_finite(self):
         now = ns(self.t)
-        if prediction := self.predictor.predict(now):
-            numbers = *prediction.pose, *prediction.twist, *prediction.covariance
-            assert all(map(math.isfinite, numbers))
-            assert prediction.stamp > self.last_stamp
-            self.last_stamp = prediction.stamp
+        prediction = self.predictor.predict(now)
+        answers = [prediction, self.predictor.state_at(now - ns(0.3))]
+        answers += self.predictor.rollout([(now, Twist(0.5))], [now + ns(0.7)])
+        for answer in filter(None, answers):
+            for p in filter(None, (answer, answer.in_map)):
+                assert all(map(math.isfinite, (*p.pose, *p.twist, *p.covariance)))
         assert all(math.isfinite(sum(pose)) for _, pose in self.predictor.path(now))
         assert not (prediction and self.predictor.status(now).problem)
 

@@ -3,8 +3,6 @@ import signal
 import numpy as np
 import pytest
 
-from platform_motion_py.offline import cli
-
 from support.motion import simulate
 from support.recordings import write_folder
 
@@ -28,6 +26,8 @@ class CommandLine:
         self.stderr = ''
 
     def _run(self, arguments):
+        from platform_motion_py.offline import cli  # Here, so that this file loads without it.
+
         try:
             status = cli.main([str(argument) for argument in arguments])
         except SystemExit as stop:

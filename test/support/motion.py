@@ -4,13 +4,14 @@ import itertools
 import math
 
 import numpy as np
-from platform_motion_py.offline.replay import Replay
 
-from platform_motion_py.core import Limits, Predictor, Settings, Twist
+from platform_motion_py.core import Limits, PlatformMotionMessage, Predictor, Settings, Twist
 from platform_motion_py.core.config.limits import LIMIT_SPECS
-from platform_motion_py.core.delivery import delayed
+from platform_motion_py.core.delivery import delayed, deliver
 from platform_motion_py.core.messages.planar import from_plane
-from platform_motion_py.offline import evaluation
+from platform_motion_py.core.models.uncertainty import CHI2_95
+from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.spatial.geometry import Pose, wrap
 from platform_motion_py.sim.base import BaseModel, SimulatedBase, course, drive
 
 START = 100 * 10**9  # ns at which a simulated drive begins
@@ -48,22 +49,20 @@ def command(predictor, t, vx=0.0, vy=0.0, omega=0.0):
     return predictor.add_command(Twist(vx, vy, omega), ns(t))
 
 
-def feed(predictor, events):
-    """Deliver events, and return the prediction made after each odometry message."""
+def feed(predictor, events, stream='odom'):
+    """Deliver events, and return the prediction made after each message of one stream."""
     predictions = []
-    for now, content in events:
-        if isinstance(content, Twist):
-            predictor.add_command(content, now)
-        else:
-            predictor.add_motion(content, now)
-            predictions.append(predictor.predict(now))
+    for event in events:
+        deliver(predictor, event)
+        if event.is_of(stream):
+            predictions.append(predictor.predict(event.now))
     return predictions
 
 
-def simulate(duration, model=None, *, rate=20.0, commands=None, change=None):
+def simulate(duration, model=None, *, rate=20.0, commands=None, change=None, sensors=None):
     """Return a drive's events. `change` is (time, model): the base behaves so from then on."""
     base, events = SimulatedBase(model or BaseModel()), []
-    stream = drive(base, commands or course(), rate, START)
+    stream = drive(base, commands or course(), rate, START, sensors)
     for event in itertools.takewhile(lambda e: e.now <= START + ns(duration), stream):
         events.append(event)
         if change and base.t >= change[0]:
@@ -71,20 +70,65 @@ def simulate(duration, model=None, *, rate=20.0, commands=None, change=None):
     return events
 
 
-def messages(events):
-    return [event.content for event in events if not isinstance(event.content, Twist)]
+def seconds(stamp):
+    """Return the time of a stamp within a simulated drive."""
+    return (stamp - START) / 1e9
+
+
+def messages(events, stream='odom'):
+    return [event.content for event in events if event.is_of(stream)]
+
+
+def without_commands(events):
+    return [event for event in events if isinstance(event.content, PlatformMotionMessage)]
+
+
+def spoiled(events, spoil, stream='odom'):
+    """Return the events with `spoil(message, t)` done to a copy of each message of one stream."""
+    result = []
+    for event in events:
+        if event.is_of(stream):
+            event = event._replace(content=event.content.copy())
+            spoil(event.content, seconds(event.now))
+        result.append(event)
+    return result
+
+
+def pose_of(message):
+    return Pose(*message.position[:2], quaternion.yaw_of(message.orientation))
+
+
+def twist_of(message):
+    return Twist(*message.velocity[:2], message.rotation_rate[2])
+
+
+def compared(predictions, truth):
+    """Return rows of (t, position error, yaw error, whether inside the 95 % ellipse).
+
+    Only the predictions for the stamp of one of the `truth` messages count.
+    """
+    poses, rows = {m.timestamp * 1000: pose_of(m) for m in truth}, []
+    for p in predictions:
+        if p and p.stamp in poses:
+            (xx, xy, yy), (dx, dy, turn) = p.covariance[:3], np.subtract(p.pose, poses[p.stamp])
+            inside = yy * dx**2 - 2 * xy * dx * dy + xx * dy**2 <= CHI2_95 * (xx * yy - xy**2)
+            rows.append((seconds(p.stamp), math.hypot(dx, dy), abs(wrap(turn)), inside))
+    return np.array(rows)
 
 
 def errors(events, latency, **parameters):
-    """Return rows of (t, position error, yaw error), with the odometry so late."""
-    replay = Replay(delayed(events, latency), latency, *tables(**parameters))
-    track, _, poses = evaluation.predict(replay)
-    return track.errors_ahead(latency, poses)
+    """Return `compared` rows, with the odometry so late: a whole number of its periods."""
+    predictor = Predictor(*tables(**{'odom_timeout': 1.0 + latency, **parameters}))
+    return compared(feed(predictor, delayed(events, latency)), messages(events))
+
+
+def coverage(rows, start=0.0, end=math.inf):
+    return rows[(start <= rows[:, 0]) & (rows[:, 0] < end), 3].mean()
 
 
 def rms(rows, start=0.0, end=math.inf):
     """Return the RMS position and yaw errors within a span of time."""
-    return np.sqrt(np.mean(rows[(start <= rows[:, 0]) & (rows[:, 0] < end), 1:] ** 2, axis=0))
+    return np.sqrt(np.mean(rows[(start <= rows[:, 0]) & (rows[:, 0] < end), 1:3] ** 2, axis=0))
 
 
 def ratio_to_arc(events, latency, start=0.0, end=math.inf, **parameters):

@@ -5,20 +5,17 @@ import math
 import numpy as np
 
 from platform_motion_py.core import NOT_AVAILABLE, Twist
-from platform_motion_py.core.spatial import geodesy, quaternion
+from platform_motion_py.core.inputs.commands import Steering
+from platform_motion_py.core.spatial import geodesy
 
-from support.motion import messages
+from support.motion import messages, pose_of, twist_of
 
 ORIGIN = geodesy.from_degrees(-33.9, 151.2, 10.0)
 
 
 def odometry_rows(events):
     """Return rows of t, x, y, theta, vx, vy, omega."""
-    rows = []
-    for m in messages(events):
-        pose = *m.position[:2], quaternion.yaw_of(m.orientation)
-        rows.append((m.timestamp / 1e6, *pose, *m.velocity[:2], m.rotation_rate[2]))
-    return rows
+    return [(m.timestamp / 1e6, *pose_of(m), *twist_of(m)) for m in messages(events)]
 
 
 def write_table(path, header, rows):
@@ -29,11 +26,18 @@ def write_table(path, header, rows):
 
 def write_folder(folder, events):
     folder.mkdir(exist_ok=True)
-    columns = 't', 'x', 'y', 'theta', 'vx', 'vy', 'omega'
-    write_table(folder / 'odom.csv', columns, odometry_rows(events))
-    commands = [(now / 1e9, *content) for now, content in events if isinstance(content, Twist)]
-    if commands:
-        write_table(folder / 'cmd.csv', ('t', 'vx', 'vy', 'omega'), commands)
+    tables = {
+        'odom t x y theta vx vy omega': odometry_rows(events),
+        'cmd t vx vy omega': [(now / 1e9, *c) for now, c, _ in events if isinstance(c, Twist)],
+        'drive t speed steering_angle': [
+            (now / 1e9, *c) for now, c, _ in events if isinstance(c, Steering)
+        ],
+        'pose t x y theta': [(m.timestamp / 1e6, *pose_of(m)) for m in messages(events, 'pose')],
+        'imu t wx wy wz': [(m.timestamp / 1e6, *m.rotation_rate) for m in messages(events, 'imu')],
+    }
+    for (stem, *header), rows in zip(map(str.split, tables), tables.values(), strict=True):
+        if rows:
+            write_table(folder / f'{stem}.csv', header, rows)
     return folder
 
 

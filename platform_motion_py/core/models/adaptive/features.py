@@ -100,10 +100,7 @@ def read_ahead(
 def add_ramp(blocks: Blocks, ramp: Array, top: float) -> None:
     """Add the ramp, (row, mean or end, axis), and the commanded curvature's turn at its speed."""
     steering = blocks['commands'].take(_STEERED, 1)
-    turn = (
-        steering[..., CURVATURE] * (MIX * ramp[..., :1] + (1 - MIX) * blocks['twist'][:, None, :1])
-        + steering[..., SPIN]
-    )
+    turn = steering[..., CURVATURE] * ramp[..., :1] + steering[..., SPIN]
     blocks['ramp'], blocks['steered'] = ramp, np.minimum(np.maximum(turn, -top), top)
 
 
@@ -144,7 +141,7 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
 
     if not regime.wheels:
         yield 'past twist', past[:, [2, 4, 5, 6], REPORTED] - twist
-        yield 'decay', DECAY * twist
+        yield 'decay', 0.15 * twist
         # Only its changes: bias, and gravity as the road tilts, are in it but change slowly.
         yield 'acceleration', 0.1 * (past[:, 5:, ACCELERATION] - past[:, 3:6, ACCELERATION])
         # A base that skids, or is measured off its axle, moves sideways and slows as it turns.
@@ -158,8 +155,8 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
         commands, ramp = blocks['commands'][..., TWIST], blocks['ramp']
         # Commands add little on an axis that a sensor measures.
         heard = np.where(_YAW * regime.gyro + regime.wheels, 0.3, 1.0)
-        yield 'command taps', heard * TAP * (commands[:, _TAPPED] - ramp[:, :1])
-        yield 'command ending', heard * END * (commands[:, _ENDED] - ramp[:, 1:])
+        yield 'command taps', heard * (commands[:, _TAPPED] - ramp[:, :1])
+        yield 'command ending', 0.5 * heard * (commands[:, _ENDED] - ramp[:, 1:])
         steered = (blocks['steered'][..., None] - ramp[:, :, None]) * _YAW
         yield 'steering', heard * steered.reshape(len(ramp), -1, 3)
     if regime.gyro:
@@ -171,9 +168,6 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
         yield 'wheel scale', 0.5 * _outcome(wheels)[:, :1]
         # A localiser's frame may be turned on the base, or lie off its axle.
         yield 'wheel mounting', 0.2 * fallback[:, 0, :, None] * (1.0 - np.eye(3))
-
-
-DECAY, TAP, END, MIX = 0.15, 1.0, 0.5, 1.0
 
 
 def _twist(blocks: Blocks, regime: Regime) -> Array:

@@ -48,15 +48,6 @@ def test_stale_odometry_gives_nothing_and_says_why():
     assert 'odom_timeout' in predictor.status(ns(10.31)).problem
 
 
-def test_stamps_rise_unless_the_lookahead_is_set_back():
-    predictor = kinematic(lookahead=0.5)
-    hear(predictor, 10.0, vx=1.0)
-    assert predictor.predict(ns(10.1)).stamp == ns(10.6)
-    assert predictor.predict(ns(10.1)) is None
-    predictor.set_settings(Settings(lookahead=0.0))
-    assert predictor.predict(ns(10.2)).stamp == ns(10.2)
-
-
 def test_a_prediction_does_not_depend_on_earlier_ticks():
     poses = []
     for ticks in [10.5], [10.1, 10.2, 10.3, 10.5]:

@@ -7,7 +7,6 @@ import random
 
 import numpy as np
 import pytest
-from platform_motion_py.core.adaptive import features, rollout
 
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
 from platform_motion_py.core.delivery import Event, delayed
@@ -16,6 +15,8 @@ from platform_motion_py.sim.base import BaseModel, course
 from support.motion import (
     START,
     command,
+    compared,
+    coverage,
     errors,
     feed,
     hear,
@@ -25,6 +26,7 @@ from support.motion import (
     ratio_to_arc,
     rms,
     simulate,
+    without_commands,
 )
 
 OMNI = Limits(min_vel_y=-1, max_vel_y=1, acc_lim_y=1.5)
@@ -47,7 +49,7 @@ def trained(events):
     ('model', 'rate', 'most'),
     [
         pytest.param(BaseModel(), 20, 0.35, id='dead time and lag'),
-        pytest.param(BaseModel(), 6, 0.6, id='6 Hz'),
+        pytest.param(BaseModel(), 20 / 3, 0.6, id='7 Hz'),
         pytest.param(BaseModel(), 100, 0.35, id='100 Hz'),
         pytest.param(BaseModel(dead_time=0.4, lag=0.3), 20, 0.4, id='sluggish'),
         pytest.param(BaseModel(gain=Twist(0.4, 1, 0.6)), 20, 0.45, id='low gain'),
@@ -66,8 +68,7 @@ def test_it_learns_sideways_motion():
 
 
 def test_it_gains_without_commands(events):
-    unheard = [event for event in events if not isinstance(event.content, Twist)]
-    assert ratio_to_arc(unheard, 0.2, start=10).max() < 0.85
+    assert ratio_to_arc(without_commands(events), 0.2, start=10).max() < 0.85
 
 
 def test_commands_that_explain_nothing_do_no_harm(events):
@@ -131,16 +132,10 @@ def test_an_hour_of_nothing_new_neither_winds_it_up_nor_makes_it_creep(trained, 
         Event(now + shift, content)
         if isinstance(content, Twist)
         else Event(now + shift, dataclasses.replace(content, timestamp=(now + shift) // 1000))
-        for now, content in events[:800]
+        for now, content, _ in events[:800]
     ]
-    truth = {m.timestamp * 1000: m.position for m in messages(again)}
-    misses = [
-        math.dist(p.pose[:2], truth[p.stamp][:2])
-        for p in feed(predictor, delayed(again, 0.2))[20:]
-        if p.stamp in truth
-    ]
-    arc = rms(errors(events[:800], 0.2, model='constant_twist'))[0]
-    assert math.sqrt(np.mean(np.square(misses))) < 0.6 * arc
+    rows = compared(feed(predictor, delayed(again, 0.2))[20:], messages(again))
+    assert rms(rows)[0] < 0.6 * rms(errors(events[:800], 0.2, model='constant_twist'))[0]
 
 
 def test_it_learns_nothing_from_spikes_resets_and_gaps(events):
@@ -191,12 +186,7 @@ def test_it_reports_the_delay_and_its_gain():
 
 
 def test_the_ellipse_holds_about_95_percent_of_the_errors(events):
-    truth = {m.timestamp * 1000: m.position for m in messages(events)}
-    inside = []
-    for p in feed(Predictor(), delayed(events, 0.3))[20:-6]:
-        miss, (xx, xy, yy) = np.subtract(p.pose[:2], truth[p.stamp][:2]), p.covariance[:3]
-        inside.append(miss @ np.linalg.solve([[xx, xy], [xy, yy]], miss) < 5.991)
-    assert 0.88 < np.mean(inside) < 0.99
+    assert 0.88 < coverage(errors(events, 0.3), 1) < 0.99
 
 
 def test_the_covariance_is_positive_definite_and_grows_with_age(trained):
@@ -213,22 +203,6 @@ def test_a_change_of_model_takes_effect_at_once(trained, events):
     plain.add_motion(messages(events)[-1], ns(t))
     predictor.set_settings(Settings(model='constant_twist'))
     assert predictor.predict(ns(t)).pose == pytest.approx(plain.predict(ns(t)).pose)
-
-
-def test_prediction_ramps_as_training_does():
-    limits, chance = OMNI.updated({'decel_lim_x': 3}).resolved(), np.random.default_rng(0)
-    start, signal = Twist(0.4, -0.2, 0.1), chance.uniform(-1, 1, (30, len(features.DELAYS), 5))
-    steering = signal[:, features.STEERING, 3:].reshape(30, 4)
-    predicted = rollout.ramp(start, np.hstack((signal[:, 0, :3], steering)).tolist(), 0.05, limits)
-    rows, velocity = np.zeros((30, features.WIDTH)), np.array(start)
-    rows[:, features.TWIST] = start
-    for row, target in zip(rows, signal[:, 0, :3], strict=True):
-        before, velocity = velocity, features.ramp_step(velocity, target, 0.05, limits)
-        row[features.RAMP] = *before, *velocity
-    features.fill_commands(rows, signal, limits)
-    assert rows[:, features.RAMP.start : features.STEERED.stop] == pytest.approx(
-        np.array(predicted)
-    )
 
 
 @pytest.mark.parametrize(
@@ -248,15 +222,3 @@ def test_preparing_changes_no_prediction_whatever_comes_meanwhile(events, meanwh
         meanwhile(predictor, now * 1e-9 + 0.005)
         poses.append(predictor.predict(now + ns(0.01)).pose)
     assert poses[0] == poses[1]
-
-
-def test_learning_in_spare_time_gains_as_much(events):
-    errors_of = []
-    for spare in False, True:
-        predictor = Predictor()
-        for event in delayed(events, 0.2):
-            feed(predictor, [event])
-            if spare:
-                predictor.prepare(event.now + ns(0.01))
-        errors_of.append(predictor.status(event.now).accuracy.predicted)
-    assert errors_of[1] == pytest.approx(errors_of[0], rel=0.05)

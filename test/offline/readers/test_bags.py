@@ -59,7 +59,7 @@ def write_bag(path, events, topics=None, storage='SQLITE3', compression=None):
             {'/odom': ODOMETRY, '/cmd_vel': TWIST} if topics is None else topics
         ).items():
             connection = writer.add_connection(topic, kind, typestore=store)
-            for now, content in events:
+            for now, content, _ in events:
                 if isinstance(content, Twist) != (kind == ODOMETRY):
                     data = serialize(build(store, kind, now, content), kind)
                     writer.write(connection, now + LATENCY * (kind == ODOMETRY), data)

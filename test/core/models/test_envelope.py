@@ -39,11 +39,11 @@ def test_noise_and_a_lone_spike_widen_nothing():
 
 def test_setting_a_limit_forgets_its_envelope_and_no_other():
     predictor = kinematic()
-    t, _ = drive(predictor, [1.5] * 10 + [1.5 - 0.15 * i for i in range(10)] + [0.0] * 10)
+    t, _ = drive(predictor, [0.0] * 10 + [0.15 * i for i in range(10)] + [1.5] * 10)
     predictor.set_limits(Limits(), forget=['max_vel_x'])
     exceeded = predictor.status(ns(t)).exceeded
     assert 'max_vel_x' not in exceeded
-    assert 'decel_lim_x' in exceeded
+    assert 'acc_lim_x' in exceeded
 
 
 def test_the_envelope_fades_within_two_minutes():
