@@ -38,6 +38,9 @@ class Abuse(RuleBasedStateMachine):
         self.predictor = Predictor(self.settings, self.limits)
         self.t, self.pose = 2e9, Pose()
 
+    def newest(self):
+        return self.predictor.odometry.stamp
+
     def deliver(self, message, method='add_motion'):
         getattr(self.predictor, method)(message, ns(self.t))
 
@@ -123,7 +126,8 @@ class Abuse(RuleBasedStateMachine):
         now = ns(self.t)
         prediction = self.predictor.predict(now)
         answers = [prediction, self.predictor.state_at(now - ns(0.3))]
-        answers += self.predictor.rollout([(now, Twist(0.5))], [now + ns(0.7)])
+        if prediction:
+            answers += self.predictor.rollout([(now, Twist(0.5))], [self.newest() + ns(0.7)])
         for answer in filter(None, answers):
             for p in filter(None, (answer, answer.in_map)):
                 assert all(map(math.isfinite, (*p.pose, *p.twist, *p.covariance)))

@@ -1,4 +1,4 @@
-"""An IMU's rotation rates, and the yaw rate that they stand for."""
+"""An IMU's samples, and the yaw rate that they stand for."""
 
 import dataclasses
 import math
@@ -19,17 +19,18 @@ HOLD = 0.06  # s, or two of its periods, for which a gyro's last word is taken t
 MEMORY = 120.0  # s over which the mounting, the scale and the bias are fitted
 LEAST_TURN = 0.04  # rad in a chunk; less is no evidence against a gyro
 GRAVITY = 9.81  # m/s^2
+MAX_FORCE = 20.0 * GRAVITY  # m/s^2; past the range of a robot's accelerometer
 PRESUMED = 1.0  # (rad/s)^2 of turning that gravity's word on the vertical is worth
 EXPLAINED = 0.5  # share of the variance of the yaw rate that a gyro must explain, to be used
 
 
 class Gyro:
-    """The rates about the IMU's own three axes."""
+    """The rates about the IMU's own three axes, then the accelerations along them."""
 
     def __init__(self, faults: Faults) -> None:
         """Start with nothing heard."""
         self.stamps = Stamps('imu', faults)
-        self.history: History[float] = History(SPAN, (0.0,) * 3)  # each item: unbroken since
+        self.history: History[float] = History(SPAN, (0.0,) * 6)  # each item: unbroken since
         self.up: Array | None = None  # in its own axes, if it senses gravity
         self._faults = faults
         self._source = 0, ''
@@ -44,6 +45,8 @@ class Gyro:
             return False
         history, times = self.history, self.history.times
         rates = [0.0 if rate == NOT_AVAILABLE else rate for rate in message.rotation_rate]
+        # A sound gyro is of use beside an accelerometer that is absent or broken.
+        rates += [value if abs(value) < MAX_FORCE else 0.0 for value in message.acceleration]
         if len(times) > 1 and times[-1] - times[-2] < RESOLUTION:
             history.pop()
         if times and t - times[-1] < 4.0 * self._hold:
@@ -87,15 +90,15 @@ class YawRate:
     """A gyro read as the base's yaw rate, which is known from `since` to `until`."""
 
     gyro: Gyro
-    axis: Array  # (3, 1); scaled, so that it gives the yaw rate
+    reading: Array  # (6, 4); gives the yaw rate, and passes the accelerations on
     bias: float
     since: float
     until: float
 
     def integral(self, times: Array) -> Array:
-        """Return the yaw at each time, from an arbitrary start: (*times.shape, 1)."""
-        result: Array = self.gyro.history.integral(times) @ self.axis
-        result -= self.bias * times[..., None]
+        """Return the integrals of yaw rate and accelerations: (*times.shape, 4)."""
+        result: Array = self.gyro.history.integral(times) @ self.reading
+        result[..., 0] -= self.bias * times
         return result
 
 
@@ -126,9 +129,9 @@ class GyroCheck:
         if not start or start.run != sample.run or not start.t < sample.t <= gyro.covers(start.t):
             return
         edges, dt = np.array((start.t, sample.t)), sample.t - start.t
-        rates, turn = gyro.history.means(edges)[0], track.history.means(edges)[0, TRAVEL][2]
+        rates, turn = gyro.history.means(edges)[0, :3], track.history.means(edges)[0, TRAVEL][2]
         if self._usable:
-            said = float(rates @ self._axis[:, 0]) - self._bias
+            said = float(rates @ self._axis) - self._bias
             # Whatever the scale that fits, an offset in time shows as a miss at each change.
             trailing = 2.0 * abs(sample.twist.omega - start.twist.omega) * dt
             self._agreement.observe(said * dt, turn * dt, LEAST_TURN, trailing)
@@ -147,7 +150,7 @@ class GyroCheck:
         if not gyro.history.items or not self._usable or self._faulty:
             return None
         since = gyro.history.items[-1]
-        return YawRate(gyro, self._axis, self._bias, since, gyro.covers(since))
+        return YawRate(gyro, self._reading, self._bias, since, gyro.covers(since))
 
     @property
     def advice(self) -> str | None:
@@ -170,10 +173,12 @@ class GyroCheck:
         spread = self.moments[:4, :4] - np.outer(sums, sums) / count
         shared, turns = spread[3, :3], spread[3, 3]
         size = float(np.linalg.norm(shared))
-        self._axis, self._bias, self._usable = np.zeros((3, 1)), 0.0, False
+        self._axis, self._bias, self._usable = np.zeros(3), 0.0, False
         if size > 0.0 and turns > 1e-3 and (count > 3.0 or turns > 0.5 * PRESUMED):
             direction = shared / size
             sensed = direction @ spread[:3, :3] @ direction
             self._usable = bool(size**2 > EXPLAINED * sensed * turns)
-            self._axis = direction[:, None] * math.sqrt(turns / max(sensed, 1e-12))
-            self._bias = float(sums[:3] @ self._axis[:, 0] - sums[3]) / count
+            self._axis = direction * math.sqrt(turns / max(sensed, 1e-12))
+            self._bias = float(sums[:3] @ self._axis - sums[3]) / count
+        self._reading = np.eye(6, 4, -2)
+        self._reading[:3, 0] = self._axis

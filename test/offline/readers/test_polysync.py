@@ -93,4 +93,4 @@ def test_six_decimals_of_latitude_get_a_warning(run, drive, tmp_path):
 
 def test_another_csv_is_told_what_is_expected(run, tmp_path):
     (tmp_path / 'log.csv').write_text('a,b\n1,2\n')
-    assert 'odom.csv' in run.refusal(tmp_path / 'log.csv')
+    assert 't,x,y,theta' in run.refusal(tmp_path / 'log.csv')

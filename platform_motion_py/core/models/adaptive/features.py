@@ -14,6 +14,7 @@ import numpy as np
 from ...inputs.commands import CURVATURE, SPIN, TWIST
 from ...inputs.track import ACCELERATION, REPORTED, TRAVEL
 from ...spatial.history import Array
+from ..envelope import MOVING
 from ..protocol import Scene
 from .tuning import ENDINGS, PAST, STEP, TAPS
 
@@ -26,6 +27,7 @@ _AHEAD, _BEHIND = len(TAPS) + len(ENDINGS), len(PAST) - 1
 _STEERED = np.array(
     [[2, 4], [_ENDED.start, _ENDED.start + 1]]
 )  # windows, for the mean and the end
+_FELT = [_TAPPED.start, _TAPPED.start + 2, _ENDED.start + 1]  # the accelerometer's windows
 _X, _Y, _YAW = np.eye(3)
 
 
@@ -49,7 +51,7 @@ def layout(regime: Regime) -> dict[str, tuple[int, ...]]:
     if regime.commanded:
         shapes |= {'commands': (_AHEAD, 5), 'ramp': (2, 3), 'steered': _STEERED.shape}
     if regime.gyro:
-        shapes |= {'gyro': (_AHEAD, 1), 'gyro past': (_BEHIND, 1)}
+        shapes |= {'gyro': (_AHEAD, 4), 'gyro past': (_BEHIND, 4)}
     if regime.wheels:
         shapes |= {'wheels': (_AHEAD, 9), 'wheels past': (_BEHIND, 9)}
     return shapes
@@ -97,6 +99,13 @@ def read_ahead(
     return blocks
 
 
+def hush(blocks: Blocks) -> None:
+    """Silence the accelerometer where the robot stands, so that its noise moves nothing."""
+    moving = np.minimum(np.abs(blocks['twist']).sum(axis=1) / MOVING, 1.0)[:, None, None]
+    blocks['gyro'][..., 1:] *= moving
+    blocks['gyro past'][..., 1:] *= moving
+
+
 def add_ramp(blocks: Blocks, ramp: Array, top: float) -> None:
     """Add the ramp, (row, mean or end, axis), and the commanded curvature's turn at its speed."""
     steering = blocks['commands'].take(_STEERED, 1)
@@ -133,9 +142,9 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
         wheels, level = blocks['wheels'][..., TRAVEL], blocks['wheels past'][..., TRAVEL]
         fallback = _outcome(wheels)
     if regime.gyro:
-        gyro = blocks['gyro'] * _YAW
+        gyro = blocks['gyro'][..., :1] * _YAW
         fallback = fallback * (1.0 - _YAW) + _outcome(gyro)
-        level = level * (1.0 - _YAW) + blocks['gyro past'] * _YAW
+        level = level * (1.0 - _YAW) + blocks['gyro past'][..., :1] * _YAW
     yield 'fallback', fallback - twist
     yield 'past travel', past[..., TRAVEL] - level
 
@@ -162,6 +171,11 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
     if regime.gyro:
         yield 'gyro taps', _shifts(gyro)
         yield 'gyro scale', 0.2 * _outcome(gyro)[:, :1]
+    if regime.gyro and not regime.wheels:
+        # Each of its axes, since any may point forward; less its past, which holds gravity.
+        usual = np.diff(-PAST) @ blocks['gyro past'][..., 1:] / PAST[0]
+        felt = blocks['gyro'][:, _FELT, 1:] - usual[:, None]
+        yield 'accelerometer', 0.1 * felt.reshape(len(felt), -1, 1) * (_X + _Y)
     if regime.wheels:
         yield 'wheel taps', _shifts(wheels)
         yield 'wheel twist', (blocks['wheels'][..., REPORTED] - wheels)[:, _TAPPED][:, :3]
@@ -173,7 +187,7 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
 def _twist(blocks: Blocks, regime: Regime) -> Array:
     """Return the twist at the start. A localiser has none of its own, so it takes the best."""
     if regime.wheels and regime.gyro:
-        return blocks['twist'] * (1.0 - _YAW) + blocks['gyro past'][:, -1] * _YAW
+        return blocks['twist'] * (1.0 - _YAW) + blocks['gyro past'][:, -1, :1] * _YAW
     return blocks['twist']
 
 

@@ -83,6 +83,8 @@ class Adaptive(MotionModel):
             scene, t, np.array(knots.horizons)[:, None], delay, commanded=commanded
         )
         blocks |= features.read_past(scene, t, np.array([scene.anchor.twist]))
+        if gyro:
+            features.hush(blocks)
         axes = self._responses.axes(scene)
         if commanded:
             ramp = tracing.ramped(

@@ -68,6 +68,8 @@ class Pairs:
         blocks |= features.read_ahead(
             scene, begun.reshape(-1, 1), lengths, responses.delay(scene), commanded=commanded.any()
         )
+        if scene.gyro:
+            features.hush(blocks)
         if commanded.any():
             ramped = ramps[ends, :, chosen].reshape(-1, 2, 3)
             ramped[:, 0] /= lengths
