@@ -1,49 +1,86 @@
-"""Prints each method's error on recordings, as a ratio to the arc's (position / yaw)."""
+"""Prints each method's error on recordings, and how often the 95 % ellipse holds the truth.
+
+Errors are ratios to the baseline's (position / yaw). A folder's pose.csv, imu.csv and drive.csv
+are used if they are there.
+"""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
-from platform_motion_py.offline.evaluation import evaluate
-from platform_motion_py.offline.loading import load
+from scenarios import Scenario, geometric_mean, parse, rms
+from tables import head, row
 
-from platform_motion_py.core import Limits, Settings
-from platform_motion_py.core.config.errors import UserError
-from platform_motion_py.core.config.settings import MODELS
+from platform_motion_py.core.spatial.history import Array
+from platform_motion_py.offline.analysis.scoring import WARM_UP, Track
+from platform_motion_py.offline.recording import Recording
 
 METHODS = 'no_prediction', 'straight_step', 'kinematic', 'adaptive'
+PHASES = 'Overall', 'Rest', 'Cruise', 'After a change'
+CHI2_95 = 5.991  # with two degrees of freedom
+CHANGE, WITHIN = 0.2, 0.25  # a change is this share of an axis's largest commands, in so many s
+REST = 0.01, 0.02  # m and rad; less than these in a second
 
 
-def main(paths: list[Path], latency: float) -> None:
-    """Print a Markdown table, with geometric means for recordings with and without commands."""
-    print('| Recording | arc (mm / mrad) |', ' | '.join(METHODS), '|\n' + '|---' * 6 + '|')
-    groups = {'with commands': [], 'without commands': []}
-    for path in paths:
-        recording = load(path)
-        rows = evaluate(recording, Settings(), Limits(), [latency], MODELS).summary['errors']
-        rms = {
-            row['method']: np.array((row['position_rms_m'], row['yaw_rms_rad'])) for row in rows
-        }
-        ratios = np.array([rms[method] / rms['constant_twist'] for method in METHODS])
-        groups['with commands' if len(recording.commands) else 'without commands'].append(ratios)
-        _print(path.name, '{:.1f} / {:.1f}'.format(*rms['constant_twist'] * 1e3), ratios)
-    for name, members in groups.items():
-        if members:
-            _print(f'**{name}**', '', np.exp(np.log(members).mean(axis=0)))
-
-
-def _print(name: str, arc: str, ratios: np.ndarray) -> None:
-    print(
-        '|', ' | '.join([name, arc, *(f'{a:.2f} / {b:.2f}' for a, b in ratios)]), '|', flush=True
+def coverage(scenario: Scenario, track: Track, latency: float) -> Array:
+    """Return for each of PHASES how many errors were inside the ellipse, and out of how many."""
+    rows = [
+        ((p.stamp - track.start) * 1e-9, *p.pose[:2], *p.covariance[:3])
+        for p in scenario.setup.replay(latency)
+    ]
+    t, x, y, xx, xy, yy = np.array(rows).T
+    before, after = (np.interp(when, track.t, track.breaks) for when in (t - latency + 1e-6, t))
+    scored = (t > WARM_UP) & (t <= track.t[-1]) & (before == after)
+    truth = track.at(t)
+    dx, dy, determinant = x - truth[:, 0], y - truth[:, 1], xx * yy - xy**2
+    inside = (yy * dx**2 - 2 * xy * dx * dy + xx * dy**2 <= CHI2_95 * determinant) & (
+        determinant > 0.0
     )
+    moved, changes = truth - track.at(t - 1.0), _changes(scenario.setup.recording, track.start)
+    still = (np.hypot(*moved.T[:2]) < REST[0]) & (np.abs(moved[:, 2]) < REST[1])
+    changed = changes.searchsorted(t) > changes.searchsorted(t - 1.0)
+    phases = scored & np.array([scored, still & ~changed, ~still & ~changed, changed])
+    return np.column_stack(((phases & inside).sum(axis=1), phases.sum(axis=1)))
+
+
+def _changes(recording: Recording, start: int) -> Array:
+    """Return the times of the changes of command, in seconds from `start`."""
+    if not (stream := recording.streams.get('cmd')):
+        return np.zeros(0)
+    order = np.argsort(stream.stamps, kind='stable')
+    t = (stream.stamps[order] + recording.shift - start) * 1e-9
+    commands = np.array([stream.convert(values) for values in stream.rows[order].tolist()])
+    earlier = commands[np.maximum(t.searchsorted(t - WITHIN, side='right') - 1, 0)]
+    largest = np.maximum(np.percentile(np.abs(commands), 99, axis=0), 0.05)
+    return t[(np.abs(commands - earlier) > CHANGE * largest).any(axis=1)]
+
+
+def _ratios(ratios: Array) -> list[str]:
+    return [f'{position:.2f} / {yaw:.2f}' for position, yaw in ratios]
+
+
+def _shares(counts: Array) -> list[str]:
+    return [f'{100 * inside / total:.1f} ({total})' if total else '' for inside, total in counts]
+
+
+def main() -> None:
+    """Print two Markdown tables. Mean ratios are geometric, and coverage is pooled."""
+    options, kinds = parse(argparse.ArgumentParser(description=__doc__))
+    latency, covered = options.latency, []
+    head('Recording', 'Baseline (mm / mrad)', *METHODS)
+    for kind, members in kinds.items():
+        ratios, counts = [], []
+        for scenario in members:
+            outcome = scenario.outcome(latency, METHODS[2:])
+            ratios.append([rms(outcome, method) / rms(outcome) for method in METHODS])
+            counts.append(coverage(scenario, outcome.track, latency))
+            covered.append((scenario.name, counts[-1]))
+            row(scenario.name, '{:.1f} / {:.1f}'.format(*rms(outcome) * 1e3), *_ratios(ratios[-1]))
+        row(f'**{kind}**', '', *_ratios(geometric_mean(ratios)))
+        covered.append((f'**{kind}**', sum(counts)))
+    head('Inside the ellipse, % (of)', *PHASES)
+    for name, counts in covered:
+        row(name, *_shares(counts))
 
 
 if __name__ == '__main__':
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('recordings', nargs='+', type=Path, metavar='RECORDING')
-    parser.add_argument('--latency', type=float, default=0.2, metavar='S')
-    options = parser.parse_args()
-    try:
-        main(options.recordings, options.latency)
-    except UserError as error:
-        parser.exit(1, f'{error}\n')
+    main()

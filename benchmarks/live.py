@@ -4,7 +4,8 @@ import argparse
 
 import numpy as np
 import rclpy
-from rig import OUTPUTS, PROGRAMS, Load, Result, measure
+from rig import PROGRAMS, Load, Result, measure
+from tables import head, row
 
 
 def compare(load: Load, seconds: float, rounds: int) -> None:
@@ -14,28 +15,36 @@ def compare(load: Load, seconds: float, rounds: int) -> None:
         for program, results in runs.items():
             results += [result for (result,) in measure(program, load, seconds)]
     plain, ours = (_figures(results, timing=not load.clock) for results in runs.values())
-    print(f'{"":36}{"plain":>9}{"ours":>9}{"ratio":>7}')
+    head('', 'Plain', 'Ours', 'Ratio')
     for name in plain:
-        print(f'{name:36}{plain[name]:9.3f}{ours[name]:9.3f}{ours[name] / plain[name]:7.2f}')
+        row(name, f'{plain[name]:.2f}', f'{ours[name]:.2f}', f'{ours[name] / plain[name]:.2f}')
 
 
 def _figures(results: list[Result], *, timing: bool) -> dict[str, float]:
     figures = {
         'CPU (% of a core)': 100.0 * np.mean([result.cpu for result in results]),
-        'resident memory (MB)': np.mean([result.memory for result in results]),
-        'rate (Hz)': np.mean([result.rate for result in results]),
+        'Resident memory (MB)': np.mean([result.memory for result in results]),
+        'Rate (Hz)': np.mean([result.rate for result in results]),
     }
-    series = {'tick jitter': [result.jitter for result in results]}
-    series |= {f'{name} delay': [result.delays[name] for result in results] for name in OUTPUTS}
-    for name, values in series.items() if timing else ():
-        percentiles = np.percentile(np.concatenate(values), (50, 99))
-        figures[f'{name}, median (ms)'], figures[f'{name}, 99 % (ms)'] = percentiles
+    series = {
+        'Jitter': ([result.jitter for result in results], (50, 99)),
+        'Delay': ([result.delays['pose_stamped'] for result in results], (50, 99)),
+        'Tick': ([result.ticks for result in results], (50, 99, 99.9)),
+    }
+    for name, (values, shares) in series.items() if timing else ():
+        for share in shares:
+            figures[f'{name}, {share} % (ms)'] = np.percentile(np.concatenate(values), share)
     return figures
 
 
 def cost(rounds: int) -> None:
     """CPU, memory, jitter and delay beside the plain node's, at 100 Hz in and out."""
     compare(Load(), 15.0, rounds)
+
+
+def sensors(rounds: int) -> None:
+    """Like cost, with a 10 Hz pose and a 200 Hz IMU in and map_pose out, for both nodes."""
+    compare(Load(sensors=True), 15.0, rounds)
 
 
 def clock(rounds: int) -> None:
@@ -61,8 +70,8 @@ def fleet(_: int) -> None:
 
 
 def soak(_: int) -> None:
-    """Ten minutes of driving, minute by minute."""
-    for minute, (result,) in enumerate(measure('ours', Load(), 60.0, spans=10), 1):
+    """Ten minutes of driving with a pose and an IMU, minute by minute."""
+    for minute, (result,) in enumerate(measure('ours', Load(sensors=True), 60.0, spans=10), 1):
         print(f'minute {minute:2}: {_line(result)}', flush=True)
 
 
@@ -74,14 +83,18 @@ def _line(result: Result) -> str:
 
 
 if __name__ == '__main__':
-    benchmarks = {function.__name__: function for function in (cost, clock, rates, fleet, soak)}
+    benchmarks = {
+        function.__name__: function for function in (cost, sensors, clock, rates, fleet, soak)
+    }
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog='\n'.join(f'{name:7}{function.__doc__}' for name, function in benchmarks.items()),
+        epilog='\n'.join(f'{name:9}{function.__doc__}' for name, function in benchmarks.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument('benchmark', choices=benchmarks)
-    parser.add_argument('--rounds', type=int, default=4, help='of cost and clock (default: 4)')
+    parser.add_argument(
+        '--rounds', type=int, default=4, help='of cost, sensors, clock (default: 4)'
+    )
     options = parser.parse_args()
     rclpy.init(args=[])
     benchmarks[options.benchmark](options.rounds)

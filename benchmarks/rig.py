@@ -14,27 +14,32 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from geometry_msgs.msg import Twist as RosTwist
 from nav_msgs.msg import Odometry
-from plain_node import OUTPUTS
+from plain_node import LOCALISED, OUTPUTS
 from rclpy.node import Node
 from rclpy.task import Future
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Imu
 
 from platform_motion_py.core import Twist
 from platform_motion_py.core.delivery import Event, delayed
-from platform_motion_py.core.messages.ros_layout import FlatOdometry
+from platform_motion_py.core.messages import ros_layout
 from platform_motion_py.core.spatial.history import Array
 from platform_motion_py.ros import wire
 from platform_motion_py.ros.running import make_executor
 from platform_motion_py.ros.timers import OneShot
-from platform_motion_py.sim.base import BaseModel, SimulatedBase, course, drive
+from platform_motion_py.sim.base import BaseModel, Sensors, SimulatedBase, course, drive
 
 PROGRAMS = {
     'plain': [sys.executable, str(Path(__file__).with_name('plain_node.py'))],
     'ours': ['platform_motion_node'],
 }
 LATENCY = 0.1  # s; the odometry is up to one period later still, so that it drifts past the ticks
+POSE_LATENCY = 0.2  # s
+SENSORS = Sensors(pose_rate=10.0, imu_rate=200.0)
+INPUTS = {'odom': Odometry, 'cmd_vel': RosTwist, 'pose': PoseWithCovarianceStamped, 'imu': Imu}
 WARM_UP = 5.0  # s
 DISCOVERY = 60.0  # s
 _STAMP, _POSITION = struct.Struct('<4xiI'), struct.Struct('<2d8x')
@@ -45,8 +50,9 @@ class Load:
     """What each robot sends, and what its node is asked for."""
 
     odometry: float = 100.0  # Hz; commands come at 20 Hz
-    rate: float = 100.0  # Hz of each of the three outputs
+    rate: float = 100.0  # Hz of each output
     clock: bool = False  # whether time comes from a 1 kHz /clock
+    sensors: bool = False  # whether SENSORS come in too, and map_pose goes out
     robots: int = 1
 
 
@@ -58,6 +64,7 @@ class Result:
     memory: float  # resident, MB
     rate: float  # Hz at which poses arrived
     jitter: Array  # ms by which each interval between stamps missed the period
+    ticks: Array  # ms from when each tick was due to the receipt of its odometry
     delays: dict[str, Array]  # ms from stamp to receipt, by topic
     error: float  # RMS distance from where its robot was, mm
     arrival_error: float  # the same for the odometry as it arrived
@@ -69,14 +76,19 @@ class Robot:
     def __init__(self, rig: Node, number: int, load: Load, duration: float) -> None:
         """Simulate the whole drive beforehand, so that playing it costs little."""
         self.namespace, self.process, self._load = f'/bench_{os.getpid()}_{number}', None, load
-        stream = drive(SimulatedBase(BaseModel(), number), course(seed=number), load.odometry, 0)
+        base, sensors = SimulatedBase(BaseModel(), number), SENSORS if load.sensors else None
+        stream = drive(base, course(seed=number), load.odometry, 0, sensors)
         self.events = list(itertools.takewhile(lambda e: e.now < duration * 1e9, stream))
-        rows = [(t, *m.position[:2]) for t, m in self.events if not isinstance(m, Twist)]
+        rows = [(t, *m.position[:2]) for t, m, name in self.events if name == 'odom']
         self._truth = np.array(rows).T
-        self._odom = rig.create_publisher(Odometry, f'{self.namespace}/odom', 10)
-        self._commands = rig.create_publisher(RosTwist, f'{self.namespace}/cmd_vel', 10)
-        self._heard: dict[str, list[tuple[int, bytes]]] = {name: [] for name in OUTPUTS}
-        for name, kind in OUTPUTS.items():
+        self._inputs = {
+            name: rig.create_publisher(kind, f'{self.namespace}/{name}', 10)
+            for name, kind in INPUTS.items()
+            if load.sensors or name in ('odom', 'cmd_vel')
+        }
+        outputs = LOCALISED if load.sensors else OUTPUTS
+        self._heard: dict[str, list[tuple[int, bytes]]] = {name: [] for name in outputs}
+        for name, kind in outputs.items():
             receive = functools.partial(_receive, self._heard[name])
             topic = f'{self.namespace}/predicted/{name}'
             rig.create_subscription(kind, topic, receive, 1000, raw=True)
@@ -85,19 +97,27 @@ class Robot:
     @property
     def connected(self) -> bool:
         """Whether a node listens."""
-        return all(topic.get_subscription_count() for topic in (self._odom, self._commands))
+        return all(topic.get_subscription_count() for topic in self._inputs.values())
 
     def publish(self, event: Event, start: int) -> None:
         """Publish an event of a drive that began at `start`."""
         what = event.content
         if isinstance(what, Twist):
-            self._commands.publish(struct.pack('<2B2x2d24xd', 0, 1, *what))
+            self._inputs['cmd_vel'].publish(struct.pack('<2B2x2d24xd', 0, 1, *what))
             return
         blank = [0.0] * 36
-        values = *what.position, *what.orientation, *blank, *what.velocity, *what.rotation_rate
-        stamp = start + what.timestamp * 1000
-        flat = FlatOdometry(stamp, what.frame_id, what.child_frame_id, (*values, *blank))
-        self._odom.publish(wire.pack_odometry(flat))
+        kind, values = ros_layout.POSE_WITH_COVARIANCE, [*what.position, *what.orientation, *blank]
+        if event.stream == 'odom':
+            kind, values = (
+                ros_layout.ODOMETRY,
+                [*values, *what.velocity, *what.rotation_rate, *blank],
+            )
+        elif event.stream == 'imu':
+            kind, values = ros_layout.IMU, [0.0] * 37
+            values[4], values[13:16], values[27] = ros_layout.UNKNOWN, what.rotation_rate, 9.81
+        frame = what.child_frame_id if event.stream == 'imu' else what.frame_id
+        flat = ros_layout.Flat(start + what.timestamp * 1000, frame, what.child_frame_id, values)
+        self._inputs[event.stream].publish(wire.pack(kind, flat))
 
     def begin(self) -> None:
         """Start a span of measurement."""
@@ -126,6 +146,7 @@ class Robot:
             pages * os.sysconf('SC_PAGE_SIZE') / 1e6,
             len(stamps) / elapsed,
             np.abs(np.diff(stamps) * 1e-6 - 1e3 / self._load.rate),
+            _since_due(*times['odom'] * 1e-6, 1e3 / self._load.rate),
             {name: (received - stamped) * 1e-6 for name, (stamped, received) in times.items()},
             *(1e3 * np.sqrt(np.mean(np.sum((p - truth) ** 2, axis=0))) for p in (said, late)),
         )
@@ -133,6 +154,18 @@ class Robot:
     def _cpu_time(self) -> float:
         fields = Path(f'/proc/{self.process.pid}/stat').read_text().rpartition(')')[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf('SC_CLK_TCK')
+
+
+def _since_due(stamps: Array, received: Array, period: float) -> Array:
+    """Return the time from when each tick was due, which includes a wait behind other work.
+
+    A timer keeps to a grid, which the earliest stamps show. A tick is due at the first point of
+    it after the tick before.
+    """
+    turns = np.exp(2j * np.pi * stamps / period)
+    earliest = np.angle(turns.mean()) + np.percentile(np.angle(turns / turns.mean()), 1)
+    phase = earliest / (2 * np.pi) * period
+    return received[1:] - phase - period * np.ceil((stamps[:-1] - phase) / period + 0.02)
 
 
 def _receive(heard: list[tuple[int, bytes]], data: bytes) -> None:
@@ -156,6 +189,7 @@ def measure(program: str, load: Load, seconds: float, spans: int = 1) -> Iterato
         for robot in robots:
             arguments = ['--ros-args', '-r', f'__ns:={robot.namespace}', '--log-level', 'error']
             arguments += '-p', f'rate:={load.rate}', '-p', f'use_sim_time:={load.clock}'
+            arguments += '-p', f'use_pose:={load.sensors}', '-p', f'use_imu:={load.sensors}'
             robot.process = cleanup.enter_context(subprocess.Popen(PROGRAMS[program] + arguments))
             cleanup.callback(robot.process.kill)
         if load.clock:
@@ -185,10 +219,12 @@ class _Player:
     """Publishes the events of all robots, each when it is due."""
 
     def __init__(self, rig: Node, robots: Sequence[Robot], load: Load) -> None:
-        streams = (
-            zip(delayed(robot.events, LATENCY, 1.0 / load.odometry), itertools.repeat(robot))
-            for robot in robots
-        )
+        streams = []
+        for robot in robots:
+            events = delayed(robot.events, LATENCY, 1.0 / load.odometry)
+            streams.append(
+                zip(delayed(events, POSE_LATENCY, stream='pose'), itertools.repeat(robot))
+            )
         self._stream = heapq.merge(*streams, key=lambda pair: pair[0].now)
         self._next = next(self._stream, None)
         self._timer = OneShot(rig, self._publish_due)
