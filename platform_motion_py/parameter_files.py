@@ -123,9 +123,8 @@ def _read_sections(path: Path) -> Sections:
     except ParameterError:
         raise
     except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise ParameterError(
-            f'it is not valid YAML: {" ".join(str(error).split())[:160]}'
-        ) from None
+        cause = ' '.join(str(error).split())[:160]
+        raise ParameterError(f'it is not valid YAML: {cause}') from None
     sections: Sections = {}
     for keys, value in _leaves(tree, ()):
         if 'ros__parameters' in keys:

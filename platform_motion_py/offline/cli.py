@@ -1,8 +1,12 @@
-"""The `platform_motion` command."""
+"""The `platform_motion` command.
+
+What only some runs need is imported where it is used, since imports are much of a short run.
+"""
 
 import argparse
 import contextlib
 import dataclasses
+import gc
 import json
 import signal
 import sys
@@ -10,17 +14,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TextIO
 
+from ..core import Limits, Settings
 from ..core.config.errors import UserError
 from ..core.config.settings import MODELS
 from ..files import written_whole
-from ..parameter_files import read_parameters
 from ..usage import Parser, latency
-from .analysis import evaluation
 from .analysis.replay import Setup
-from .calibration import calibrate
 from .readers.loading import check_outputs, load
 from .recording import Topics
-from .report import summary, verdict
 
 _Command = Callable[[argparse.Namespace, Setup], None]
 
@@ -30,8 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     # As an exception, so that an unfinished output file is cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if arguments is None:  # The process is ours, so the collector can skip all that is imported.
+        gc.freeze()
     try:
-        settings, limits = read_parameters(options.params)
+        settings, limits = _parameters(options.params)
         settings = settings.updated({'model': options.model or settings.model})
         topics = Topics(
             options.odom_topic, options.cmd_topic, options.pose_topic, options.imu_topic
@@ -57,6 +60,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _parameters(path: Path | None) -> tuple[Settings, Limits]:
+    if path is None:
+        return Settings(), Limits()
+    from ..parameter_files import read_parameters
+
+    return read_parameters(path)
+
+
 def _replay(options: argparse.Namespace, setup: Setup) -> None:
     replay = setup.replay(options.latency)
     with written_whole(options.out) as file:
@@ -65,18 +76,23 @@ def _replay(options: argparse.Namespace, setup: Setup) -> None:
 
 
 def _evaluate(options: argparse.Namespace, setup: Setup) -> None:
+    from .analysis import evaluation
+    from .report import summary, verdict
+
     models = [options.model] if options.model else MODELS[::-1]
     with _opened(options.out) as file:
         result = evaluation.evaluate(setup, options.latency or (), models)
         result.summary['verdict'] = verdict.judge(setup, result, options.params)._asdict()
         if file:
-            from .report import page  # Here, because Matplotlib takes a second to import.
+            from .report import page
 
             file.write(page.page(options.recording.resolve().name, setup, result))
     print(json.dumps(result.summary, indent=2) if options.json else summary.text(result.summary))
 
 
 def _calibrate(options: argparse.Namespace, setup: Setup) -> None:
+    from .calibration import calibrate
+
     kept = {
         name: value
         for table in (setup.settings, setup.limits)
@@ -127,7 +143,7 @@ def _parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         command.set_defaults(run=run, learned=None, learned_out=None)
-        kinds = 'a ROS 1 or ROS 2 bag, a folder with odom.csv, a TUM trajectory or a PolySync CSV export'
+        kinds = 'a ROS 1 or ROS 2 bag, a folder with odom.csv, a TUM file or a PolySync CSV export'
         command.add_argument('recording', type=Path, metavar='RECORDING', help=kinds)
         command.add_argument('--params', type=Path, metavar='FILE', help='a ROS parameter file')
         command.add_argument('--model', choices=MODELS, help='the model, over that in --params')

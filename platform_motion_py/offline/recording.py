@@ -73,42 +73,32 @@ class Recording:
     def events(self, latency: float) -> Iterator[Event]:
         """Deliver the late stream `latency` seconds after its stamps, and the rest on time."""
         names = [name for name in ORDER if name in self.streams]
-        streams, shift, delay = (
-            [self.streams[name] for name in names],
-            self.shift,
-            round(latency * 1e6) * 1000,
-        )
-        takes = [_takes(stream.stamps) for stream in streams]
-        for number, lead in enumerate(takes[-1]):
-            span = streams[-1].stamps[lead[[0, -1]]]
-            runs = [
-                own[number]
-                if len(own) == len(takes[-1])
-                else _overlapping(stream.stamps, own, span)
-                for stream, own in zip(streams, takes, strict=True)
-            ]
-            due = (
-                np.concatenate(
-                    [stream.stamps[run] for stream, run in zip(streams, runs, strict=True)]
-                )
-                + shift
-            )
-            due[-len(lead) :] += delay
-            table = np.column_stack(
-                (
-                    due,
-                    np.repeat(range(len(runs)), [len(run) for run in runs]),
-                    np.concatenate(runs),
-                )
-            )
-            table = table[np.argsort(due, kind='stable')[: np.sum(due <= due[-1])]]
-            for chunk in np.array_split(table, 1 + len(table) // 4096):
-                for now, which, index in chunk.tolist():
-                    content = streams[which].convert(streams[which].rows[index].tolist())
-                    if isinstance(content, PlatformMotionMessage):
-                        now -= now % 1000
-                        content.timestamp = (now - delay * (which == len(runs) - 1)) // 1000
-                    yield Event(now, content, names[which])
+        streams = [self.streams[name] for name in names]
+        delays = [round(latency * 1e6) * 1000 * (name == self.late) for name in names]
+        for table in _schedules(streams, [self.shift + delay for delay in delays]):
+            for now, which, index in table.tolist():
+                stream = streams[which]
+                content = stream.convert(stream.rows[index].tolist())
+                if isinstance(content, PlatformMotionMessage):
+                    now -= now % 1000
+                    content.timestamp = (now - delays[which]) // 1000
+                yield Event(now, content, names[which])
+
+
+def _schedules(streams: list[Stream], offsets: list[int]) -> Iterator[Stamps]:
+    """Yield rows of (time due, stream, index), a few at a time. The last stream sets the end."""
+    takes = [_takes(stream.stamps) for stream in streams]
+    for number, lead in enumerate(takes[-1]):
+        span, parts = streams[-1].stamps[lead[[0, -1]]], []
+        for which, (stream, own) in enumerate(zip(streams, takes, strict=True)):
+            in_step = len(own) == len(takes[-1])
+            run = own[number] if in_step else _overlapping(stream.stamps, own, span)
+            due = stream.stamps[run] + offsets[which]
+            parts.append(np.column_stack((due, np.full(len(run), which), run)))
+        table = np.vstack(parts)
+        table = table[table[:, 0] <= table[-1, 0]]
+        table = table[np.argsort(table[:, 0], kind='stable')]
+        yield from np.array_split(table, 1 + len(table) // 4096)
 
 
 def _overlapping(stamps: Stamps, takes: list[Stamps], span: Stamps) -> Stamps:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.spatial.history import Array
 from ...core.survey import Survey
+from ...usage import MAX_LATENCY
 from ..recording import Recording, Stream
 from .replay import Replay, Setup
 from .scoring import Track, predict, statistics
@@ -37,18 +38,17 @@ class Evaluation:
 def measured_latency(recording: Recording) -> float | None:
     """Return how late the late stream was recorded, to the millisecond, if that is known."""
     latencies = recording.streams[recording.late].latencies
-    return (
-        None if latencies is None else min(max(round(float(np.median(latencies)), 3), 0.0), 10.0)
-    )
+    if latencies is None:
+        return None
+    return min(max(round(float(np.median(latencies)), 3), 0.0), MAX_LATENCY)
 
 
 def evaluate(setup: Setup, latencies: Sequence[float], models: Sequence[str]) -> Evaluation:
-    """Score the baselines and the models at these latencies, or else the usual and the measured."""
+    """Score the baselines and the models at these latencies, or the usual and the measured."""
     measured = measured_latency(setup.recording)
-    listed = sorted({*latencies} or {*LATENCIES, ASSUMED if measured is None else measured})
-    judged = min(
-        listed, key=lambda latency: abs(latency - (ASSUMED if measured is None else measured))
-    )
+    own = ASSUMED if measured is None else measured
+    listed = sorted({*latencies} or {*LATENCIES, own})
+    judged = min(listed, key=lambda latency: abs(latency - own))
     outcomes = {}
     for latency, outcome, replay in outcomes_of(setup, listed, models):  # noqa: B007
         outcomes[latency] = outcome
@@ -57,9 +57,8 @@ def evaluate(setup: Setup, latencies: Sequence[float], models: Sequence[str]) ->
         for latency in listed
         for method, rows in outcomes[latency].errors.items()
     ]
-    return Evaluation(
-        judged, outcomes, {'recording': _describe(setup.recording, replay), 'errors': results}
-    )
+    summary = {'recording': _describe(setup.recording, replay), 'errors': results}
+    return Evaluation(judged, outcomes, summary)
 
 
 def outcomes_of(
@@ -72,9 +71,8 @@ def outcomes_of(
         # What TF gives every robot is the wheels' travel, carried to now by their last twist.
         names = {'constant_twist': ''} | names | {'constant_twist': 'composition'}
     # A sensor that is on time has seen more by a longer latency, so each then takes a pass.
-    passes = (
-        [[latency] for latency in latencies] if len(streams - {'cmd'}) > 1 else [list(latencies)]
-    )
+    several = len(streams - {'cmd'}) > 1
+    passes = [[latency] for latency in latencies] if several else [list(latencies)]
     for served in passes:
         replay = setup.survey(served[-1], list(names))
         track, predicted = predict(replay, served)
@@ -111,9 +109,8 @@ def _describe(recording: Recording, replay: Replay[Survey]) -> dict[str, Any]:
 def _describe_latency(stream: Stream) -> dict[str, float] | None:
     if stream.latencies is None:
         return None
-    return dict(
-        zip(('median', 'p95'), np.percentile(stream.latencies, (50, 95)).tolist(), strict=True)
-    )
+    median, high = np.percentile(stream.latencies, (50, 95)).tolist()
+    return {'median': median, 'p95': high}
 
 
 def _describe_stream(stream: Stream | None) -> dict[str, Any] | None:

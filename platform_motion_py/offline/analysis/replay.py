@@ -53,12 +53,8 @@ class Setup:
             load_learned(self.learned, predictor)
         recording = self.recording
         events = progress(recording.events(latency), f'at {latency:g} s', len(recording))
-        return Replay(
-            predictor,
-            events,
-            recording.late,
-            localised=recording.streams.keys() >= {'odom', 'pose'},
-        )
+        localised = recording.streams.keys() >= {'odom', 'pose'}
+        return Replay(predictor, events, recording.late, localised=localised)
 
 
 class Replay(Generic[_P]):
@@ -87,10 +83,8 @@ class Replay(Generic[_P]):
                 self._now = event.now
                 yield event.now, used
                 if abs(event.now - checked) > 10**9:
-                    checked, self._disagreement = (
-                        event.now,
-                        self.status.disagreement or self._disagreement,
-                    )
+                    checked = event.now
+                    self._disagreement = self.status.disagreement or self._disagreement
 
     def __iter__(self) -> Iterator[Prediction]:
         """Yield the prediction for the moment of each delivery, unless there is none.
@@ -107,9 +101,8 @@ class Replay(Generic[_P]):
 
     def failure(self) -> UserError:
         """Return the error for a pass that predicted nothing."""
-        return UserError(
-            f'nothing can be predicted: {self.status.problem or "; ".join(self.warnings())}'
-        )
+        cause = self.status.problem or '; '.join(self.warnings())
+        return UserError(f'nothing can be predicted: {cause}')
 
     @property
     def status(self) -> Status:

@@ -63,21 +63,19 @@ def predict(replay: Replay[Survey], latencies: Sequence[float]) -> tuple[Track, 
     t, start, previous, run = 0.0, 0, None, -1
     for now, used in replay.deliveries():
         stamp, sample = survey.newest if used else (0, None)
-        if (
-            sample
-            and stamp != previous
-            and (found := survey.poses(now, [stamp + h for h in ahead]))
-        ):
-            if previous is None:
-                start = stamp
-            else:
-                t += (stamp - previous) * 1e-9 if stamp > previous else 1.0
-            rows.extend(
-                (t, *sample.pose, *sample.twist, sample.run != run or stamp < (previous or 0))
-            )
-            previous, run = stamp, sample.run
-            for pose in found:
-                poses.extend(pose)
+        if not sample or stamp == previous:
+            continue
+        if not (found := survey.poses(now, [stamp + h for h in ahead])):
+            continue
+        if previous is None:
+            start = stamp
+        else:
+            t += (stamp - previous) * 1e-9 if stamp > previous else 1.0
+        broken = sample.run != run or stamp < (previous or 0)
+        rows.extend((t, *sample.pose, *sample.twist, broken))
+        previous, run = stamp, sample.run
+        for pose in found:
+            poses.extend(pose)
     if previous is None:
         raise replay.failure()
     table = np.frombuffer(rows).reshape(-1, 8)

@@ -46,11 +46,8 @@ def calibrate(setup: Setup) -> Calibration:
     before = _score(setup)
     # Limits are in the odometry's terms, whatever a localiser makes of the motion.
     streams = setup.recording.streams
-    own = {
-        name: streams[name]
-        for name in ('odom' if 'odom' in streams else 'pose', 'cmd')
-        if name in streams
-    }
+    wanted = 'odom' if 'odom' in streams else 'pose', 'cmd'
+    own = {name: stream for name, stream in streams.items() if name in wanted}
     alone = dataclasses.replace(setup, recording=dataclasses.replace(setup.recording, streams=own))
     track, _ = predict(alone.survey(0.0, ['constant_twist']), [0.0])
     entries = _entries(*identify(track, *_commands(alone, track)), commanded='cmd' in streams)
@@ -64,9 +61,7 @@ def calibrate(setup: Setup) -> Calibration:
     for suffixes in ('_lim_theta',), ('_lim_x', '_lim_y'), ('_x', '_y', '_xy'), ('delay',), ('',):
         if regret(after) <= LEEWAY:
             break
-        fewer = [
-            _withdrawn(entry) if entry.name.endswith(suffixes) else entry for entry in entries
-        ]
+        fewer = [_withdrawn(e) if e.name.endswith(suffixes) else e for e in entries]
         if regret(errors := _score(_with(setup, fewer))) < regret(after):
             entries, after = fewer, errors
     return Calibration(entries, _with(setup, entries), before, after)
@@ -123,9 +118,8 @@ def _yaml(value: Any) -> str:
 
 def _with(setup: Setup, entries: list[Entry]) -> Setup:
     values = {entry.name: entry.value for entry in entries if entry.value is not None}
-    settings = setup.settings.updated(
-        {'command_delay': values.pop('command_delay', setup.settings.command_delay)}
-    )
+    delay = values.pop('command_delay', setup.settings.command_delay)
+    settings = setup.settings.updated({'command_delay': delay})
     return dataclasses.replace(setup, settings=settings, limits=setup.limits.updated(values))
 
 
@@ -152,12 +146,9 @@ def _commands(setup: Setup, track: Track) -> tuple[Array, Array]:
             rows.append((t, *Command.of(given, setup.settings.wheelbase).twist))
     table = np.array(sorted(rows)).reshape(-1, 4)
     timeout = setup.settings.command_timeout or math.inf
-    stops = table[np.diff(table[:, 0], append=math.inf) > timeout] * [1, 0, 0, 0] + [
-        timeout,
-        0,
-        0,
-        0,
-    ]
+    stops = table[np.diff(table[:, 0], append=math.inf) > timeout]
+    stops[:, 0] += timeout
+    stops[:, 1:] = 0.0
     table = np.vstack((table, stops))
     table = table[np.argsort(table[:, 0], kind='stable')]
     return table[:, 0], table[:, 1:]
@@ -176,7 +167,10 @@ def _entries(fits: list[AxisFit], delay: Measured | None, *, commanded: bool) ->
         entries.append(_entry(f'acc_lim_{axis}', fit.acceleration, f'{unit}^2'))
         entries.append(_entry(f'decel_lim_{axis}', fit.deceleration, f'{unit}^2', sign=-1.0))
         if fit.gain and abs(fit.gain.value - 1.0) > 0.1:
-            note = f'; this axis reaches {fit.gain.value:.2f} +- {fit.gain.error:.2g} of its command, which only adaptive learns'
+            note = (
+                f'; this axis reaches {fit.gain.value:.2f} +- {fit.gain.error:.2g} '
+                'of its command, which only adaptive learns'
+            )
             entries[-3] = dataclasses.replace(entries[-3], comment=entries[-3].comment + note)
     x, y = ([abs(m.value) for m in (fit.lowest, fit.highest) if m] or [0.0] for fit in fits[:2])
     if any(f.lowest and f.highest and -f.lowest.value > 1.05 * f.highest.value for f in fits[:2]):
@@ -199,11 +193,8 @@ def _entry(name: str, measured: Measured | None, unit: str, sign: float = 1.0) -
     if measured is None:
         return Entry(name, None, 'not exercised by the recording')
     doubt = '' if measured.reached else AT_LEAST
-    return Entry(
-        name,
-        float(f'{sign * measured.value:.3g}'),
-        f'+- {_yaml(float(f"{measured.error:.2g}"))} {unit}{doubt}',
-    )
+    value, error = float(f'{sign * measured.value:.3g}'), float(f'{measured.error:.2g}')
+    return Entry(name, value, f'+- {_yaml(error)} {unit}{doubt}')
 
 
 def _unless_tighter(entry: Entry, limits: Limits) -> Entry:
@@ -218,8 +209,5 @@ def _unless_tighter(entry: Entry, limits: Limits) -> Entry:
 def _withdrawn(entry: Entry) -> Entry:
     if entry.value is None:
         return entry
-    return Entry(
-        entry.name,
-        None,
-        f'measured {entry.value:g} {entry.comment.partition(";")[0]}, but prediction did worse with that',
-    )
+    measured = f'{entry.value:g} {entry.comment.partition(";")[0]}'
+    return Entry(entry.name, None, f'measured {measured}, but prediction did worse with that')

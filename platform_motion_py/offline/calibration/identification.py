@@ -1,6 +1,7 @@
 """Fits the dead time, and each axis's limits, lag and gain, to a track and its commands."""
 
 import dataclasses
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -40,19 +41,14 @@ class _Speeds:
 
     def __init__(self, t: Array, travel: Array, asked: Array) -> None:
         self._t, self._asked = 0.5 * (t[1:] + t[:-1]), asked
-        raw, reach = (
-            np.diff(travel) / np.diff(t),
-            max(1, round(SMOOTHING / float(np.median(np.diff(t))) / 2)),
-        )
-        self.smooth = np.median(
-            sliding_window_view(np.pad(raw, reach, mode='reflect'), 2 * reach + 1), axis=1
-        )
+        raw = np.diff(travel) / np.diff(t)
+        reach = max(1, round(SMOOTHING / float(np.median(np.diff(t))) / 2))
+        windows = sliding_window_view(np.pad(raw, reach, mode='reflect'), 2 * reach + 1)
+        self.smooth = np.median(windows, axis=1)
         # Of the smoothed signal: a noisy source shows a steady speed as well as any.
-        apart = self.smooth[:: 2 * reach + 1]
-        self._noise = (
-            float(np.percentile(np.abs(np.diff(apart)), 25)) / 0.45 if len(apart) > 1 else 0.0
-        )
-        self._noise = min(self._noise, float(np.median(np.abs(raw - self.smooth))) * 1.5)
+        changes = np.abs(np.diff(self.smooth[:: 2 * reach + 1]))
+        noise = float(np.percentile(changes, 25)) / 0.45 if len(changes) else 0.0
+        self._noise = min(noise, float(np.median(np.abs(raw - self.smooth))) * 1.5)
         self._reach, self._floor = reach, max(LEAST_MOTION, 4.0 * self._noise)
 
     def top(self, sign: float) -> Measured | None:
@@ -67,28 +63,22 @@ class _Speeds:
             return None
         held = speeds >= 0.97 * top - self._noise
         reached = held.sum() > 3 and np.mean(sign * self._asked[held] > 1.05 * top) > 0.5
-        error = float(
-            np.hypot(
-                self._noise / np.sqrt(max(1.0, near.sum() / (2 * self._reach + 1))),
-                max(0.3 * self._noise, LEAST_DOUBT * top),
-            )
-        )
+        scatter = self._noise / math.sqrt(max(1.0, near.sum() / (2 * self._reach + 1)))
+        error = math.hypot(scatter, max(0.3 * self._noise, LEAST_DOUBT * top))
         return Measured(sign * top, error, bool(reached))
 
     def rates(self) -> list[Measured | None]:
         """Return the highest acceleration and deceleration that were seen, as lower bounds."""
         later = np.interp(self._t + SMOOTHING, self._t, self.smooth)
         change, faster = np.abs(later - self.smooth), np.abs(later) > np.abs(self.smooth)
-        return [
-            Measured(
-                top := float(np.percentile(seen, 98)) / SMOOTHING,
-                float(np.hypot(1.4 * self._noise / SMOOTHING, 0.05 * top)),
-                False,
-            )
-            if len(seen)
-            else None
-            for seen in (change[which & (change > self._floor)] for which in (faster, ~faster))
-        ]
+        clear = change > self._floor
+        return [self._rate(change[clear & faster]), self._rate(change[clear & ~faster])]
+
+    def _rate(self, changes: Array) -> Measured | None:
+        if not len(changes):
+            return None
+        top = float(np.percentile(changes, 98)) / SMOOTHING
+        return Measured(top, math.hypot(1.4 * self._noise / SMOOTHING, 0.05 * top), False)
 
 
 def identify(track: Track, sent: Array, commands: Array) -> tuple[list[AxisFit], Measured | None]:
@@ -99,11 +89,7 @@ def identify(track: Track, sent: Array, commands: Array) -> tuple[list[AxisFit],
     for axis in range(3):
         speeds = _Speeds(t, travel[:, axis], asked[:, axis])
         # A base that is never told to go sideways only skids or rocks that way.
-        moved = (
-            axis != 1
-            or commands[:, 1].any()
-            or (not len(commands) and np.abs(track.twists[:, 1]).max() > 0.0)
-        )
+        moved = axis != 1 or (commands if len(commands) else track.twists)[:, 1].any()
         result = AxisFit(speeds.top(-1.0), speeds.top(1.0)) if moved else AxisFit()
         fits.append(result)
         if result.lowest or result.highest:
@@ -132,21 +118,15 @@ def identify(track: Track, sent: Array, commands: Array) -> tuple[list[AxisFit],
 
 
 def _travel(track: Track) -> tuple[Array, Array, Array]:
-    """Return times at least 40 ms apart, their count of breaks, and the travel in the body frame."""
+    """Return times about 50 ms apart, their count of breaks, and the body frame's travel."""
     (dx, dy, turn), dt = np.diff(track.poses, axis=0).T, np.diff(track.t)
-    step = (
-        (dx + 1j * dy)
-        * np.exp(-1j * (track.poses[:-1, 2] + 0.5 * turn))
-        / np.sinc(turn / (2 * np.pi))
-    )
-    steps = np.where(
-        np.diff(track.breaks)[:, None],
+    chord = (dx + 1j * dy) * np.exp(-1j * (track.poses[:-1, 2] + 0.5 * turn))
+    arc = chord / np.sinc(turn / (2 * np.pi))
+    by_poses, by_twists = (
+        np.column_stack((arc.real, arc.imag, turn)),
         track.twists[1:] * dt[:, None],
-        np.column_stack((step.real, step.imag, turn)),
     )
+    steps = np.where(np.diff(track.breaks)[:, None], by_twists, by_poses)
+    travel = np.vstack((np.zeros(3), np.cumsum(steps, axis=0)))
     every = max(1, round(0.05 / float(np.median(dt))))
-    return (
-        track.t[::every],
-        track.breaks[::every],
-        np.vstack((np.zeros(3), np.cumsum(steps, axis=0)))[::every],
-    )
+    return track.t[::every], track.breaks[::every], travel[::every]

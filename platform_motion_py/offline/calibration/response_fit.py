@@ -37,7 +37,7 @@ class Windows:
         commands: Array,
         tops: Sequence[float],
     ) -> None:
-        """Take the samples, the smoothed `speeds` between them, the commands and the top speeds."""
+        """Take the samples, smoothed `speeds` between them, the commands and the top speeds."""
         starts = np.arange(t[0], t[-1] - _TIMES[-1], SCORED)
         starts = starts[np.interp(starts, t, breaks) == np.interp(starts + _TIMES[-1], t, breaks)]
         edges = np.concatenate(([t[0] - 10.0], sent.clip(t[0] - 10.0, t[-1]), [t[-1] + 10.0]))
@@ -70,12 +70,8 @@ class Windows:
         # A step that is not rate-limited ends at its mean; one that is, half a change past it.
         change = np.diff(velocities, axis=0)
         limited = np.abs(targets - velocities[:-1]) * share > np.abs(change) + 1e-12
-        travel = (
-            np.cumsum(
-                np.vstack((velocities[:1], velocities[1:] - 0.5 * change * limited)), axis=0
-            ).swapaxes(0, 1)
-            * STEP
-        )
+        means = np.vstack((velocities[:1], velocities[1:] - 0.5 * change * limited))
+        travel = np.cumsum(means, axis=0).swapaxes(0, 1) * STEP
         index, windows = self._places.astype(int), np.arange(len(self._starts))
         before, after = travel[:, index, windows], travel[:, index + 1, windows]
         moved = np.diff(before + (self._places - index) * (after - before), axis=1)
@@ -86,7 +82,8 @@ class Windows:
         return np.asarray(np.log(np.abs(self.residuals(candidates)).mean(axis=(1, 2)) + 1e-6))
 
     def _commands(self, starts: Array, delay: float) -> Array:
-        return np.diff(np.interp(_TIMES[:, None] + starts - delay, *self._sent), axis=0) / STEP
+        asked = np.interp(_TIMES[:, None] + starts - delay, *self._sent)
+        return np.asarray(np.diff(asked, axis=0) / STEP)
 
 
 def fit(
@@ -96,26 +93,23 @@ def fit(
 
     With those comes whether its acceleration and its deceleration ever held it back.
     """
-    best = _search(axes)
+    best, places = _search(axes), _places(len(axes))
     for _ in range(30):
         normal, scores = _linearised(axes, best)
         steps = [
             -np.linalg.solve(normal + damping * np.diag(np.diag(normal)), scores.sum(axis=0))
             for damping in (1e-4, 1e-2, 0.1, 1.0, 10.0)
         ]
-        tried = np.array(
-            [best] + [(best + step[_places(len(axes))]).clip(_LOWER, _UPPER) for step in steps]
-        )
-        losses = sum(axis.losses(tried[:, i]) for i, axis in enumerate(axes))
+        tried = np.array([best] + [(best + step[places]).clip(_LOWER, _UPPER) for step in steps])
+        losses = np.sum([axis.losses(tried[:, i]) for i, axis in enumerate(axes)], axis=0)
         best = tried[np.argmin(losses)]
         if np.ptp(np.minimum(losses, losses[0])) < 1e-4:
             break
     normal, scores = _linearised(axes, best, free=True)
     inverse = np.linalg.inv(normal)
     few = 1.0 + 10.0 / len(scores)
-    errors = np.sqrt(few * np.diag(inverse @ scores.T @ scores @ inverse) + np.diag(inverse))[
-        _places(len(axes))
-    ]
+    variances = few * np.diag(inverse @ scores.T @ scores @ inverse) + np.diag(inverse)
+    errors = np.sqrt(variances)[places]
     found = []
     for axis, values, doubts in zip(axes, best, errors, strict=True):
         losses = axis.losses(values + np.log(3.0) * np.vstack((np.zeros(5), np.eye(5)[ACC:])))

@@ -69,10 +69,8 @@ def read(path: Path, topics: Topics) -> Recording:
             present = [connection for connection in reader.connections if connection.msgcount]
             chosen: dict[str, list[Any]] = {}
             for name in 'pose', 'odom', 'cmd', 'imu':
-                taken = [connection for group in chosen.values() for connection in group]
-                if group := _choose(
-                    [c for c in present if c not in taken], name, getattr(topics, name)
-                ):
+                free = [c for c in present if not any(c in group for group in chosen.values())]
+                if group := _choose(free, name, getattr(topics, name)):
                     chosen[name] = group
             streams, notes = _decode(reader, decode, chosen)
     except UserError as error:
@@ -80,12 +78,10 @@ def read(path: Path, topics: Topics) -> Recording:
     except Exception as error:
         # Damage surfaces from rosbags as whatever its storage and codec libraries raise.
         cause = ' '.join(str(error).split())[:200] or type(error).__name__
-        repair = next(
-            (REPAIRS[s] for file in files for s in file.suffixes if s in REPAIRS),
-            '`ros2 bag reindex`',
-        )
+        repairs = [REPAIRS[s] for file in files for s in file.suffixes if s in REPAIRS]
         raise UserError(
-            f'{path}: cannot read this bag ({cause}); if it was cut short, repair a copy with {repair}'
+            f'{path}: cannot read this bag ({cause}); if it was cut short, '
+            f'repair a copy with {repairs[0] if repairs else "`ros2 bag reindex`"}'
         ) from None
     used = {stream.topic for stream in streams.values()}
     unused = {
@@ -171,33 +167,20 @@ def _decode(
     if (count := sum(map(len, times.values())) // 2) < total:
         raise EOFError(f'it lists {total} messages to read, and holds {count}')
 
-    notes = [
-        ', '.join(
-            f'{label} from {chosen[name][0].topic}'
-            for name, label in _LABELS.items()
-            if name in chosen
-        )
-    ]
-    notes[0] += '' if 'cmd' in chosen else ', and no commands'
+    sources = [f'{text} from {chosen[n][0].topic}' for n, text in _LABELS.items() if n in chosen]
+    notes = [', '.join(sources) + ('' if 'cmd' in chosen else ', and no commands')]
     clocks = {name: np.array(pairs, np.int64).reshape(-1, 2).T for name, pairs in times.items()}
     lead, heard = clocks['odom' if 'odom' in chosen else 'pose']
     lead = np.where(lead != 0, lead, heard)
     # A localiser can be seconds late, so only the odometry's lateness tells of another clock.
-    one_clock = abs(np.median(heard - lead)) < (
-        OTHER_CLOCK if 'odom' in chosen else 10 * OTHER_CLOCK
-    )
+    one_clock = abs(np.median(heard - lead)) < OTHER_CLOCK * (1 if 'odom' in chosen else 10)
     if not one_clock:
-        notes.append(
-            "the stamps are not on the recorder's clock; commands are timed to match them"
-        )
-    streams = {}
+        notes.append("the stamps are not on the recorder's clock; commands are timed to match")
+    streams, to_message = {}, functools.partial(_to_message, frames=list(frames))
     for name, (own, arrivals) in clocks.items():
-        stamps = np.where(
-            own != 0, own, arrivals if one_clock else _on_stamp_clock(arrivals, heard, lead)
-        )
-        convert: Convert = (
-            _to_command if name == 'cmd' else functools.partial(_to_message, frames=list(frames))
-        )
+        received = arrivals if one_clock else _on_stamp_clock(arrivals, heard, lead)
+        stamps = np.where(own != 0, own, received)
+        convert: Convert = _to_command if name == 'cmd' else to_message
         latencies = (arrivals - stamps) * 1e-9 if one_clock and own.any() else None
         table = np.frombuffer(rows[name]).reshape(len(stamps), -1)
         streams[name] = Stream(stamps, table, convert, chosen[name][0].topic, latencies)
@@ -209,12 +192,8 @@ def _row(
 ) -> tuple[int, Sequence[float]]:
     """Return a message's stamp, and the numbers that the node would take from it."""
     if kind == ACKERMANN:
-        return ros_layout.stamp_ns(message.header), (
-            1.0,
-            message.drive.speed,
-            message.drive.steering_angle,
-            0.0,
-        )
+        drive = message.drive
+        return ros_layout.stamp_ns(message.header), (1.0, drive.speed, drive.steering_angle, 0.0)
     if kind == TWIST_STAMPED:
         return ros_layout.stamp_ns(message.header), (0.0, *ros_layout.planar_twist(message.twist))
     if kind == TWIST:
@@ -222,14 +201,8 @@ def _row(
     flat = ros_layout.flatten(message)
     m = _FROM_FLAT[stream](flat)
     source = frames.setdefault((m.frame_id, m.child_frame_id), len(frames))
-    return flat.stamp, (
-        source,
-        *m.position,
-        *m.orientation,
-        *m.velocity,
-        *m.rotation_rate,
-        *m.acceleration,
-    )
+    rates = *m.velocity, *m.rotation_rate, *m.acceleration
+    return flat.stamp, (source, *m.position, *m.orientation, *rates)
 
 
 def _to_command(row: list[float]) -> Twist | Steering:

@@ -33,9 +33,7 @@ ANGLE = _spelled(
 )
 _RATE = '/s', '/sec', 'ps', 's', 's-1'
 SPEED = _per_second(LENGTH, *_RATE) | _spelled(('km/h kmh kph', 1 / 3.6), ('mph', 0.44704))
-TURN = _per_second(ANGLE, *_RATE) | _spelled(
-    ('1/s', 1.0), ('dps', math.pi / 180), ('rpm', math.pi / 30)
-)
+TURN = _per_second(ANGLE, *_RATE) | {'1/s': 1.0, 'dps': math.pi / 180, 'rpm': math.pi / 30}
 ACCELERATION = _per_second(LENGTH, '/s2', '/s/s', 'ps2', 's2', 's-2') | {'g': 9.80665}
 
 
@@ -49,7 +47,7 @@ class Column(NamedTuple):
     parse: Callable[[str], float] = float
 
     def heading(self, cell: str) -> tuple[int, str] | None:
-        """If a header's cell names this column, return how remotely, and the unit that it gives."""
+        """If a header's cell names this column, return how remotely, and in what unit."""
         name, *unit = re.split(r'[(\[{]', cell, maxsplit=1)
         name = plain(name)
         for rank, spelling in enumerate(map(plain, (self.name, *self.aliases.split()))):

@@ -38,20 +38,14 @@ def check_outputs(
     for out in filter(None, outputs):
         target = out.resolve()
         stem, suffix = target.stem.lower(), target.suffix.lower()
-        usual = suffix in folders.SUFFIXES and any(
-            stem in stems for stems in folders.STEMS.values()
-        )
-        part = (
-            (usual and (recording == folder or target.exists()))
-            or suffix in BAG_SUFFIXES
-            or target.name == 'metadata.yaml'
-        )
+        text = suffix in folders.SUFFIXES and any(stem in s for s in folders.STEMS.values())
+        bag = suffix in BAG_SUFFIXES or target.name == 'metadata.yaml'
+        part = bag or (text and (recording == folder or target.exists()))
         if part and folder and target.parent == folder.resolve():
             raise UserError(f'{out} is part of the recording: choose another output')
         for path in taken:
-            if target == path.resolve() or (
-                out.is_file() and path.is_file() and out.samefile(path)
-            ):
+            linked = out.is_file() and path.is_file() and out.samefile(path)
+            if linked or target == path.resolve():
                 raise UserError(f'{out} is an input, or another output: choose another output')
         taken.append(out)
 
@@ -66,7 +60,8 @@ def _read(path: Path, topics: Topics) -> Recording:
             return folders.read(path, topics)
         if len(files) > 1:
             raise UserError(
-                f'{path}: it has {len(files)} bag files and no metadata.yaml: name one of them, or repair it with `ros2 bag reindex`'
+                f'{path}: it has {len(files)} bag files and no metadata.yaml: '
+                'name one of them, or repair it with `ros2 bag reindex`'
             )
         return _read_bag(files[0], topics)
     if not path.stat().st_size:
@@ -76,13 +71,10 @@ def _read(path: Path, topics: Topics) -> Recording:
     if path.name == 'metadata.yaml' or path.suffix.lower() in BAG_SUFFIXES:
         return _read_bag(path.parent if path.name == 'metadata.yaml' else path, topics)
     if path.suffix.lower() not in folders.SUFFIXES:
-        raise UserError(
-            f'{path}: a recording is a folder, or one of {", ".join(folders.SUFFIXES + BAG_SUFFIXES)}'
-        )
+        kinds = ', '.join(folders.SUFFIXES + BAG_SUFFIXES)
+        raise UserError(f'{path}: a recording is a folder, or one of {kinds}')
     if topics.imu or (topics.pose and topics.pose != path.stem):
-        raise UserError(
-            f'{path}: it holds one trajectory; for more topics, give a folder or a bag'
-        )
+        raise UserError(f'{path}: it holds one trajectory; for more, give a folder or a bag')
     if polysync.is_export(path):
         return polysync.read(path)
     alone = topics.odom == '' or topics.pose or path.suffix.lower() in ('.tum', '.txt')
@@ -110,18 +102,18 @@ def _checked(recording: Recording, path: Path) -> Recording:
         )
     notes, lead = list(recording.notes), streams[recording.late]
     for name, stream in sorted(streams.items(), key=lambda item: item[1] is not lead):
-        count, distinct = len(stream.stamps), len(np.unique(stream.stamps))
+        stamps = np.sort(stream.stamps)
+        count, distinct = len(stamps), 1 + np.count_nonzero(np.diff(stamps))
         if not count:
             raise UserError(f'{path}: it is empty: there is no {_NAMES[name]} in it')
         if name != 'cmd' and count > 3 and distinct <= count / 4 and not stream.topic:
             raise UserError(
-                f'{path}: {count} samples have only {distinct} different times; has a spreadsheet rounded them?'
+                f'{path}: {count} samples have only {distinct} different times; '
+                'has a spreadsheet rounded them?'
             )
-        if (
-            stream.stamps.max() < lead.stamps.min() - 10**9
-            or stream.stamps.min() > lead.stamps.max()
-        ):
+        if stamps[-1] < lead.stamps.min() - 10**9 or stamps[0] > lead.stamps.max():
             notes.append(
-                f'no {_NAMES[name]} falls within the time of the {_NAMES[recording.late]}; are they on one clock?'
+                f'no {_NAMES[name]} falls within the time of the {_NAMES[recording.late]}; '
+                'are they on one clock?'
             )
     return dataclasses.replace(recording, streams=streams, notes=tuple(notes))

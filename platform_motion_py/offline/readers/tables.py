@@ -52,9 +52,8 @@ def read_table(path: Path, columns: Sequence[Column], headless: str = '') -> dic
             layout = _find_header(top, columns, headless.split())
             layout, factors = _read_units(top, layout)
             values = array.array('d')
-            for row in progress(
-                _rows(itertools.chain(top[layout.line :], lines), layout), 'reading'
-            ):
+            rows = _rows(itertools.chain(top[layout.line :], lines), layout)
+            for row in progress(rows, 'reading'):
                 values.extend(row)
     except OSError as error:
         raise UserError(f'{path}: {error.strerror}') from None
@@ -119,25 +118,21 @@ def _match(
 
 def _read_units(top: list[str], layout: _Layout) -> tuple[_Layout, list[float]]:
     """Return the layout past any row of units, and each column's factor."""
-    units = [unit for _, _, unit in layout.found]
+    columns, places, units = map(list, zip(*layout.found, strict=True))
     below = next(
         (i for i in range(layout.line, len(top)) if top[i].strip(f'{SEPARATORS}\n')), layout.line
     )
     for index in layout.line - 2, below:
         cells = _split(top[index], layout.separator) if 0 <= index < len(top) else []
-        given = [plain(cells[i]) if i < len(cells) else '' for _, i, _ in layout.found]
-        known = sum(
-            unit in column.units for (column, _, _), unit in zip(layout.found, given, strict=True)
-        )
+        given = [plain(cells[i]) if i < len(cells) else '' for i in places]
+        known = sum(unit in own.units for own, unit in zip(columns, given, strict=True))
         if known > 1 or 0 < known == sum(map(bool, given)):
-            for (column, _, unit), other in zip(layout.found, given, strict=True):
+            for column, unit, other in zip(columns, units, given, strict=True):
                 if unit and other and column.factor(unit) != column.factor(other):
                     raise UserError(f'{column.name} is given in both {unit} and {other}')
             units = [unit or other for unit, other in zip(units, given, strict=True)]
             layout = layout._replace(line=max(layout.line, index + 1))
-    return layout, [
-        column.factor(unit) for (column, _, _), unit in zip(layout.found, units, strict=True)
-    ]
+    return layout, [column.factor(unit) for column, unit in zip(columns, units, strict=True)]
 
 
 def _rows(lines: Iterable[str], layout: _Layout) -> Iterator[list[float]]:

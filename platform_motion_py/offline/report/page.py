@@ -24,11 +24,8 @@ pre { background: #f3f3f3; padding: .6rem; white-space: pre-wrap; overflow-wrap:
 
 def page(name: str, setup: Setup, evaluation: Evaluation) -> str:
     """Return the report on the recording called `name`."""
-    latency, recording, verdict = (
-        evaluation.latency,
-        setup.recording,
-        evaluation.summary['verdict'],
-    )
+    latency, recording = evaluation.latency, setup.recording
+    verdict = evaluation.summary['verdict']
     figures = {
         f'Track, at a latency of {latency:g} s': plots.track(evaluation, setup.settings.model),
         'Error against latency': plots.error_against_latency(evaluation),

@@ -14,6 +14,8 @@ from .summary import label
 MAX_POINTS = 4000  # in a line; more would not show
 CLOSE_UP = 0.6  # s on each side of the worst moment
 STILL = 0.02  # m/s or rad/s; an axis that stays under this gets no panel
+AXES = 'vx (m/s)', 'vy (m/s)', 'yaw rate (rad/s)'
+ACCENT = '#d55e00'
 COLOURS = {
     'no_prediction': '#888888',
     'straight_step': '#cc79a7',
@@ -27,56 +29,31 @@ COLOURS = {
 def track(evaluation: Evaluation, model: str) -> Figure:
     """Draw the late, predicted and true tracks, and a close-up where they differ most."""
     (path, poses, _), latency = evaluation.outcomes[evaluation.latency], evaluation.latency
-    true, predicted = (
-        path.at(path.t + latency),
-        poses.get(model, poses.get('composition', path.poses)),
-    )
+    true = path.at(path.t + latency)
+    predicted = poses.get(model, poses.get('composition', path.poses))
     scored = path.unbroken(latency) & (path.t > WARM_UP) & (path.t + latency <= path.t[-1])
-    worst = int(
-        np.argmax(
-            scored * sum(np.hypot(*(other - true)[:, :2].T) for other in (path.poses, predicted))
-        )
-    )
-    near = (np.abs(path.t - path.t[worst]) <= max(CLOSE_UP, latency)) & (
-        path.breaks == path.breaks[worst]
-    )
+    apart = np.hypot(*(path.poses - true)[:, :2].T) + np.hypot(*(predicted - true)[:, :2].T)
+    worst = int(np.argmax(scored * apart))
+    near = np.abs(path.t - path.t[worst]) <= max(CLOSE_UP, latency)
+    near &= path.breaks == path.breaks[worst]
     figure = Figure((9, 4.8), constrained_layout=True)
     whole, close = figure.subplots(1, 2)
     for name, rows, colour, width in (
-        ('late', path.poses, COLOURS['no_prediction'], 5.0),
-        ('true', true, 'black', 2.0),
-        ('predicted', predicted, COLOURS['kinematic'], 1.0),
+        ('late', path.poses, '#bbbbbb', 5.0),
+        ('true', true, 'black', 2.5),
+        ('predicted', predicted, COLOURS['adaptive'], 1.0),
     ):
-        whole.plot(
-            *_thinned(rows)[:, :2].T,
-            color=colour,
-            linewidth=0.7 * width,
-            alpha=0.5 if name == 'late' else 1.0,
-            label=name,
-        )
-        close.plot(
-            *rows[near, :2].T, color=colour, linewidth=width, alpha=0.5 if name == 'late' else 1.0
-        )
+        whole.plot(*_thinned(rows)[:, :2].T, color=colour, linewidth=0.7 * width, label=name)
+        close.plot(*rows[near, :2].T, color=colour, linewidth=width)
         x, y, theta = rows[worst]
-        close.plot(
-            x,
-            y,
-            marker=(3, 0, np.degrees(theta) - 90.0),
-            markersize=9 + 2 * width,
-            color=colour,
-            markeredgecolor='white',
-        )
-    whole.plot(
-        *true[worst, :2], 'o', markersize=18, fillstyle='none', color='#d55e00', label='close-up'
-    )
-    close.set_title(
-        f'Where each puts the robot at {path.t[worst] + latency:.1f} s', fontsize='medium'
-    )
+        arrow = 3, 0, np.degrees(theta) - 90.0
+        close.plot(x, y, marker=arrow, ms=9 + 2 * width, color=colour, mec='white', zorder=3)
+    whole.plot(*true[worst, :2], 'o', ms=14, fillstyle='none', color=ACCENT, label='close-up')
+    moment = path.t[worst] + latency
+    close.set_title(f'Where each puts the robot at {moment:.1f} s', fontsize='medium')
     for axes in whole, close:
         _as_map(axes)
-    whole.legend(
-        loc='lower center', bbox_to_anchor=(0.5, 1.0), ncol=4, frameon=False, columnspacing=1.0
-    )
+    _legend_above(whole)
     return figure
 
 
@@ -114,7 +91,7 @@ def error_over_time(evaluation: Evaluation) -> Figure:
                 axes.semilogy(t, rms, color=COLOURS[method], linewidth=1, label=label(method))
     both[0].set(ylabel='position error (mm)')
     both[1].set(ylabel='yaw error (mrad)', xlabel='time (s)')
-    both[0].legend(loc='lower center', bbox_to_anchor=(0.5, 1.0), ncol=5, frameon=False)
+    _legend_above(both[0])
     return figure
 
 
@@ -126,40 +103,23 @@ def velocities(evaluation: Evaluation, recording: Recording) -> Figure:
         sent = _thinned((commands.stamps + recording.shift - path.start) * 1e-9)
         given = map(commands.convert, _thinned(commands.rows).tolist())
         # A steering angle is no yaw rate, so of a car's command only the speed is drawn.
-        asked = np.array(
-            [
-                c if isinstance(c, Twist) else (c.speed, np.nan, np.nan)
-                for c in given
-                if isinstance(c, tuple)
-            ]
-        )
-    moves = (np.percentile(np.abs(twists), 99, axis=0) > STILL) | (np.abs(asked) > STILL).any(
-        axis=0
-    )
-    names = [
-        (i, name)
-        for i, name in enumerate(('vx (m/s)', 'vy (m/s)', 'yaw rate (rad/s)'))
-        if moves[i]
-    ] or [(0, 'vx (m/s)')]
+        tuples = (c for c in given if isinstance(c, tuple))
+        asked = np.array([c if isinstance(c, Twist) else (c[0], np.nan, np.nan) for c in tuples])
+    moves = np.percentile(np.abs(twists), 99, axis=0) > STILL
+    moves |= (np.abs(asked) > STILL).any(axis=0)
+    names = [(axis, name) for axis, name in enumerate(AXES) if moves[axis]] or [(0, AXES[0])]
     figure = Figure((9, 0.6 + 1.8 * len(names)), constrained_layout=True)
     every = figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]
     for axes, (axis, name) in zip(every, names, strict=True):
         measured = twists[:, axis]
         axes.plot(t, measured, color=COLOURS['adaptive'], linewidth=0.8, label='measured')
         if len(sent):
-            axes.step(
-                sent,
-                asked[:, axis],
-                where='post',
-                color='#d55e00',
-                linewidth=0.8,
-                label='commanded',
-            )
+            axes.step(sent, asked[:, axis], where='post', color=ACCENT, lw=0.8, label='commanded')
         # Scaled to what was measured, so that one wild command does not flatten the rest.
         margin = 0.4 * np.ptp(measured) + 0.01
         axes.set(ylabel=name, ylim=(measured.min() - margin, measured.max() + margin))
     every[-1].set(xlabel='time (s)', xlim=(0.0, t[-1]))
-    every[0].legend(loc='lower center', bbox_to_anchor=(0.5, 1.0), ncol=2, frameon=False)
+    _legend_above(every[0])
     return figure
 
 
@@ -178,8 +138,14 @@ def live(truth: Track, errors: dict[str, Array]) -> Figure:
             axes.plot(t, column * 1e3, color=colour, linewidth=1, label=name)
     position.set(ylabel='position error (mm)')
     yaw.set(ylabel='yaw error (mrad)', xlabel='time (s)')
-    position.legend(loc='lower center', bbox_to_anchor=(0.5, 1.0), ncol=3, frameon=False)
+    _legend_above(position)
     return figure
+
+
+def _legend_above(axes: Axes) -> None:
+    axes.legend(
+        loc='lower center', bbox_to_anchor=(0.5, 1.0), ncol=5, frameon=False, columnspacing=1.0
+    )
 
 
 def _as_map(axes: Axes) -> None:

@@ -1,17 +1,20 @@
 """An evaluation in a few plain sentences, and the launch line that goes with it."""
 
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core import NOT_AVAILABLE, PlatformMotionMessage, Settings
 from ...core.inputs.commands import Steering
+from ...core.spatial.history import Array
 from ..analysis.evaluation import STREAMS, Evaluation, measured_latency
 from ..analysis.replay import Setup
 from ..analysis.scoring import statistics
 
 NOTICEABLE = 0.005  # m or rad; a smaller gain is lost in what a controller or a costmap resolves
 SHARE = 0.1  # of the error; a smaller gain is not worth another node
+LEAST_LOOKAHEAD = 0.02  # s; less than a tick is not worth advising
 
 
 class Verdict(NamedTuple):
@@ -23,68 +26,66 @@ class Verdict(NamedTuple):
 
 
 def judge(setup: Setup, evaluation: Evaluation, params: Path | None) -> Verdict:
-    """Judge by the model in the settings, at the latency that is nearest to the recording's own."""
+    """Judge by the model in the settings, at the latency nearest to the recording's own."""
     facts, latency = evaluation.summary['recording'], evaluation.latency
-    errors = evaluation.outcomes[latency].errors
+    errors, model = evaluation.outcomes[latency].errors, setup.settings.model
     localised, late = 'composition' in errors, STREAMS[setup.recording.late]
-    today, ours = (
-        (figures['position_rms_m'], figures['yaw_rms_rad'])
-        for figures in (
-            statistics(errors['composition' if localised else 'no_prediction']),
-            statistics(
-                errors[setup.settings.model if setup.settings.model in errors else 'composition']
-            ),
-        )
-    )
-    known, measured = facts['latency_s'] is not None, measured_latency(setup.recording) == latency
-    sentences = [
-        _lateness(facts)
-        if known
-        else f'This recording does not say how late its {late} is; a bag recorded where the controller runs would.',
-        'That leaves the robot' if measured else f'At {latency * 1e3:.0f} ms, the robot would be',
-    ]
-    sentences[-1] += (
-        f' {_distance(today)} off (RMS){", with TF adding the odometry since" * localised}.'
-    )
-    sentences.append(
-        f'With this node it {"is" if measured else "would be"} {_distance(ours)} off.'
-    )
-    gains = [
-        before - after > max(NOTICEABLE, SHARE * before)
-        for before, after in zip(today, ours, strict=True)
-    ]
-    losses = [
-        after - before > max(NOTICEABLE, SHARE * before)
-        for before, after in zip(today, ours, strict=True)
-    ]
-    worthwhile = any(gains) and not any(losses)
-    if worthwhile:
-        sentences.append(
-            f'It is worth running{"" if measured else f", if the {late} is that late"}.'
-        )
+    today = _rms(errors['composition' if localised else 'no_prediction'])
+    ours = _rms(errors[model if model in errors else 'composition'])
+    margins = [(a - b) / max(NOTICEABLE, SHARE * a) for a, b in zip(today, ours, strict=True)]
+    worthwhile = max(margins) > 1.0 and min(margins) >= -1.0
+
+    if measured := measured_latency(setup.recording) == latency:
+        opening, verb = 'That leaves the robot', 'is'
     else:
-        sentences.append(
-            'It would not help here: it is not worth running, unless you need to look ahead or the robot drives harder than this.'
+        opening, verb = f'At {latency * 1e3:.0f} ms, the robot would be', 'would be'
+    composed = ', with TF adding the odometry since' if localised else ''
+    if worthwhile:
+        answer = f'It is worth running{"" if measured else f", if the {late} is that late"}.'
+    else:
+        answer = (
+            'It would not help here: it is not worth running, unless you need to look ahead '
+            'or the robot drives harder than this.'
         )
-    if (advised := facts['advised_lookahead_s']) and advised >= 0.02:
-        sentences.append(
-            f'The base starts to answer a command after {facts["command_delay_s"]:.2f} s, with a lag of '
-            f'{facts["command_lag_s"]:.2f} s: if your controller weaves, add lookahead:={advised:.2f}; if it cuts corners, do not.'
-        )
-    if facts['unused_topics']:
-        sentences.append(
-            f'The recording also has inputs that were not used: try {", or ".join(facts["unused_topics"][:4])}.'
-        )
+    sentences = [
+        _lateness(facts, late),
+        f'{opening} {_distance(today)} off (RMS){composed}.',
+        f'With this node it {verb} {_distance(ours)} off.',
+        answer,
+        *_advice(facts),
+    ]
     return Verdict(worthwhile, sentences, _launch_line(setup, params))
 
 
-def _lateness(facts: dict[str, Any]) -> str:
+def _rms(errors: Array) -> tuple[float, float]:
+    figures = statistics(errors)
+    return figures['position_rms_m'], figures['yaw_rms_rad']
+
+
+def _lateness(facts: dict[str, Any], late: str) -> str:
+    if facts['latency_s'] is None:
+        return (
+            f'This recording does not say how late its {late} is; '
+            'a bag recorded where the controller runs would.'
+        )
     parts = [
-        f'the {label} {"are" if label == "commands" else "is"} {late["median"] * 1e3:.0f} ms late (95 %: {late["p95"] * 1e3:.0f} ms)'
+        f'the {label} {"are" if label == "commands" else "is"} '
+        f'{round(figures["median"] * 1e3)} ms late (95 %: {round(figures["p95"] * 1e3)} ms)'
         for label in STREAMS.values()
-        if facts[label] and (late := facts[label]['latency_s'])
+        if facts[label] and (figures := facts[label]['latency_s'])
     ]
     return f'In this recording {", ".join(parts)}.'
+
+
+def _advice(facts: dict[str, Any]) -> Iterator[str]:
+    if (advised := facts['advised_lookahead_s']) and advised >= LEAST_LOOKAHEAD:
+        yield (
+            f'The base starts to answer a command after {facts["command_delay_s"]:.2f} s, '
+            f'with a lag of {facts["command_lag_s"]:.2f} s: if your controller weaves, '
+            f'add lookahead:={advised:.2f}; if it cuts corners, do not.'
+        )
+    if unused := facts['unused_topics']:
+        yield f'The recording also has inputs that were not used: try {", or ".join(unused[:4])}.'
 
 
 def _distance(errors: tuple[float, float]) -> str:
@@ -96,21 +97,16 @@ def _launch_line(setup: Setup, params: Path | None) -> str:
     arguments: dict[str, object] = {'params_file': params and params.resolve()}
     for name, stream in streams.items():
         arguments[f'{"cmd_vel" if name == "cmd" else name}_topic'] = stream.topic
-    if (
-        isinstance(first, PlatformMotionMessage)
-        and first.latitude != NOT_AVAILABLE == first.position[0]
-    ):
+    located = isinstance(first, PlatformMotionMessage) and first
+    if located and located.latitude != NOT_AVAILABLE == located.position[0]:
         arguments['input'] = 'ins'
     elif first is None:
         arguments['input'] = 'pose'
     arguments['use_pose'] = first and 'pose' in streams and 'true'
     arguments['use_imu'] = 'imu' in streams and 'true'
-    arguments['wheelbase'] = (
-        isinstance(setup.recording.first('cmd'), Steering) and setup.settings.wheelbase
-    )
+    if isinstance(setup.recording.first('cmd'), Steering):
+        arguments['wheelbase'] = setup.settings.wheelbase
     arguments['model'] = setup.settings.model != Settings().model and setup.settings.model
     arguments['learned_file'] = setup.learned and setup.learned.resolve()
     words = [f'{name}:={value}' for name, value in arguments.items() if value]
-    return shlex.join(
-        ['ros2', 'launch', 'platform_motion_py', 'platform_motion.launch.py', *words]
-    )
+    return f'ros2 launch platform_motion_py platform_motion.launch.py {shlex.join(words)}'.strip()

@@ -89,7 +89,8 @@ def test_help_has_an_example(run, command):
 
 def test_the_offline_commands_import_no_ros():
     code = (
-        'import sys; import platform_motion_py.offline.cli, platform_motion_py.offline.readers.bags; '
+        'import sys; import platform_motion_py.offline.cli; '
+        'import platform_motion_py.offline.readers.bags; '
         'import platform_motion_py.offline.report.page; '
         "sys.exit([m for m in sys.modules if m == 'rclpy' or m.endswith('_msgs')] or None)"
     )
