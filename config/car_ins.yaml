@@ -3,6 +3,8 @@
   ros__parameters:
     input: ins            # read fix, imu and velocity in place of odom; outputs are in map
     # datum: [37.7210, -122.4723, 30.0]  # latitude, longitude, altitude of the origin of map
+    # antenna_offset: [1.2, 0.0, 1.5]    # m forward, left and up from the base
+    # imu_rotation: [0.0, 0.0, 1.5708]   # roll, pitch and yaw of the imu on the base, rad
     twist_frame: body     # world if velocity is east and north, as many receivers report it
     odom_timeout: 1.0     # s for which a lost fix is ridden out
     rate: 100.0           # Hz

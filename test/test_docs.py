@@ -1,9 +1,11 @@
 """The docs, held to the code."""
 
+import ast
 import json
 import re
 
 import pytest
+import yaml
 
 from platform_motion_py.core.config.limits import LIMIT_SPECS
 from platform_motion_py.core.config.settings import SETTING_SPECS
@@ -22,27 +24,88 @@ def parameter_table():
     return '\n'.join(lines)
 
 
+def source_nodes(pattern='**/*.py'):
+    for path in (ROOT / 'platform_motion_py').glob(pattern):
+        yield from ast.walk(ast.parse(path.read_text('utf-8')))
+
+
+def wording(node):
+    """Return the text of a string in the source, with an ellipsis for whatever is not literal."""
+    if isinstance(node, ast.JoinedStr):
+        return ''.join(map(wording, node.values))
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else '…'
+
+
+def listed_under(heading):
+    """Return what is quoted in the troubleshooting tables' first columns of this heading."""
+    page = (ROOT / 'docs/troubleshooting.md').read_text('utf-8')
+    rows = ''.join(re.findall(rf'^\| {heading} \|.*\n((?:\|.*\n)+)', page, re.MULTILINE))
+    return set(re.findall('`([^`]+)`', ' '.join(row.split('|')[1] for row in rows.splitlines())))
+
+
+def anchors(page):
+    headings = re.findall('^#+ (.*)', page.read_text('utf-8'), re.MULTILINE)
+    return {re.sub(r'[^\w -]', '', heading).lower().replace(' ', '-') for heading in headings}
+
+
 def test_the_parameter_table_is_the_one_in_the_code():
     table = parameter_table()
-    assert f'\n{table}\n\n' in (ROOT / 'docs/node.md').read_text(), f'It should be:\n{table}'
+    assert f'\n{table}\n\n' in (ROOT / 'docs/node.md').read_text('utf-8'), (
+        f'It should be:\n{table}'
+    )
 
 
-def test_every_reason_for_a_fault_is_in_the_troubleshooting_table():
-    source = ''.join(path.read_text() for path in ROOT.glob('platform_motion_py/core/*.py'))
-    reasons = set(re.findall(r"((?:dropped|mended): [^']+|\w+ \w+ followed)'", source))
-    page = (ROOT / 'docs/troubleshooting.md').read_text()
-    assert len(reasons) > 10
-    assert [reason for reason in reasons if f'`{reason}`' not in page] == []
+def test_the_counters_in_troubleshooting_are_those_in_the_source():
+    counters = set()
+    for node in source_nodes():
+        if isinstance(node, ast.Call) and node.args:
+            called, reason = ast.unparse(node.func), wording(node.args[0])
+            if called == 'BadInput':
+                counters.add(f'dropped: {reason}')
+            elif called.endswith('faults.note'):
+                counters.add(re.sub('^.* (?=mended: )', '', reason))
+    assert {'dropped: too old', 'mended: no stamp', 'clock jump followed'} <= counters
+    assert listed_under('Counter') == counters
+
+
+def test_the_messages_in_troubleshooting_are_worded_as_in_the_source():
+    said = '\n'.join(map(wording, source_nodes()))
+    messages = listed_under('Message')
+    assert len(messages) > 20
+    patterns = {text: '.*'.join(map(re.escape, text.split('…'))) for text in messages}
+    assert [text for text, pattern in patterns.items() if not re.search(pattern, said)] == []
+
+
+def test_every_value_in_the_diagnostics_is_explained():
+    keys = {wording(node).removeprefix('…') for node in source_nodes('ros/diagnostics.py')}
+    with_units = {key for key in keys if re.fullmatch(r'\w[\w ]* \((s|Hz|m|rad|deg)\)', key)}
+    assert 'output rate (Hz)' in with_units
+    assert with_units <= listed_under('Value')
 
 
 @pytest.mark.parametrize('page', PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r'\]\((?!https:)([^)#]+)', page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    broken = []
+    for target, anchor in re.findall(
+        r'\]\((?!https:)([^)#]*)#?([^)]*)\)', page.read_text('utf-8')
+    ):
+        path = page.parent / target if target else page
+        if not path.exists() or (anchor and anchor not in anchors(path)):
+            broken.append(f'{target}#{anchor}')
+    assert broken == []
+
+
+def test_the_nav2_overlay_names_the_frame_that_the_recipe_publishes():
+    overlay = yaml.safe_load((ROOT / 'config/nav2/overlay.yaml').read_text('utf-8'))
+    (frame,) = re.findall(r'predicted_frame:=(\w+)', (ROOT / 'docs/nav2.md').read_text('utf-8'))
+    for node in overlay['local_costmap']['local_costmap'], overlay['behavior_server']:
+        assert node['ros__parameters']['robot_base_frame'] == frame
 
 
 def test_the_predictor_example_runs():
-    example = re.search(r'```python\n(.*?)```', (ROOT / 'docs/api.md').read_text(), re.DOTALL)
+    example = re.search(
+        r'```python\n(.*?)```', (ROOT / 'docs/api.md').read_text('utf-8'), re.DOTALL
+    )
     names = {}
     exec(example[1], names)
     assert names['prediction'].stamp == 10_200_000_000

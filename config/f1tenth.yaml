@@ -1,0 +1,17 @@
+# An F1TENTH car: steering commands, wheel odometry, a particle filter and an IMU.
+# docs/recipes.md has the launch line. The limits are examples: `platform_motion calibrate` finds
+# those of your own car.
+/**:  # Any node name, in any namespace.
+  ros__parameters:
+    cmd_vel_type: ackermann  # needs ackermann_msgs
+    wheelbase: 0.32       # m
+    use_pose: true        # the particle filter; the result is predicted/map_pose
+    use_imu: true         # mounted any way round
+    rate: 100.0           # Hz
+
+    min_vel_x: -2.0       # m/s; reverse
+    max_vel_x: 6.0        # m/s
+    max_vel_theta: 5.0    # rad/s
+    acc_lim_x: 3.0        # m/s^2
+    decel_lim_x: -5.0
+    acc_lim_theta: 10.0   # rad/s^2
