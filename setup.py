@@ -17,6 +17,7 @@ setup(
         ('share/ament_index/resource_index/packages', [f'resource/{NAME}']),
         (f'share/{NAME}', ['package.xml']),
         (f'share/{NAME}/config', glob('config/*.yaml')),
+        (f'share/{NAME}/config/nav2', glob('config/nav2/*.yaml')),
         (f'share/{NAME}/launch', glob('launch/*.launch.py')),
     ],
     python_requires='>=3.10',

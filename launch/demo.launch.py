@@ -1,6 +1,6 @@
 """Starts the node beside a simulated base, until interrupted.
 
-The simulation publishes /odom, /pose, /imu and /cmd_vel, so keep it off the domain of a real robot.
+The simulation publishes /odom, /pose, /imu and /cmd_vel, so keep it off a real robot's domain.
 """
 
 from launch import LaunchDescription

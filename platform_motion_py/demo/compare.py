@@ -52,9 +52,8 @@ def main(stopped: Callable[[], bool]) -> None:
         )
         figure.savefig(file.buffer, format='png', dpi=130)
     print(*lines, sep='\n')
-    print(
-        f'{"Error of the pose":24}{"position RMS (mm)":>18}{"95 %":>9}{"yaw RMS (mrad)":>17}{"95 %":>9}'
-    )
+    titles = 'Error of the pose', 'position RMS (mm)', '95 %', 'yaw RMS (mrad)', '95 %'
+    print('{:24}{:>18}{:>9}{:>17}{:>9}'.format(*titles))
     for name, values in errors.items():
         figures = (value * 1e3 for value in statistics(values).values())
         print('{:24}{:18.2f}{:9.2f}{:17.2f}{:9.2f}'.format(name, *figures))
@@ -81,14 +80,8 @@ def _steer(
     commands = steering.following(
         steering.PurePursuit(), lambda _: Pose(*heard[-1][1:]) if heard else None
     )
-    parameters += (
-        '-p',
-        'use_pose:=true',
-        '-p',
-        f'rate:={STEERING_RATE}',
-        '-p',
-        f'odom_timeout:={options.latency + options.jitter + 1.0}',
-    )
+    timeout = min(options.latency + options.jitter + 1.0, MAX_TIMEOUT)
+    parameters += _arguments(use_pose=True, rate=STEERING_RATE, odom_timeout=timeout)
     live.run(
         Script(options, lambda: simulated(base, commands, SENSORS), ('odom', 'cmd_vel', 'pose')),
         parameters,
@@ -120,14 +113,8 @@ def _follow(
     """Play a recording to the node, and compare that with its replay offline."""
     script, (settings, limits) = Script.from_options(options), read_parameters(options.params)
     timeout = min(settings.odom_timeout + options.latency + options.jitter, MAX_TIMEOUT)
-    parameters += (
-        '-p',
-        f'input:={"ins" if "fix" in script.topics else "odometry"}',
-        '-p',
-        f'rate:={RECORDING_RATE}',
-        '-p',
-        f'odom_timeout:={timeout}',
-    )
+    source = 'ins' if 'fix' in script.topics else 'odometry'
+    parameters += _arguments(input=source, rate=RECORDING_RATE, odom_timeout=timeout)
     rows: live.Rows = []
     live.run(script, parameters, stopped, rows, [])
     survey = Survey(
@@ -148,6 +135,10 @@ def _follow(
         'offline replay': odometry.errors(due[heard], replayed[heard, 0, 0]),
     }
     return errors, plots.live(odometry, errors), ['']
+
+
+def _arguments(**parameters: object) -> list[str]:
+    return [word for name, value in parameters.items() for word in ('-p', f'{name}:={value}')]
 
 
 def _split(rows: live.Rows, start: int) -> tuple[Array, Array]:

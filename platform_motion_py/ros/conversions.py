@@ -75,7 +75,7 @@ def from_nav_sat_fix(fix: NavSatFix) -> PlatformMotionMessage:
     """Return latitude and longitude in radians, and altitude; the frame is the child frame."""
     message = _stamped(fix.header)
     message.child_frame_id = fix.header.frame_id
-    # Numbers beside "no fix" or "unknown" are stale or zero, unless a NaN shows which of them is missing.
+    # Numbers beside "no fix" or "unknown" are stale or zero, unless a NaN shows which is missing.
     place = [math.radians(fix.latitude), math.radians(fix.longitude), fix.altitude]
     if fix.status.status >= NavSatStatus.STATUS_FIX or math.isnan(place[0] + place[1]):
         message.latitude, message.longitude, message.altitude = _from_nan(place)

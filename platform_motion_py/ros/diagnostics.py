@@ -102,10 +102,8 @@ class Diagnostics:
             # A localiser may be silent at rest. The predictor knows when that is suspect.
             silent = stream is None or (name == 'imu' and not stream.rate)
             if subscription and silent and subscription.topic not in self._inputs.needed:
-                warnings.setdefault(
-                    name,
-                    f'no usable {name} is arriving: check that {subscription.topic} is published, or remap it',
-                )
+                remedy = f'check that {subscription.topic} is published, or remap it'
+                warnings.setdefault(name, f'no usable {name} is arriving: {remedy}')
         if status.disagreement:
             warnings['disagreement'] = status.disagreement
         for name, value in status.exceeded.items():

@@ -25,11 +25,8 @@ class LearnedFile:
     def __init__(self, node: Node, predictor: Predictor, path: str) -> None:
         """Load the file, if there is one; raise ParameterError if the path can never be one."""
         self.warning: str | None = None  # set while nothing can be saved
-        self._path, self._predictor, self._logger = (
-            Path(path).expanduser(),
-            predictor,
-            node.get_logger(),
-        )
+        self._path = Path(path).expanduser()
+        self._predictor, self._logger = predictor, node.get_logger()
         self._writer: threading.Thread | None = None
         self._protected = False
         if os.path.exists(self._path):
@@ -58,10 +55,14 @@ class LearnedFile:
                 self._path.rename(aside)
             except OSError as refusal:
                 self._protected = True
-                self.warning = f'learned_file {error}; it cannot be set aside ({refusal.strerror}), so nothing is saved'
+                self.warning = (
+                    f'learned_file {error}; it cannot be set aside ({refusal.strerror}), '
+                    'so nothing is saved'
+                )
             else:
                 self._logger.warning(
-                    f'learned_file {error}; it is set aside as {aside.name}, and learning starts afresh'
+                    f'learned_file {error}; it is set aside as {aside.name}, '
+                    'and learning starts afresh'
                 )
         else:
             self._logger.info(f'Loaded what was learned from {self._path}')

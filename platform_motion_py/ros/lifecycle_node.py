@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from lifecycle_msgs.srv import ChangeState
 from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
 
 from ..core import ParameterError
@@ -17,6 +18,9 @@ class PlatformMotionLifecycleNode(LifecycleNode):
         """Take rclpy's options for a node; raise ParameterError for an invalid parameter."""
         super().__init__('platform_motion', **NODE_OPTIONS | options)
         self._wiring = Wiring(self)
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = _refusing(service.callback)
 
     def on_configure(self, state: State) -> TransitionCallbackReturn:
         """Load what was learned, and subscribe."""
@@ -49,6 +53,18 @@ class PlatformMotionLifecycleNode(LifecycleNode):
         """Save what was learned first."""
         self._wiring.disconnect()
         super().destroy_node()
+
+
+def _refusing(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Refuse the id of a transition that is not on offer, on which rclpy would end the node."""
+
+    def callback(request: ChangeState.Request, response: ChangeState.Response) -> Any:
+        try:
+            return change_state(request, response)
+        except RuntimeError:  # rcl has logged which, and in what state.
+            return ChangeState.Response(success=False)
+
+    return callback
 
 
 def main(stopped: Callable[[], bool]) -> None:

@@ -171,6 +171,8 @@ def _sum(
 def _rotated(covariance: list[float], linear: Quaternion, angular: Quaternion) -> list[float]:
     turn = np.zeros((6, 6))
     for block, rotation in (np.s_[:3, :3], linear), (np.s_[3:, 3:], angular):
-        turn[block] = np.transpose([quaternion.apply(rotation, axis) for axis in np.eye(3)])
+        turn[block] = np.transpose(
+            [quaternion.apply(rotation, axis) for axis in np.eye(3).tolist()]
+        )
     with np.errstate(all='ignore'):
         return list((turn @ np.reshape(covariance, (6, 6)) @ turn.T).ravel().tolist())

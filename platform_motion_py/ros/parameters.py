@@ -1,6 +1,5 @@
 """Binds a table of parameters, Limits or Settings, to a node."""
 
-import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
@@ -9,7 +8,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ..core import Limits, ParameterError, Settings
-from ..core.config.parameters import Spec, as_number, specs
+from ..core.config.parameters import Spec, specs
 from .timers import OneShot
 
 _Table = TypeVar('_Table', Limits, Settings)
@@ -49,10 +48,9 @@ class BoundParameters(Generic[_Table]):
         # Another callback may yet refuse what ours accepts, so applying waits for the outcome.
         self._later = None
         if getattr(node, 'add_post_set_parameters_callback', None):
-            node.add_pre_set_parameters_callback(self._typed)
             node.add_post_set_parameters_callback(lambda _: self.refresh())
         else:
-            self._later = OneShot(node, self.refresh)  # Humble has neither callback.
+            self._later = OneShot(node, self.refresh)  # Humble has no such callback.
 
     def set(self, values: Mapping[str, Any]) -> None:
         """Set parameters as one request; raise ParameterError if that is refused."""
@@ -69,6 +67,20 @@ class BoundParameters(Generic[_Table]):
         if accepted := {name for name in requested if stored[name] == requested[name]}:
             self.value = self.value.updated(stored)
             self._on_change(self.value, accepted)
+            self._retype({name: stored[name] for name in accepted})
+
+    def _retype(self, stored: Mapping[str, Any]) -> None:
+        """Set again, as a double, each double that was given as an integer or as text.
+
+        A pre-set callback cannot do that: rclpy joins the requests that all of them return.
+        """
+        request = [
+            Parameter(self._prefix + name, value=getattr(self.value, name))
+            for name, value in stored.items()
+            if isinstance(self._specs[name].default, float) and not isinstance(value, float)
+        ]
+        if request:
+            self._node.set_parameters_atomically(request)
 
     def _overrides(self) -> dict[str, Any]:
         """Return the values given at start-up, which rclpy shows only by declaring them."""
@@ -86,17 +98,6 @@ class BoundParameters(Generic[_Table]):
             return table.updated(changes)
         except ParameterError as error:
             raise ParameterError(f'{self._prefix}{error}') from None
-
-    def _typed(self, request: list[Parameter]) -> list[Parameter]:
-        """Return a request with each valid value in its parameter's own type: 1 becomes 1.0."""
-        typed = []
-        for parameter in request:
-            name = self._names.get(parameter.name)
-            with contextlib.suppress(ParameterError):  # `_check` will refuse it.
-                if name and isinstance(self._specs[name].default, float):
-                    parameter = Parameter(parameter.name, value=as_number(name, parameter.value))
-            typed.append(parameter)
-        return typed
 
     def _check(self, request: list[Parameter]) -> SetParametersResult:
         self.refresh()

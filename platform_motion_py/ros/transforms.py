@@ -17,6 +17,7 @@ from ..core.spatial.geometry import frame_offset
 from .conversions import fill, header
 from .outputs import placement
 from .subscriptions import QOS
+from .wire import UNREADABLE
 
 LINGER = 3.0  # s for which a rival's transform stays a warning
 
@@ -32,10 +33,13 @@ class Transforms:
         self._frames = '', ''  # of the map's transform
         self._sent: collections.deque[tuple[int, float]] = collections.deque(maxlen=256)
         self._rival = -math.inf  # when another node last published it
+        self._in_vain = -math.inf  # when it was last asked for with no localiser to give it
 
     @property
     def warning(self) -> str | None:
-        """What to do, while another node publishes the map's transform as well."""
+        """What to do, while the map's transform is not ours alone, or cannot be had."""
+        if time.monotonic() - self._in_vain < LINGER:
+            return 'publish_map_tf needs use_pose, beside odometry: no transform is published'
         if time.monotonic() - self._rival > LINGER:
             return None
         return (
@@ -61,13 +65,19 @@ class Transforms:
             self._listener = self._listener or self._node.create_subscription(
                 TFMessage, '/tf', self._hear, QOS, raw=True
             )
+        elif settings.publish_map_tf and (not settings.use_pose or settings.input == 'pose'):
+            self._in_vain = time.monotonic()
         if transforms:
             self._publisher.publish(TFMessage(transforms=transforms))
 
     def _hear(self, data: bytes) -> None:
         if not all(f'{frame}\0'.encode() in data for frame in self._frames):
             return  # Most of /tf is about other frames, and not worth deserializing.
-        for heard in deserialize_message(data, TFMessage).transforms:
+        try:
+            transforms = deserialize_message(data, TFMessage).transforms
+        except UNREADABLE:
+            return
+        for heard in transforms:
             frames = heard.header.frame_id.lstrip('/'), heard.child_frame_id.lstrip('/')
             ours = (stamp_ns(heard.header), heard.transform.translation.x) in self._sent
             if frames == self._frames and not ours:

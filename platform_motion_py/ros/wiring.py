@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
 from ..core import Limits, Predictor, Settings
@@ -69,9 +70,11 @@ class Wiring:
     def _entities(self) -> dict[Any, Any]:
         """Return all that the node holds, each with the method that destroys it."""
         node = self._node
+        # rclpy's own subscription to the clock comes and goes with use_sim_time.
+        subscriptions = [each for each in node.subscriptions if each.msg_type is not Clock]
         return {
             **dict.fromkeys(node.timers, node.destroy_timer),
-            **dict.fromkeys(node.subscriptions, node.destroy_subscription),
+            **dict.fromkeys(subscriptions, node.destroy_subscription),
             **dict.fromkeys(node.publishers, node.destroy_publisher),
             **dict.fromkeys(node.services, node.destroy_service),
         }

@@ -49,6 +49,7 @@ def test_an_empty_message_gets_the_marks_that_ros_has_for_missing_data():
 
 def test_a_fix_is_in_degrees_and_ours_in_radians():
     fix = NavSatFix(latitude=-45.0, longitude=180.0, altitude=math.nan)
+    fix.status.status = NavSatStatus.STATUS_FIX
     fix.position_covariance[:] = 1, 0, 0, 0, 2, 0, 0, 0, 3
     fix.position_covariance_type = NavSatFix.COVARIANCE_TYPE_DIAGONAL_KNOWN
     message = ros.from_nav_sat_fix(fix)
@@ -57,8 +58,9 @@ def test_a_fix_is_in_degrees_and_ours_in_radians():
     assert list(ros.to_nav_sat_fix(message).position_covariance) == list(fix.position_covariance)
 
 
-def test_numbers_beside_no_fix_are_not_believed():
-    fix = NavSatFix(latitude=10.0, status=NavSatStatus(status=NavSatStatus.STATUS_NO_FIX))
+@pytest.mark.parametrize('status', [-1, -2], ids=['no_fix', 'unknown'])
+def test_numbers_beside_no_fix_are_not_believed(status):
+    fix = NavSatFix(latitude=10.0, status=NavSatStatus(status=status))
     assert ros.from_nav_sat_fix(fix).latitude == NOT_AVAILABLE
 
 

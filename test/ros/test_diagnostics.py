@@ -2,9 +2,13 @@ import math
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import Imu, NavSatFix
+from std_msgs.msg import String
 
-from support.graph import odometry, twist
+from support.graph import odometry, twist, worst_miss
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
@@ -102,3 +106,74 @@ def test_a_second_source_is_ignored_and_named(graph):
     graph.drive(-0.5, frame_id='map')
     graph.report('two sources', WARN)
     assert {pose.header.frame_id for pose in poses} == {'odom'}
+
+
+def test_each_input_has_its_age_and_rate_and_the_output_its_rate(graph):
+    node = graph.start(use_sim_time=True, use_pose=True, use_imu=True, rate=10)
+    graph.set_clock(node, 10.0)
+    for step in range(1, 25):
+        t = 10.0 + 0.1 * step
+        graph.set_clock(node, t)
+        graph.send('odom', odometry(t - 0.05))
+        if step % 2 == 0:
+            graph.send('imu', Imu(header=odometry(t - 0.02).header))
+        if step % 3 == 0:
+            graph.send('cmd_vel', twist())
+        if step % 4 == 0:
+            graph.send('pose', odometry(t - 0.3, frame_id='map'))
+    _, values = graph.report("'pose age (s)': '0.300'")
+    streams = {'odometry': (0.05, 10), 'imu': (0.02, 5), 'command': (0, 3.3), 'pose': (0.3, 2.5)}
+    for name, expected in streams.items():
+        assert (float(values[f'{name} age (s)']), float(values[f'{name} rate (Hz)'])) == expected
+    assert float(values['output rate (Hz)']) == pytest.approx(10.0, abs=1.0)
+
+
+def test_an_output_rate_that_falls_short_is_warned_of(graph):
+    node = graph.start(use_sim_time=True)
+    for step in range(20):
+        graph.set_clock(node, 10.0 + 0.2 * step)
+        graph.send('odom', odometry(10.0 + 0.2 * step))
+    graph.report('Hz, short of the rate of 50', WARN)
+
+
+@pytest.mark.parametrize(
+    ('topic', 'stream', 'message'),
+    [
+        ('odom', 'odometry', odometry(1.0)),
+        ('pose', 'pose', PoseStamped()),
+        ('imu', 'imu', Imu()),
+        ('cmd_vel', 'command', twist()),
+    ],
+    ids=lambda value: value if isinstance(value, str) else '',
+)
+def test_a_truncated_message_is_counted_and_dropped(graph, topic, stream, message):
+    graph.start(use_pose=True, use_imu=True)
+    truth, poses = graph.drive(), graph.poses()
+    graph.publisher(type(message), topic).publish(serialize_message(message)[:24])
+    graph.report(f"'{stream} dropped: unreadable': '1'", WARN)
+    graph.fresh(poses)
+    assert worst_miss(poses, truth) < 1e-3
+
+
+def test_a_misspelt_parameter_is_warned_of_with_what_was_meant(graph, log):
+    node = graph.start(lookahed=0.1, robot_radius=0.2)
+    assert 'lookahed is not a parameter; did you mean lookahead?' in log()
+    assert 'robot_radius' not in log()
+    assert not node.has_parameter('lookahed')
+
+
+@pytest.mark.parametrize(
+    ('topic', 'kind', 'cure'),
+    [
+        ('odom', PoseStamped, 'input: pose'),
+        ('odom', NavSatFix, 'input: ins'),
+        ('pose', String, 'publish geometry_msgs/msg/PoseStamped or'),
+        ('imu', String, 'publish sensor_msgs/msg/Imu there'),
+    ],
+)
+def test_a_topic_of_the_wrong_type_is_named_with_the_cure(graph, topic, kind, cure):
+    graph.spawn(use_pose=True, use_imu=True)
+    graph.probe.create_publisher(kind, topic, 1)
+    message, _ = graph.report(f'{graph.namespace}/{topic} go unheard')
+    assert f'msg/{kind.__name__}; ' in message
+    assert cure in message

@@ -4,7 +4,7 @@ import math
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from sensor_msgs.msg import Imu, NavSatFix
+from sensor_msgs.msg import Imu, NavSatFix, NavSatStatus
 
 from platform_motion_py.core import Pose
 from platform_motion_py.core.spatial import geodesy, quaternion
@@ -44,8 +44,9 @@ class Car:
     def fix(self, t):
         place = geodesy.displaced(geodesy.from_degrees(*DATUM), *self.pose(t)[:2])
         latitude, longitude = math.degrees(place.latitude), math.degrees(place.longitude)
-        stamped = header(motion.ns(t), 'gps')
-        return NavSatFix(header=stamped, latitude=latitude, longitude=longitude, altitude=10.0)
+        fix = NavSatFix(latitude=latitude, longitude=longitude, altitude=10.0)
+        fix.header, fix.status.status = header(motion.ns(t), 'gps'), NavSatStatus.STATUS_FIX
+        return fix
 
     def imu(self, t):
         imu = Imu(header=header(motion.ns(t), 'imu'))
@@ -93,3 +94,19 @@ def test_a_missing_topic_is_named(graph):
     graph.start(input='ins')
     Car(graph, ['fix', 'velocity'])
     assert f'{graph.namespace}/imu' in graph.report('missing imu', DiagnosticStatus.ERROR)[0]
+
+
+def test_frames_that_differ_are_warned_of_without_a_mounting(graph):
+    graph.start(input='ins', datum=DATUM)
+    Car(graph)
+    assert "'gps'" in graph.report('antenna_offset', DiagnosticStatus.WARN)[0]
+
+
+def test_the_antennas_offset_is_taken_out(graph):
+    graph.start(input='ins', datum=DATUM, antenna_offset=[2.0, 0.0, 0.0])
+    car, poses = Car(graph), graph.poses()
+    message = graph.fresh(poses, 50)
+    x, y, yaw = car.pose(stamp(message))
+    base = x - 2.0 * math.cos(yaw), y - 2.0 * math.sin(yaw)
+    assert (message.pose.x, message.pose.y) == pytest.approx(base, abs=0.02)
+    assert 'antenna_offset' not in graph.report()[0]

@@ -66,9 +66,15 @@ def test_two_prefixes_in_one_node_are_followed_apart(graph):
 
 def test_the_nodes_other_parameters_are_left_alone(graph):
     node = graph.other()
-    initialized(node)
+    initialized(node, 'front.')
+    initialized(node, 'rear.')
     node.declare_parameter('gain', 1)
+    seen = []
+    node.add_on_set_parameters_callback(
+        lambda request: seen.extend(request) or SetParametersResult(successful=True)
+    )
     assert graph.set('other', gain=-2).successful
+    assert [parameter.name for parameter in seen] == ['gain']
     assert node.get_parameter('gain').value == -2
 
 

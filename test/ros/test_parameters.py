@@ -46,7 +46,7 @@ def test_every_parameter_is_described_and_only_the_live_ones_can_be_set(graph):
     live = (
         'rate lookahead model odom_timeout command_delay command_timeout path_horizon publish_tf'
     )
-    assert settable == {*live.split(), *LIMIT_SPECS}
+    assert settable == {*live.split(), 'publish_map_tf', *LIMIT_SPECS}
 
 
 @any_release
@@ -129,6 +129,7 @@ def test_the_rate_changes_at_once(graph):
 
 def test_a_nav2_file_gives_the_limits_unless_one_is_given_explicitly(graph, log, tmp_path):
     smoother = {'max_velocity': [0.4, 0.0, 1.9], 'max_accel': [2.0, 0.0, 3.0]}
+    smoother['min_velocity'] = [-0.4, 0.0, -1.9]
     path = tmp_path / 'nav2.yaml'
     path.write_text(yaml.safe_dump({'velocity_smoother': {'ros__parameters': smoother}}))
     found = values(graph.start(nav2_params_file=str(path), acc_lim_x=1.0))

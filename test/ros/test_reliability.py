@@ -8,14 +8,24 @@ import time
 
 import pytest
 from geometry_msgs.msg import Twist
+from nav_2d_msgs.msg import Twist2D
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
 from rclpy.serialization import serialize_message
 
+from platform_motion_py.core.messages.ros_layout import ODOMETRY
 from platform_motion_py.ros import wire
 
 from support import motion
-from support.graph import PATIENCE, odometry, parameter_messages, stamp, twist, worst_miss
+from support.graph import (
+    PATIENCE,
+    increasing,
+    odometry,
+    parameter_messages,
+    stamp,
+    twist,
+    worst_miss,
+)
 
 
 def assert_sound(graph, poses, truth, tolerance=1e-3):
@@ -23,7 +33,7 @@ def assert_sound(graph, poses, truth, tolerance=1e-3):
     then = graph.now()
     graph.until(lambda: len([pose for pose in poses if stamp(pose) > then]) > 10)
     assert worst_miss(poses, truth) < tolerance
-    assert all(stamp(a) < stamp(b) for a, b in itertools.pairwise(poses))
+    assert increasing(poses)
 
 
 def flood(graph, publisher, make):
@@ -38,12 +48,12 @@ def flood(graph, publisher, make):
 def test_a_flood_of_odometry(graph):
     graph.spawn()
     truth, poses = graph.drive(latency=0.0), graph.poses()
-    flat = wire.unpack_odometry(serialize_message(odometry(0.0, vx=0.5)))
+    flat = wire.unpack(ODOMETRY, serialize_message(odometry(0.0, vx=0.5)))
 
     def make():
         t = graph.now()
         values = truth(t), *flat.values[1:]
-        return wire.pack_odometry(flat._replace(stamp=motion.ns(t), values=values))
+        return wire.pack(ODOMETRY, flat._replace(stamp=motion.ns(t), values=values))
 
     flood(graph, graph.publisher(Odometry, 'odom'), make)
     assert poses
@@ -109,6 +119,39 @@ def test_no_backlog_is_taken_for_fresh_after_a_pause(graph):
     assert stamp(poses[paused + 1]) > resumed
     gaps = [stamp(b) - stamp(a) for a, b in itertools.pairwise(poses[paused:])]
     assert statistics.median(gaps) > 0.01
+
+
+def test_a_stop_that_is_commanded_during_a_pause_is_heard(graph):
+    node = graph.spawn(model='kinematic', command_timeout=0, lookahead=1.0)
+    graph.drive()
+    speeds = graph.listen(Twist2D, 'predicted/twist')
+    graph.send('cmd_vel', twist(0.8))
+    graph.until(lambda: speeds and speeds[-1].x == pytest.approx(0.8))
+    node.send_signal(signal.SIGSTOP)
+    graph.spin(0.5)
+    graph.send('cmd_vel', twist(0.0))
+    graph.spin(0.5)
+    node.send_signal(signal.SIGCONT)
+    graph.until(lambda: speeds[-1].x == 0.0)
+
+
+def test_under_a_flood_of_parameter_calls_the_rate_holds_or_is_warned_of(graph, log):
+    graph.spawn()
+    truth, poses = graph.drive(), graph.poses()
+    client = graph.probe.create_client(SetParameters, 'platform_motion/set_parameters')
+    graph.until(client.service_is_ready)
+    graph.fresh(poses)
+    request, start = (
+        SetParameters.Request(parameters=parameter_messages(max_vel_x=0.9)),
+        graph.now(),
+    )
+    while graph.now() < start + 4.0:
+        for _ in range(20):
+            client.call_async(request)
+        graph.spin(0.005)
+    during = [pose for pose in poses if start < stamp(pose) < start + 4.0]
+    graph.until(lambda: len(during) > 0.7 * 50 * 4.0 or 'short of the rate' in log())
+    assert_sound(graph, poses, truth)
 
 
 def test_parameters_changed_at_50_hz(graph):

@@ -9,6 +9,8 @@ import subprocess
 import pytest
 import yaml
 from nav_2d_msgs.msg import Pose2DStamped
+from rcl_interfaces.srv import GetParameters
+from tf2_msgs.msg import TFMessage
 
 from support import ROOT
 from support.graph import PATIENCE
@@ -17,6 +19,13 @@ pytestmark = pytest.mark.skipif(not shutil.which('ros2'), reason='there is no ro
 
 # With no daemon, nothing outlives the test; discovery then needs its time on each call.
 ALONE = '--no-daemon', '--spin-time', '3'
+NODE = 'platform_motion.launch.py'
+
+
+def parameters(graph, node, *names):
+    request = GetParameters.Request(names=names)
+    values = graph.call(GetParameters, f'{node}/get_parameters', request).values
+    return [list(value.double_array_value) or value.double_value for value in values]
 
 
 def ros2(*arguments):
@@ -52,21 +61,74 @@ def test_launch_arguments_reach_the_node_and_its_dump_starts_another(graph, tmp_
 
     def dumped(params_file):
         arguments = f'namespace:={graph.namespace}', 'odom_topic:=wheels', 'use_sim_time:=true'
-        with launched('platform_motion.launch.py', *arguments, f'params_file:={params_file}'):
+        with launched(NODE, *arguments, f'params_file:={params_file}'):
             graph.until(lambda: graph.probe.count_subscribers(f'{graph.namespace}/wheels'))
             text = ros2('param', 'dump', *ALONE, name)
         graph.until(lambda: not graph.probe.count_subscribers(f'{graph.namespace}/wheels'))
         return text
 
     dump.write_text(dumped(ROOT / 'config/differential.yaml'))
-    parameters = yaml.safe_load(dump.read_text())[name]['ros__parameters']
-    assert [parameters[n] for n in ('max_vel_x', 'max_speed_xy', 'use_sim_time')] == [0.5, 0, True]
+    found = yaml.safe_load(dump.read_text())[name]['ros__parameters']
+    assert [found[n] for n in ('max_vel_x', 'max_speed_xy', 'use_sim_time')] == [0.5, 0, True]
     assert dumped(dump) == dump.read_text()
 
 
-def test_a_missing_parameter_file_stops_the_launch():
-    command = 'launch', 'platform_motion_py', 'platform_motion.launch.py', 'params_file:=absent'
-    assert 'params_file absent is not a file' in ros2(*command)
+@pytest.mark.parametrize('section', ['/**', '/**/platform_motion', '{}/platform_motion'])
+def test_a_parameter_on_the_launch_line_wins_over_the_file(graph, tmp_path, section):
+    path, given = tmp_path / 'robot.yaml', {'lookahead': 0.5, 'rate': 20.0}
+    path.write_text(yaml.safe_dump({section.format(graph.namespace): {'ros__parameters': given}}))
+    arguments = f'params_file:={path}', 'lookahead:=0.15', 'max_vel_x:=2', 'datum:=[48, 11.5, 0]'
+    with launched(NODE, f'namespace:={graph.namespace}', *arguments):
+        found = parameters(graph, 'platform_motion', 'lookahead', 'rate', 'max_vel_x', 'datum')
+    assert found == [0.15, 20.0, 2.0, [48.0, 11.5, 0.0]]
+
+
+@pytest.mark.parametrize('first', ['/**', 'platform_motion'])
+def test_it_wins_in_no_namespace_too(graph, tmp_path, first):
+    path = tmp_path / 'robot.yaml'
+    sections = {name: {'ros__parameters': {'rate': 20.0}} for name in (first, 'platform_motion')}
+    sections['platform_motion']['ros__parameters']['lookahead'] = 0.5
+    path.write_text(yaml.safe_dump(sections))
+    with launched(NODE, f'params_file:={path}', 'lookahead:=0.15'):
+        assert parameters(graph, '/platform_motion', 'lookahead', 'rate') == [0.15, 20.0]
+
+
+def test_two_robots_keep_their_transforms_apart_and_one_is_managed(graph, log):
+    a, b = (f'{graph.namespace}/{name}' for name in 'ab')
+    both = 'namespaced_tf:=true', 'publish_tf:=true'
+    with (
+        launched(NODE, f'namespace:={a}', *both),
+        launched(NODE, f'namespace:={b}', *both, 'lifecycle:=true', 'predicted_frame:=ahead'),
+    ):
+        graph.drive(0.5, topic='a/odom')
+        managed = f'{b}/platform_motion'
+        graph.until(lambda: ('platform_motion', b) in graph.probe.get_node_names_and_namespaces())
+        assert 'unconfigured' in ros2('lifecycle', 'get', *ALONE, managed)
+        for transition in 'configure', 'activate':
+            assert 'successful' in ros2('lifecycle', 'set', *ALONE, managed, transition)
+        graph.drive(-0.25, topic='b/odom')
+        for name, frame, sign in ('a', 'base_link_predicted', 1.0), ('b', 'ahead', -1.0):
+            (link,) = graph.fresh(graph.listen(TFMessage, f'{name}/tf'), 20).transforms
+            assert link.child_frame_id == frame
+            assert link.transform.translation.x * sign > 0.0
+        assert not graph.probe.count_publishers('/tf')
+    assert log().count('finished cleanly') == 2
+
+
+@pytest.mark.parametrize(
+    ('argument', 'said'),
+    [
+        ('params_file:=absent', 'params_file absent is not a file'),
+        ('lookahed:=0.1', 'did you mean lookahead?'),
+        ('rate:=0', 'rate must be from'),
+        ('model:=magic', 'model must be one of'),
+        ('lifecycle:=maybe', 'lifecycle must be true or false'),
+    ],
+)
+def test_a_wrong_argument_stops_the_launch_with_one_line(argument, said):
+    output = ros2('launch', 'platform_motion_py', NODE, argument)
+    (line,) = [line for line in output.splitlines() if not line.startswith('[INFO] [launch]')]
+    assert said in line
 
 
 def test_the_offline_commands_run():

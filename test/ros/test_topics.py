@@ -1,22 +1,23 @@
 """What the node publishes, mostly on simulated time, where the answers are exact."""
 
-import itertools
 import math
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
+from nav_2d_msgs.msg import Pose2DStamped
 from nav_msgs.msg import Odometry, Path
 from rclpy.qos import qos_profile_sensor_data
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
-from platform_motion_py.core import Predictor
+from platform_motion_py.core import Predictor, Settings
 from platform_motion_py.core.spatial import quaternion
 from platform_motion_py.ros import outputs
+from platform_motion_py.ros.optional import message_type
 
 from support import motion
-from support.graph import odometry, stamp, twist, worst_miss
+from support.graph import increasing, odometry, stamp, twist, worst_miss
 
 ARC = 0.198669, 0.019933, 0.2  # the pose after 0.2 s at 1 m/s and 1 rad/s
 both_executors = pytest.mark.parametrize('graph', ['events', 'default'], indirect=True)
@@ -26,23 +27,13 @@ def triple(message):
     return message.x, message.y, message.theta
 
 
-def tick(graph, node, message, t):
-    """Deliver odometry just before time `t`, and let the node tick at `t`."""
-    graph.set_clock(node, t - 0.05)
-    graph.send('odom', message)
-    graph.set_clock(node, t)
-
-
-def at(graph, heard, t):
-    return graph.until(lambda: next((m for m in heard if abs(stamp(m) - t) < 1e-7), None))
-
-
 @both_executors
 def test_every_output_holds_the_same_prediction(graph):
     node = graph.start(use_sim_time=True)
-    heard = [graph.listen(kind, topic) for topic, (kind, _, _) in outputs.TOPICS.items()]
-    tick(graph, node, odometry(10.0, vx=1.0, omega=1.0), 10.2)
-    pose, velocity, odom = (at(graph, messages, 10.2) for messages in heard[2:])
+    topics = outputs.topics(Settings())
+    heard = [graph.listen(message_type(kind), topic) for topic, (kind, _) in topics.items()]
+    graph.tick(node, odometry(10.0, vx=1.0, omega=1.0), 10.2)
+    pose, velocity, odom = (graph.at(messages, 10.2) for messages in heard[2:])
     graph.until(lambda: len(heard[0]) == len(heard[1]) == len(heard[2]))
     assert triple(heard[0][-1]) == triple(pose.pose) == pytest.approx(ARC, abs=1e-6)
     assert triple(heard[1][-1]) == triple(velocity.velocity) == (1.0, 0.0, 1.0)
@@ -56,13 +47,13 @@ def test_odometry_keeps_frames_height_and_tilt_and_adds_to_the_covariance(graph,
     source = motion.odometry(10.0, vx=1.0, frame_id='world', child_frame_id='chassis')
     source.position[2], source.orientation = 0.3, tilt
     source.pose_covariance = (0.5 * np.eye(6)).ravel().tolist()
-    predictor, publishers = Predictor(), outputs.Outputs(graph.other(), packed=packed)
+    predictor, publishers = Predictor(), outputs.Outputs(graph.other(), Settings(), packed=packed)
     predictor.add_motion(source, motion.ns(10.0))
     heard, prediction = (
         graph.listen(Odometry, 'predicted/odom'),
         predictor.predict(motion.ns(10.2)),
     )
-    graph.until(lambda: publishers.publish(lambda: prediction) and heard)
+    graph.until(lambda: publishers.publish(prediction) or heard)
     message, own = heard[0], prediction.covariance
     position, q = message.pose.pose.position, message.pose.pose.orientation
     assert (message.header.frame_id, message.child_frame_id) == ('world', 'chassis')
@@ -73,23 +64,24 @@ def test_odometry_keeps_frames_height_and_tilt_and_adds_to_the_covariance(graph,
 
 
 def test_an_output_with_no_subscriber_is_not_built(graph):
-    publishers, unusable = outputs.Outputs(graph.other()), object()
-    publishers.publish(lambda: unusable)
+    publishers, unusable = outputs.Outputs(graph.other(), Settings()), object()
+    publishers.count_subscribers()
+    publishers.publish(unusable)
     graph.poses()
     with pytest.raises(AttributeError):
-        graph.until(lambda: not publishers.publish(lambda: unusable))
+        graph.until(lambda: publishers.count_subscribers() or publishers.publish(unusable))
 
 
 def test_lookahead_moves_the_stamp_and_the_pose(graph):
     node, poses = graph.start(use_sim_time=True, lookahead=0.3), graph.poses()
-    tick(graph, node, odometry(10.0, vx=1.0), 10.2)
-    assert at(graph, poses, 10.5).pose.x == pytest.approx(0.5)
+    graph.tick(node, odometry(10.0, vx=1.0), 10.2)
+    assert graph.at(poses, 10.5).pose.x == pytest.approx(0.5)
 
 
 def test_the_path_runs_from_now_to_the_horizon(graph):
     node = graph.start(use_sim_time=True, path_horizon=2.0)
     paths = graph.listen(Path, 'predicted/path')
-    tick(graph, node, odometry(10.0, vx=1.0), 10.2)
+    graph.tick(node, odometry(10.0, vx=1.0), 10.2)
     path = graph.until(lambda: paths)[0]
     assert stamp(path.poses[-1]) - stamp(path.poses[0]) == pytest.approx(2.0)
     for point in path.poses:
@@ -107,8 +99,8 @@ def test_the_path_comes_at_10_hz_at_most(graph):
 
 def test_tf_is_published_only_on_request_and_to_a_frame_of_its_own(graph):
     node, poses = graph.start(use_sim_time=True), graph.poses()
-    tick(graph, node, odometry(10.0, vx=1.0, omega=1.0), 10.1)
-    at(graph, poses, 10.1)
+    graph.tick(node, odometry(10.0, vx=1.0, omega=1.0), 10.1)
+    graph.at(poses, 10.1)
     assert not graph.probe.count_publishers('/tf')
     graph.set(publish_tf=True)
     graph.set_clock(node, 10.15)
@@ -128,8 +120,8 @@ def test_commands_of_either_type_count(graph, setting, kind, sent):
     poses = graph.poses()
     graph.set_clock(node, 10.05 if sent else 10.0)
     graph.send('cmd_vel', twist(0.5, stamp=sent))
-    tick(graph, node, odometry(10.0), 10.2)
-    assert at(graph, poses, 10.2).pose.x == pytest.approx(0.02)
+    graph.tick(node, odometry(10.0), 10.2)
+    assert graph.at(poses, 10.2).pose.x == pytest.approx(0.02)
 
 
 @pytest.mark.parametrize(('setting', 'sent'), [('stamped', None), ('twist', 0.0)])
@@ -162,23 +154,23 @@ def test_late_odometry_is_made_up_for_in_real_time(graph, qos):
     truth, poses = graph.drive(latency=0.3, qos=qos), graph.poses()
     graph.fresh(poses, 25)
     assert worst_miss(poses, truth) < 1e-3
-    assert all(stamp(a) < stamp(b) for a, b in itertools.pairwise(poses))
+    assert increasing(poses)
 
 
 def test_a_looping_bag_starts_afresh(graph):
     node, poses = graph.start(use_sim_time=True), graph.poses()
-    tick(graph, node, odometry(203.2, x=50.0, vx=1.0), 203.4)
-    at(graph, poses, 203.4)
+    graph.tick(node, odometry(203.2, x=50.0, vx=1.0), 203.4)
+    graph.at(poses, 203.4)
     graph.set_clock(node, 162.5)
-    tick(graph, node, odometry(162.5, vx=1.0), 162.7)
-    assert at(graph, poses, 162.7).pose.x == pytest.approx(0.2)
+    graph.tick(node, odometry(162.5, vx=1.0), 162.7)
+    assert graph.at(poses, 162.7).pose.x == pytest.approx(0.2)
     assert all(pose.pose.x < 1.0 for pose in poses if stamp(pose) < 200.0)
 
 
 def test_reset_forgets_what_was_heard(graph):
     node, poses = graph.start(use_sim_time=True), graph.poses()
-    tick(graph, node, odometry(10.0, vx=1.0), 10.2)
-    at(graph, poses, 10.2)
+    graph.tick(node, odometry(10.0, vx=1.0), 10.2)
+    graph.at(poses, 10.2)
     assert graph.call(Trigger, 'platform_motion/reset', Trigger.Request()).success
     graph.set_clock(node, 10.3)
     graph.report('no usable odometry')
@@ -191,6 +183,61 @@ def test_robots_in_two_namespaces_do_not_hear_each_other(graph):
         graph.start('-r', f'__ns:={graph.namespace}/{name}')
         truths[name] = graph.drive(speed, topic=f'{name}/odom')
     for name, truth in truths.items():
-        poses = graph.listen(outputs.Pose2DStamped, f'{name}/predicted/pose_stamped')
+        poses = graph.listen(Pose2DStamped, f'{name}/predicted/pose_stamped')
         graph.fresh(poses, 10)
         assert worst_miss(poses, truth) < 1e-3
+
+
+def test_predicted_frame_names_the_child_of_the_transform(graph):
+    graph.start(publish_tf=True, predicted_frame='ahead')
+    graph.drive()
+    (link,) = graph.fresh(graph.listen(TFMessage, '/tf')).transforms
+    assert (link.header.frame_id, link.child_frame_id) == ('odom', 'ahead')
+
+
+def test_a_twist_covariance_in_the_world_frame_is_rotated_with_the_twist(graph):
+    node = graph.start(use_sim_time=True, twist_frame='world')
+    heard = graph.listen(Odometry, 'predicted/odom')
+    given = np.diag([4.0, 9.0, 1.0, 1.0, 1.0, 1.0]).ravel().tolist()
+    graph.tick(node, odometry(10.1, theta=math.pi / 2, vy=0.5, twist_covariance=given), 10.2)
+    result = graph.at(heard, 10.2).twist
+    assert (result.twist.linear.x, result.twist.linear.y) == pytest.approx((0.5, 0.0))
+    assert result.covariance[[0, 7]] == pytest.approx([9.0, 4.0], abs=0.2)
+
+
+@pytest.mark.parametrize('variance', [0.0, -1.0])
+def test_what_the_input_does_not_know_is_not_published_as_certain(graph, variance):
+    node, heard = graph.start(use_sim_time=True), graph.listen(Odometry, 'predicted/odom')
+    given = np.diag([0.01, 0.01, variance, variance, variance, 0.01]).ravel().tolist()
+    graph.tick(node, odometry(10.1, vx=0.5, pose_covariance=given, twist_covariance=given), 10.2)
+    result = graph.at(heard, 10.2)
+    for covariance in result.pose.covariance, result.twist.covariance:
+        assert covariance[[14, 21, 28]].min() > 1e3
+        assert 0.01 < covariance[0] < 1.0
+
+
+def test_a_car_turns_as_its_actual_speed_and_steering_say(graph):
+    drive = pytest.importorskip('ackermann_msgs.msg').AckermannDriveStamped()
+    node = graph.start(use_sim_time=True, wheelbase=0.5, acc_lim_theta=100.0)
+    heard = graph.listen(Odometry, 'predicted/odom')
+    graph.set_clock(node, 10.0)
+    drive.drive.speed, drive.drive.steering_angle = 1.0, math.atan(0.25)
+    graph.send('cmd_vel', drive)
+    graph.tick(node, odometry(10.0), 10.4)
+    result = graph.at(heard, 10.4).twist.twist
+    assert (result.linear.x, result.angular.z) == pytest.approx((0.4, 0.2), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ('wheelbase', 'angle', 'said'),
+    [(0.0, 0.1, 'set wheelbase'), (0.5, 20.0, 'degrees'), (0.5, math.nan, 'not finite')],
+)
+def test_a_steering_command_that_cannot_be_used_is_named(graph, wheelbase, angle, said):
+    drive = pytest.importorskip('ackermann_msgs.msg').AckermannDriveStamped()
+    graph.start(cmd_vel_type='ackermann', wheelbase=wheelbase)
+    truth, poses = graph.drive(), graph.poses()
+    drive.drive.steering_angle = angle
+    graph.send('cmd_vel', drive)
+    graph.report(said, DiagnosticStatus.WARN)
+    graph.fresh(poses)
+    assert worst_miss(poses, truth) < 1e-3

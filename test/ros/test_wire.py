@@ -1,50 +1,60 @@
 import struct
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from nav_msgs.msg import Odometry
 from rclpy.serialization import deserialize_message, serialize_message
 
-from platform_motion_py.core import PlatformMotionMessage, Pose, Prediction, Twist
-from platform_motion_py.core.messages.ros_layout import FlatOdometry
-from platform_motion_py.core.models.uncertainty import Covariance
+from platform_motion_py.core.messages.ros_layout import IMU, ODOMETRY, POSES, Flat, flatten
 from platform_motion_py.ros import wire
-from platform_motion_py.ros.conversions import unflatten
-from platform_motion_py.ros.outputs import TOPICS
+from platform_motion_py.ros.optional import message_type
 
 from support.strategies import frames
 
-numbers, stamps = st.floats(-1e9, 1e9), st.integers(0, 2**31 * 10**9 - 1)
-odometries = st.builds(FlatOdometry, stamps, frames, frames, st.tuples(*[numbers] * 85))
-predictions = st.builds(
-    Prediction,
-    stamps,
-    st.builds(Pose, numbers, numbers, numbers),
-    st.builds(Twist, numbers, numbers, numbers),
-    st.builds(Covariance, *[numbers] * 7),
-    st.builds(PlatformMotionMessage, frame_id=frames, child_frame_id=frames),
-)
+KINDS = [kind for kind in wire.LAYOUTS if message_type(kind)]
 
 
-@given(odometries)
-def test_odometry_is_read_as_rclpy_wrote_it(flat):
-    assert wire.unpack_odometry(serialize_message(unflatten(flat))) == flat
+def flats(kind):
+    named, count = wire.LAYOUTS[kind]
+    stamps = st.integers(0, 2**31 * 10**9 - 1 if named else 0)
+    names = [frames if i < named else st.just('') for i in range(2)]
+    return st.builds(Flat, stamps, *names, st.tuples(*[st.floats(-1e9, 1e9)] * count))
 
 
-@given(odometries)
-def test_odometry_is_written_as_rclpy_reads_it(flat):
-    assert deserialize_message(wire.pack_odometry(flat), Odometry) == unflatten(flat)
+def counted(kind):
+    return Flat(10**9 + 5, 'map', '', [float(i) for i in range(wire.LAYOUTS[kind][1])])
 
 
-@pytest.mark.parametrize('topic', TOPICS)
-@given(prediction=predictions)
-def test_the_bytes_of_each_output_stand_for_its_message(topic, prediction):
-    kind, build, pack = TOPICS[topic]
-    assert deserialize_message(pack(prediction), kind) == build(prediction)
+@pytest.mark.parametrize('kind', KINDS)
+@settings(max_examples=30)
+@given(data=st.data())
+def test_our_bytes_and_those_of_rclpy_mean_the_same(kind, data):
+    flat = data.draw(flats(kind))
+    message = wire.build(kind, flat)
+    assert wire.unpack(kind, serialize_message(message)) == flat
+    assert deserialize_message(wire.pack(kind, flat), message_type(kind)) == message
+
+
+@pytest.mark.parametrize('kind', [*POSES, IMU])
+def test_a_message_object_has_its_fields_in_the_order_of_the_bytes(kind):
+    assert flatten(wire.build(kind, counted(kind))) == counted(kind)
+
+
+@pytest.mark.parametrize('kind', KINDS)
+def test_bytes_are_written_unless_objects_are_asked_for(kind):
+    assert wire.writer(kind)(counted(kind)) == wire.pack(kind, counted(kind))
+    assert wire.writer(kind, packed=False)(counted(kind)) == wire.build(kind, counted(kind))
+
+
+@pytest.mark.parametrize('kind', KINDS)
+def test_a_message_that_is_cut_anywhere_is_unreadable(kind):
+    data = wire.pack(kind, counted(kind))
+    for length in range(len(data)):
+        with pytest.raises(wire.UNREADABLE):
+            wire.unpack(kind, data[:length])
 
 
 def test_big_endian_odometry_is_left_to_rclpy():
     data = b'\0\0\0\0' + struct.pack('>iII4sI8s4x85d', 7, 5, 4, b'map', 8, b'chassis', *range(85))
-    stamp, *frame_ids, values = wire.unpack_odometry(data)
+    stamp, *frame_ids, values = wire.unpack(ODOMETRY, data)
     assert (stamp, frame_ids, list(values)) == (7 * 10**9 + 5, ['map', 'chassis'], [*range(85)])

@@ -1,6 +1,7 @@
 """A small ROS graph for one test: a probe node, and the nodes and processes that it talks to."""
 
 import contextlib
+import itertools
 import math
 import subprocess
 import time
@@ -19,7 +20,8 @@ from rclpy.parameter import Parameter
 from rclpy.task import Future
 from rosgraph_msgs.msg import Clock
 
-from platform_motion_py.core.messages.ros_layout import stamp_ns
+from platform_motion_py.core.messages.ros_layout import stamp_ns, xyzw
+from platform_motion_py.core.spatial import quaternion
 from platform_motion_py.ros import to_odometry
 from platform_motion_py.ros.conversions import header
 from platform_motion_py.ros.node import PlatformMotionNode
@@ -91,7 +93,11 @@ class Graph:
     def spawn(self, *arguments, program='platform_motion_node', flags=(), **parameters):
         """Run an executable of ours. What it prints goes to the test's own output."""
         command = [executable(program), *map(str, flags), *self.options(*arguments, **parameters)]
-        process = self._cleanup.enter_context(subprocess.Popen(command))
+        return self.run(command)
+
+    def run(self, command, **options):
+        """Start a process that ends with the test."""
+        process = self._cleanup.enter_context(subprocess.Popen(command, **options))
         self._cleanup.callback(process.kill)
         return process
 
@@ -153,6 +159,23 @@ class Graph:
         self.driver = self.probe.create_timer(0.02, publish)
         return lambda t: speed * (t - start)
 
+    def keep(self, topic, make, period=0.02, latency=0.0):
+        """Keep publishing `make(t)`, so long after `t`, and return the timer that does."""
+        publisher = self.publisher(type(make(self.now())), topic)
+        return self.probe.create_timer(
+            period, lambda: publisher.publish(make(self.now() - latency))
+        )
+
+    def tick(self, node, message, t, topic='odom'):
+        """Deliver a message just before the simulated time `t`, and let the node tick at `t`."""
+        self.set_clock(node, t - 0.05)
+        self.send(topic, message)
+        self.set_clock(node, t)
+
+    def at(self, heard, t):
+        """Wait for the message that is stamped `t`."""
+        return self.until(lambda: next((m for m in heard if abs(stamp(m) - t) < 1e-7), None))
+
     def call(self, kind, service, request):
         client = self.probe.create_client(kind, service)
         self.until(client.service_is_ready)
@@ -187,6 +210,15 @@ class Graph:
 
 def parameter_messages(**values):
     return [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+
+
+def planar(pose):
+    """Return (x, y, yaw) of a geometry_msgs/Pose."""
+    return pose.position.x, pose.position.y, quaternion.yaw_of(xyzw(pose.orientation))
+
+
+def increasing(messages):
+    return all(stamp_ns(a.header) < stamp_ns(b.header) for a, b in itertools.pairwise(messages))
 
 
 def worst_miss(poses, truth):

@@ -1,0 +1,117 @@
+"""What the node learns outlives it."""
+
+import json
+import resource
+import signal
+import sys
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+
+from platform_motion_py.core import ParameterError, Predictor
+from platform_motion_py.files import load_learned
+
+from support import motion
+from support.graph import PATIENCE
+
+# Python ignores SIGXFSZ. With its default action, a limit on file size kills in mid-write.
+MORTAL = """
+import signal, sys
+from platform_motion_py.entry_points import node
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+sys.exit(node())
+"""
+
+
+@pytest.fixture(scope='module')
+def trained():
+    predictor = Predictor()
+    motion.feed(predictor, motion.simulate(60))
+    return json.dumps(predictor.export_learned())
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / 'learned.json'
+
+
+def top_speed(path):
+    predictor = Predictor()
+    load_learned(path, predictor)
+    return predictor.status(0).exceeded.get('max_vel_x')
+
+
+def test_it_is_saved_at_exit_and_loaded_at_the_next_start(graph, log, tmp_path):
+    path = tmp_path / 'new' / 'learned.json'
+    node = graph.spawn(learned_file=str(path))
+    graph.drive(3.0)
+    graph.report('max_vel_x')
+    node.terminate()
+    assert node.wait(PATIENCE) == 0
+    assert top_speed(path) == pytest.approx(3.0, rel=0.1)
+    graph.driver.cancel()
+    graph.spin(0.1)
+    graph.start(learned_file=str(path))
+    assert f'Loaded what was learned from {path}' in log()
+    assert 'beyond max_vel_x' in graph.report('no usable odometry')[0]
+
+
+def test_it_is_saved_while_the_node_runs(graph, path):
+    graph.start(learned_file=str(path))
+    graph.drive(3.0)
+    graph.until(path.exists)
+    assert top_speed(path) == pytest.approx(3.0, rel=0.1)
+
+
+@pytest.mark.parametrize('learning', ['yes', 'no'])
+def test_diagnostics_say_whether_it_is_still_learning(graph, path, trained, learning):
+    if learning == 'no':
+        path.write_text(trained)
+    graph.start(learned_file=str(path))
+    graph.drive()
+    assert graph.report('position error')[1]['learning'] == learning
+
+
+@pytest.mark.parametrize('said', ['damaged', 'version 99'])
+def test_a_file_that_cannot_be_read_is_set_aside(graph, log, path, trained, said):
+    text = (
+        trained[:500] if said == 'damaged' else json.dumps(json.loads(trained) | {'version': 99})
+    )
+    path.write_text(text)
+    earlier = path.with_suffix('.json.unreadable')
+    earlier.write_text('set aside before')
+    graph.start(learned_file=str(path))
+    (line,) = [line for line in log().splitlines() if 'set aside as' in line]
+    assert said in line
+    assert path.with_suffix('.json.unreadable1').read_text() == text
+    assert earlier.read_text() == 'set aside before'
+    graph.drive()
+    assert graph.report('predicting', DiagnosticStatus.OK)[1]['learning'] == 'yes'
+
+
+def test_a_kill_during_a_save_loses_nothing(graph, path, trained):
+    path.write_text(trained)
+    node = graph.run([sys.executable, '-c', MORTAL, *graph.options(learned_file=str(path))])
+    graph.drive(3.0)
+    graph.report('max_vel_x')
+    for limit, size in (resource.RLIMIT_CORE, 0), (resource.RLIMIT_FSIZE, len(trained) // 2):
+        resource.prlimit(node.pid, limit, (size, size))
+    node.terminate()
+    assert node.wait(PATIENCE) == -signal.SIGXFSZ
+    (draft,) = path.parent.glob('.learned.json.*')
+    assert draft.stat().st_size == len(trained) // 2
+    predictor = Predictor()
+    load_learned(path, predictor)
+    assert not predictor.status(0).learning
+
+
+def test_a_place_that_cannot_be_written_is_warned_of(graph, path):
+    path.write_text('a file, where a folder should be')
+    graph.start(learned_file=str(path / 'learned.json'))
+    graph.drive()
+    graph.report('learned_file: cannot write', DiagnosticStatus.WARN)
+
+
+def test_a_folder_is_refused(graph, tmp_path):
+    with pytest.raises(ParameterError, match='is not a file'):
+        graph.start(learned_file=str(tmp_path))
