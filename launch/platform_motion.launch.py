@@ -1,7 +1,9 @@
 """Starts the platform_motion node. It sets no parameter that it is not given."""
 
+import atexit
 import os
 import sys
+import tempfile
 from typing import Any
 
 import yaml
@@ -59,7 +61,7 @@ def _node(context: LaunchContext) -> list[Node]:
         name: _value(name, spec, given[name]) for name, spec in PARAMETERS.items() if given[name]
     }
     if values:
-        parameters.append(values)
+        parameters += [_typed(values), _last_word(values)] if path else [_typed(values)]
     lifecycle, namespaced_tf = (_value(name, spec, given[name]) for name, spec in SWITCHES.items())
     node = Node(
         package='platform_motion_py',
@@ -98,10 +100,30 @@ def _arguments(context: LaunchContext) -> dict[str, str]:
     return given
 
 
+def _typed(values: dict[str, Any]) -> dict[str, Any]:
+    """Keep launch_ros from reading text as YAML."""
+    return {
+        name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+        for name, value in values.items()
+    }
+
+
+def _last_word(values: dict[str, Any]) -> str:
+    """Return a parameter file that wins over every section of the user's.
+
+    Sections apply in the order in which their names first appear, in any file. The one that
+    launch_ros writes can therefore lose, and this one has a name that nobody else uses.
+    """
+    with tempfile.NamedTemporaryFile('w', prefix='launch_params_', delete=False) as file:
+        yaml.safe_dump({'/**/*': {'ros__parameters': values}}, file)
+    atexit.register(os.unlink, file.name)
+    return file.name
+
+
 def _value(name: str, spec: Spec, text: str) -> Any:
     """Return an argument in its parameter's own type; raise ParameterError."""
     if isinstance(spec.default, str):
-        return ParameterValue(spec.check(name, text), value_type=str)
+        return spec.check(name, text)
     try:
         value = {'1': True, '0': False}.get(text) if isinstance(spec.default, bool) else None
         return spec.check(name, yaml.safe_load(text) if value is None else value)

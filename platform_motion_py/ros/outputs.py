@@ -159,9 +159,13 @@ def _planar(xx: float, xy: float, yy: float, yaw: float) -> list[float]:
 def _sum(
     given: list[float] | None, own: list[float], unpredicted: tuple[int, ...] = _UNPREDICTED
 ) -> list[float]:
-    """Add the input's covariance to the prediction's, if it is one."""
-    sound = given and math.isfinite(sum(given)) and min(given[::7]) >= 0.0
-    total = list(map(operator.add, given, own)) if given and sound else own
+    """Add the input's covariance to the prediction's, but for the axes that it marks unknown."""
+    total = own
+    if given and math.isfinite(sum(given)):
+        if min(given[::7]) < 0.0:
+            known = np.array(given[::7]) >= 0.0
+            given = list((np.outer(known, known).ravel() * given).tolist())
+        total = list(map(operator.add, given, own))
     for index in unpredicted:
         if total[index] < 1e-20:
             total[index] = UNKNOWN_VARIANCE

@@ -45,7 +45,8 @@ class Ticker:
             self.rate, ticking = self._published * 1e9 / elapsed, self._ticks * 1e9 / elapsed
             self.warning = None
             # A clock that leaps, as a simulated one does at its start, is not the node's fault.
-            if self._published and ticking < SLOW * self._asked and elapsed < 100 * WINDOW:
+            leapt = not self._since or elapsed > 100 * WINDOW
+            if self._published and ticking < SLOW * self._asked and not leapt:
                 self.warning = (
                     f'the output rate is {ticking:.1f} Hz, short of the rate of {self._asked:g}: '
                     'the node or the machine is overloaded, or /clock ticks too seldom'

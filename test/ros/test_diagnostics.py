@@ -5,6 +5,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, NavSatFix
 from std_msgs.msg import String
 
@@ -126,6 +127,17 @@ def test_each_input_has_its_age_and_rate_and_the_output_its_rate(graph):
     for name, expected in streams.items():
         assert (float(values[f'{name} age (s)']), float(values[f'{name} rate (Hz)'])) == expected
     assert float(values['output rate (Hz)']) == pytest.approx(10.0, abs=1.0)
+
+
+def test_the_start_of_a_simulated_clock_is_not_taken_for_a_low_rate(graph, log):
+    node, poses = graph.start(use_sim_time=True), graph.poses()
+    graph.publisher(Odometry, 'odom')
+    graph.publisher(Clock, '/clock')
+    graph.report()
+    graph.tick(node, odometry(10.0), 10.2)
+    graph.at(poses, 10.2)
+    graph.report('predicting', OK)
+    assert 'short of the rate' not in log()
 
 
 def test_an_output_rate_that_falls_short_is_warned_of(graph):

@@ -73,24 +73,24 @@ def test_launch_arguments_reach_the_node_and_its_dump_starts_another(graph, tmp_
     assert dumped(dump) == dump.read_text()
 
 
-@pytest.mark.parametrize('section', ['/**', '/**/platform_motion', '{}/platform_motion'])
-def test_a_parameter_on_the_launch_line_wins_over_the_file(graph, tmp_path, section):
-    path, given = tmp_path / 'robot.yaml', {'lookahead': 0.5, 'rate': 20.0}
-    path.write_text(yaml.safe_dump({section.format(graph.namespace): {'ros__parameters': given}}))
-    arguments = f'params_file:={path}', 'lookahead:=0.15', 'max_vel_x:=2', 'datum:=[48, 11.5, 0]'
-    with launched(NODE, f'namespace:={graph.namespace}', *arguments):
-        found = parameters(graph, 'platform_motion', 'lookahead', 'rate', 'max_vel_x', 'datum')
-    assert found == [0.15, 20.0, 2.0, [48.0, 11.5, 0.0]]
-
-
-@pytest.mark.parametrize('first', ['/**', 'platform_motion'])
-def test_it_wins_in_no_namespace_too(graph, tmp_path, first):
+@pytest.mark.parametrize(
+    ('namespace', 'sections'),
+    [
+        ('', ['/**', 'platform_motion']),
+        ('robot', ['/robot/platform_motion', '/**']),
+        ('robot', ['/**/platform_motion']),
+    ],
+)
+def test_a_parameter_on_the_launch_line_wins_over_the_file(graph, tmp_path, namespace, sections):
     path = tmp_path / 'robot.yaml'
-    sections = {name: {'ros__parameters': {'rate': 20.0}} for name in (first, 'platform_motion')}
-    sections['platform_motion']['ros__parameters']['lookahead'] = 0.5
-    path.write_text(yaml.safe_dump(sections))
-    with launched(NODE, f'params_file:={path}', 'lookahead:=0.15'):
-        assert parameters(graph, '/platform_motion', 'lookahead', 'rate') == [0.15, 20.0]
+    tree = {name: {'ros__parameters': {'lookahead': 0.5, 'rate': 20.0}} for name in sections}
+    path.write_text(yaml.safe_dump(tree, sort_keys=False))
+    arguments = [f'params_file:={path}', 'lookahead:=0.15', 'max_vel_x:=2', 'datum:=[48, 11.5, 0]']
+    arguments += [f'namespace:={namespace}'] * bool(namespace)
+    node = f'/{namespace}/platform_motion'.replace('//', '/')
+    with launched(NODE, *arguments, 'predicted_frame:=true'):
+        found = parameters(graph, node, 'lookahead', 'rate', 'max_vel_x', 'datum')
+    assert found == [0.15, 20.0, 2.0, [48.0, 11.5, 0.0]]
 
 
 def test_two_robots_keep_their_transforms_apart_and_one_is_managed(graph, log):
