@@ -34,6 +34,9 @@ class Predictor:
 
     def __init__(self, settings: Settings | None = None, limits: Limits | None = None) -> None:
         """Raise ParameterError if the limits are invalid."""
+        self._ins: InsJoin | None
+        # The last trace, with its `now` and its time. It only saves doing the same work twice.
+        self._latest: tuple[int, float, Scene, list[State]] | None
         self._start(settings or Settings(), (limits or Limits()).updated({}))
 
     def reset(self) -> None:
@@ -69,7 +72,7 @@ class Predictor:
         self._keep_time(now)
         if self._around.settings.input == 'pose':
             return self._add_motion(pose_only(message), now)
-        used = self._localiser.add_pose(pose_only(message), now)
+        used = self._localiser.add_pose(message, now)
         self._book(now, self._localiser)
         return used
 
@@ -149,7 +152,7 @@ class Predictor:
         """Predict for each stamp, were these (stamp, twist) commands sent after the real ones.
 
         Each holds until the next. Returns nothing if there is nothing sound to predict from.
-        Raises ParameterError for a bad command, or a stamp over a minute from the newest sample.
+        Raises ParameterError for a bad command, a stamp before the history, or one a minute on.
         """
         around, newest, stamps = self._around, self._odometry.track.newest, list(stamps)
         try:
@@ -162,13 +165,10 @@ class Predictor:
         if not stamps or newest is None or around.now is None or self._problem(around.now):
             return []
         rising = sorted(set(stamps))
-        if (
-            max(abs(around.seconds(stamp) - newest.t) for stamp in (rising[0], rising[-1]))
-            > MAX_ROLLOUT
-        ):
-            raise ParameterError(
-                f'a rollout reaches at most {MAX_ROLLOUT:g} s from the newest sample'
-            )
+        if around.seconds(rising[0]) < self._odometry.track.history.times[0] - 1e-9:
+            raise ParameterError('a rollout cannot start before the oldest sample that is kept')
+        if around.seconds(rising[-1]) - newest.t > MAX_ROLLOUT:
+            raise ParameterError(f'a rollout reaches at most {MAX_ROLLOUT:g} s past the odometry')
         plan.sort(key=lambda planned: planned[0])
         by_stamp = dict(zip(rising, self._predictions(around.now, rising, plan), strict=True))
         return [by_stamp[stamp] for stamp in stamps]
@@ -203,10 +203,8 @@ class Predictor:
         self._localiser = Localiser(
             around, {k: v.localiser for k, v in MAKERS.items()}, self._odometry
         )
-        self._ins: InsJoin | None = None
+        self._ins = self._latest = None
         self._ins_leads = False  # whether the INS is what feeds the odometry's track
-        # The last trace, with its `now` and its time. It only saves doing the same work twice.
-        self._latest: tuple[int, float, Scene, list[State]] | None = None
 
     @property
     def _learners(self) -> dict[str, Any]:

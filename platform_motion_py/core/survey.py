@@ -36,12 +36,15 @@ class Survey(Predictor):
             return []
         around, localiser, poses = self._around, self._localiser, []
         times, own = list(map(around.seconds, stamps)), around.settings
-        for around.settings in self._variants.values():
-            scene, states = self._trace(now, times)
-            if localiser.track.newest:
-                states = localiser.trace(localiser.ahead(scene, times, states), times)
-            poses += [pose for pose, _ in states]
-        around.settings = own
+        try:
+            for variant in self._variants.values():
+                around.settings = variant
+                scene, states = self._trace(now, times)
+                if localiser.track.newest:
+                    states = localiser.trace(localiser.ahead(scene, times, states), times)
+                poses += [pose for pose, _ in states]
+        finally:
+            around.settings = own
         return poses
 
     def _book(self, now: int, estimator: Estimator) -> None:

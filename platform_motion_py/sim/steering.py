@@ -115,7 +115,7 @@ def steer(
             base.run_until(t)
             return base.pose
         known = predictor.odometry if late else predictor.predict(START + round(t * 1e6) * 1000)
-        return known and known.pose
+        return known.pose if known else None
 
     for event in delayed(drive(base, following(controller, locate), 50.0, START), latency):
         if base.t > duration:

@@ -73,8 +73,8 @@ class Estimator:
             return False
         sample = track.newest
         assert sample is not None
-        if track.verdicts != verdicts:
-            self.forget()  # It was learned from a twist that is now read differently.
+        if track.verdicts != verdicts and self.model.learning:
+            self.forget()  # The little that was learned came from a twist that was misread.
         if before and before.run == sample.run:
             self._ledger.settle(sample, track.stamps.interval, track.resolution)
         else:
@@ -118,7 +118,10 @@ class Estimator:
         start, (ax, ay, aw), (bx, by, bw) = scene.anchor.t, scene.anchor.twist, twist
         if t <= start:
             return Exposure(0.0, 0.0, 0.0, 0.0)
-        speed_change, turn_change = (bx - ax) ** 2 + (by - ay) ** 2, (bw - aw) ** 2
+        # Noise is no change, or a long rest would teach that changes are easy to foresee.
+        nx, ny, nw = scene.envelope.noises
+        speed_change = max(0.0, (bx - ax) ** 2 + (by - ay) ** 2 - nx * nx - ny * ny)
+        turn_change = max(0.0, (bw - aw) ** 2 - nw * nw)
         history = scene.commands.history
         if history.times:
             (px, py, pw, *_), (qx, qy, qw, *_) = map(
@@ -126,7 +129,8 @@ class Estimator:
             )
             speed_change += 0.25 * ((qx - px) ** 2 + (qy - py) ** 2)
             turn_change += 0.25 * (qw - pw) ** 2
-        return Exposure(t - start, ax * ax + ay * ay + 0.1 * aw * aw, speed_change, turn_change)
+        motion = max(0.0, ax * ax + ay * ay - nx * nx - ny * ny + 0.1 * (aw * aw - nw * nw))
+        return Exposure(t - start, motion, speed_change, turn_change)
 
     def prediction(
         self, scene: Scene, stamp: int, state: State, in_map: Prediction | None = None

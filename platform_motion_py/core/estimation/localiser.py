@@ -9,6 +9,7 @@ from ..inputs.commands import Commands
 from ..inputs.screening import Sample
 from ..inputs.track import SPAN, TRAVEL
 from ..messages.message import PlatformMotionMessage
+from ..messages.planar import pose_only
 from ..models.composed import follow
 from ..models.protocol import MotionModel, Scene, State
 from ..models.uncertainty import Exposure
@@ -48,9 +49,17 @@ class Localiser(Estimator):
         self._carried, self._moved, self._motion = None, 0.0, 0.0
 
     def add_pose(self, message: PlatformMotionMessage, now: int) -> bool:
-        """Take a pose that is the localiser's to keep, and tell whether it was used."""
-        if not self.add(message, now, MAX_DELAY, self._guide):
+        """Take a pose, and tell whether it was used."""
+        if not self.add(pose_only(message), now, MAX_DELAY, self._guide):
             return False
+        own, wheeled = message.child_frame_id, self._odometry.track.message.child_frame_id
+        # Frames such as base_link and base_footprint differ only in height.
+        if own and wheeled and own != wheeled and not ('base' in own and 'base' in wheeled):
+            self._around.faults.note(
+                'pose doubted: frames differ',
+                f"the pose is of '{own}' and the odometry of '{wheeled}', so the map's transform "
+                "is off by their mounting: have the localiser publish the base's pose",
+            )
         self._carried, self._moved, self._motion = None, 0.0, 0.0
         wheels, settled = self._odometry.track.history.times, self.track.history.times[-2:][0]
         if wheels and wheels[0] < settled < wheels[-1] + STEP:
@@ -92,7 +101,7 @@ class Localiser(Estimator):
         return scene._replace(wheels=wheels)
 
     def ahead(self, odometry: Scene, times: Sequence[float], states: list[State]) -> Scene:
-        """Return the scene with the wheels going on as predicted: by `states` at rising `times`."""
+        """Return the scene with the wheels going on as predicted: `states` at rising `times`."""
         scene, start = self.scene(odometry.commands), odometry.anchor.t
         if times[-1] - start <= 1e-6:
             return scene

@@ -56,7 +56,7 @@ class Surroundings:
         return True
 
     def measure(self, sample: Sample, *, continuous: bool, afresh: bool) -> None:
-        """Widen the limits by a sample of the odometry; `afresh` if the earlier ones were wrong."""
+        """Widen the limits by a sample of the odometry; `afresh` if earlier ones were wrong."""
         if afresh:
             self.envelope = Envelope(self.envelope.configured)
         history, t = self.commands.history, sample.t - self.settings.command_delay

@@ -21,7 +21,7 @@ class Differencer:
         self._said: collections.deque[tuple[float, list[Twist]]] = collections.deque(maxlen=256)
 
     def twist(self, history: History[Sample], last: Sample, t: float, pose: Pose) -> Twist:
-        """Return the twist at a pose that follows `last`, which is the history's last or last but one."""
+        """Return the twist at a pose that follows `last`, one of the history's last two."""
         starts, candidates = [], []
         for window in WINDOWS:
             index = max(0, history.index(t - window))

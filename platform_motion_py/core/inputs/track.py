@@ -33,7 +33,7 @@ class Track:
         """Start with nothing heard. `stream` is its name for the user."""
         self.projector = Projector(stream, faults)
         self.check = TwistCheck()
-        self.verdicts = 0  # rises whenever the check changes its mind
+        self.verdicts = 0  # rises whenever the check finds a fault
         self._stream = stream
         self._faults = faults
         self.clear()

@@ -2,6 +2,7 @@
 
 import cmath
 import dataclasses
+import itertools
 import math
 
 from ..config.settings import Settings
@@ -28,26 +29,25 @@ class TwistCheck:
         # The linear velocity, read in the other twist_frame and with a mirrored heading.
         self._conventions = [Agreement(), Agreement()]
         self._moved = [0.0] * 3  # in the last chunk
-        self._begin()
+        self._chunk: list[Sample] = []
 
     def observe(self, before: Sample, after: Sample, screen: Screen, twist_frame: str) -> bool:
-        """Take two successive samples, and tell whether the verdict on an axis has changed."""
+        """Take two successive samples, and tell whether an axis has just been found faulty."""
         if before.run != after.run:
-            self._begin()
+            self._chunk = []
             return False
-        self._chunk.append(after)
-        self._start = self._start or before
-        if after.t - self._start.t < CHUNK:
+        self._chunk += [after] if self._chunk else [before, after]
+        if after.t - self._chunk[0].t < CHUNK:
             return False
-        self._compare([self._start, *self._chunk], screen, twist_frame)
-        self._begin()
+        self._compare(self._chunk, screen, twist_frame)
+        self._chunk = []
         before_verdicts = self.faulty
         self.faulty = [
             not axis.agrees if was else axis.disagrees
             for axis, was in zip(self._axes, self.faulty, strict=True)
         ]
         self.refit()
-        return self.faulty != before_verdicts
+        return any(now > was for now, was in zip(self.faulty, before_verdicts, strict=True))
 
     def advice(self, settings: Settings, *, from_heading: bool) -> str | None:
         """Say what was seen and what to check, while an axis disagrees."""
@@ -77,10 +77,6 @@ class TwistCheck:
         parts = [Agreement(*row) for row in rows]
         self._axes, self._conventions = parts[:3], parts[3:]
 
-    def _begin(self) -> None:
-        self._start: Sample | None = None
-        self._chunk: list[Sample] = []
-
     def _gain(self, index: int) -> float | None:
         axis = self._axes[index]
         if not self.faulty[index] or axis.frozen:
@@ -91,14 +87,14 @@ class TwistCheck:
 
     def _compare(self, samples: list[Sample], screen: Screen, twist_frame: str) -> None:
         reported, moved, turned, span = [0.0] * 3, [0.0] * 3, 0.0, samples[-1].t - samples[0].t
-        then, rates = samples[0].t, _as_reported(samples[0])
+        rates = _as_reported(samples[0], samples[1])
         first = rates
-        for sample in samples[1:]:
-            dt, earlier, rates = sample.t - then, rates, _as_reported(sample)
+        for before, sample in itertools.pairwise(samples):
+            dt, earlier, rates = sample.t - before.t, rates, _as_reported(sample, before)
             for i, travel in enumerate(sample.travel):
                 reported[i] += 0.5 * (earlier[i] + rates[i]) * dt
                 moved[i] += travel * dt
-            then, turned = sample.t, turned + abs(sample.travel.omega) * dt
+            turned += abs(sample.travel.omega) * dt
         scatters = screen.position.scatter, screen.position.scatter, screen.yaw.scatter
         speed = math.hypot(*moved[:2])
         excuses = 0.5 * abs(moved[1]) + 0.2 * SKID * turned, abs(moved[0]) + SKID * turned, 0.0
@@ -126,14 +122,15 @@ class TwistCheck:
         return [frame] * other_frame + [sense] * (mirrored and from_heading)
 
 
-def _as_reported(sample: Sample) -> list[float]:
-    """Return the rates as they came, but for spikes and those that did not come."""
-    return [
-        believed if value is None or abs(value - travel) > 100.0 * (abs(travel) + 1.0) else value
-        for value, believed, travel in zip(
-            sample.reading.twist, sample.twist, sample.travel, strict=True
-        )
-    ]
+def _as_reported(sample: Sample, neighbour: Sample) -> list[float]:
+    """Return the rates as they came, but for lone spikes and those that did not come."""
+    rates = list(sample.twist)
+    for i, value in enumerate(sample.reading.twist):
+        if value is not None:
+            travel, other = sample.travel[i], neighbour.reading.twist[i] or 0.0
+            if min(abs(value - travel), abs(value - other)) <= 0.8 * abs(value) + 1.0:
+                rates[i] = value
+    return rates
 
 
 def _finding(axis: Agreement) -> str:

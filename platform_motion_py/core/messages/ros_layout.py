@@ -64,7 +64,8 @@ def planar_twist(twist: Any) -> Twist:
 
 def flatten(message: Any) -> Flat:
     """Return the fields of an Odometry, a stamped pose with or without covariance, or an Imu."""
-    header, values = message.header, []
+    header = message.header
+    values: list[float] = []
     if hasattr(message, 'angular_velocity'):
         values += *xyzw(message.orientation), *message.orientation_covariance.tolist()
         values += *xyz(message.angular_velocity), *message.angular_velocity_covariance.tolist()
@@ -88,10 +89,8 @@ def from_flat_pose(pose: Flat) -> PlatformMotionMessage:
 
 def from_flat_imu(imu: Flat) -> PlatformMotionMessage:
     """Convert the rates and the acceleration of an Imu, which are all that a gyro needs."""
-    values, message = (
-        imu.values,
-        PlatformMotionMessage(timestamp=imu.stamp // 1000, child_frame_id=imu.frame_id),
-    )
+    values = imu.values
+    message = PlatformMotionMessage(timestamp=imu.stamp // 1000, child_frame_id=imu.frame_id)
     if values[16] != UNKNOWN:
         message.rotation_rate = list(values[13:16])
     if values[28] != UNKNOWN:

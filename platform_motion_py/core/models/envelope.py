@@ -128,7 +128,7 @@ class Envelope:
         elif self._axes[0].history:
             self._changed |= bool(self._first_peaks)
             self._first_peaks.clear()
-            noises = [NOISE_MARGIN * axis.noise + FLOOR for axis in self._axes]
+            noises = self.noises
             self._measure_speeds(self._peaks, [axis.history[-1][1] for axis in self._axes], noises)
             for i, axis in enumerate(self._axes):
                 self._measure_rates(axis, *_AXES[i][2:], noises[i], asked[i] if asked else None)
@@ -136,6 +136,11 @@ class Envelope:
                     self._topped[i] = self._changed = True
         if self._changed:
             self._rebuild()
+
+    @property
+    def noises(self) -> list[float]:
+        """For each axis, the most that noise is likely to change its velocity by."""
+        return [NOISE_MARGIN * axis.noise + FLOOR for axis in self._axes]
 
     def _measure_speeds(
         self, peaks: dict[str, float], twist: list[float], noises: list[float]

@@ -43,6 +43,7 @@ class MotionModel(Protocol):
 
     def learn(self, scene: Scene) -> None:
         """Take the scene of a sample that has just arrived."""
+        return
 
     @property
     def learning(self) -> bool:

@@ -26,7 +26,7 @@ _LEAST = _PRIOR - 12.0  # keeps the covariance positive definite and strictly gr
 
 
 class Covariance(NamedTuple):
-    """The covariance of a prediction's own error; pose in the prediction's frame, twist in body."""
+    """The covariance of a prediction's own error: pose in its frame, twist in the body's."""
 
     xx: float
     xy: float

@@ -18,11 +18,14 @@ def step(velocity: _V, target: Any, gain: Any, loss: Any, share: Any = 1.0) -> _
     It takes numbers and NumPy arrays alike.
     """
     change = (target - velocity) * share
-    braking = brakes(velocity, change)
     if isinstance(change, np.ndarray):
-        reach = np.where(braking, loss, gain)
+        reach = np.where(brakes(velocity, change), loss, gain)
         change = np.minimum(np.maximum(change, -reach), reach)
-    elif abs(change) > (reach := loss if braking else gain):
-        change = reach if change > 0.0 else -reach
+    elif change > 0.0:
+        reach = loss if velocity < 0.0 else gain
+        change = reach if change > reach else change
+    else:
+        reach = loss if velocity > 0.0 else gain
+        change = -reach if change < -reach else change
     result: _V = velocity + change
     return result

@@ -1,7 +1,5 @@
 import pytest
 
-from platform_motion_py.core import Settings
-
 from support.motion import command, hear, kinematic, ns, odometry
 
 

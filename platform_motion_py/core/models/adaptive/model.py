@@ -1,6 +1,5 @@
 """The adaptive model: which regression answers, and how its velocities become poses."""
 
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -30,9 +29,7 @@ class Adaptive(MotionModel):
     def __init__(self, *, localised: bool = False, tuning: Tuning | None = None) -> None:
         """Start as the kinematic model or, on a localiser's track, by trusting the wheels."""
         self._tuning = tuning = tuning or Tuning()
-        regimes = (
-            Regime(*flags, localised) for flags in itertools.product((False, True), repeat=2)
-        )
+        regimes = (Regime(a, b, localised) for a in (False, True) for b in (False, True))
         self._regressions = {regime: Regression(regime, tuning) for regime in regimes}
         self._by_name = {regime.name: found for regime, found in self._regressions.items()}
         self._batch = tuning.batches[0]  # s that the next is to be
@@ -109,10 +106,8 @@ class Adaptive(MotionModel):
         return tracing.states(scene.anchor.pose, knots, outcomes)
 
     def _study(self, scene: Scene) -> None:
-        lesson, (shortest, self._batch) = (
-            self._pairs.lesson(scene, self._responses),
-            self._tuning.batches,
-        )
+        lesson = self._pairs.lesson(scene, self._responses)
+        shortest, self._batch = self._tuning.batches
         for regime, regression in self._regressions.items():
             used = lesson.commanded == regime.commanded
             used = used & lesson.sensed if regime.gyro else used

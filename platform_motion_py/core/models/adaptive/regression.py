@@ -24,7 +24,8 @@ class Regression:
     """Learns from batches of settled rows, and predicts from rows."""
 
     LEARNED = (
-        '_moments', '_weights', '_noise', '_horizons', 'remembered', '_surprise', '_trust', '_obedience',
+        '_moments', '_weights', '_noise', '_horizons', 'remembered',
+        '_surprise', '_trust', '_obedience',
     )  # fmt: skip
 
     def __init__(self, regime: Regime, tuning: Tuning) -> None:

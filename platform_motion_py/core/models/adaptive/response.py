@@ -18,6 +18,8 @@ from ..protocol import Response, Scene
 from .tuning import DEAD_TIMES, LAGS, RATES, Tuning
 
 OBEYED = 0.5  # (m/s)^2 or (rad/s)^2 of samples that the belief in a gain of 1 is worth
+LATELY = 8.0  # s of motion; longer than a bump or an emergency stop
+OUTVOTED = 4.0  # times the least squared miss lately, from which the old evidence is void
 
 _GUESSES = Limits()
 _SHAPE = 3, len(LAGS), len(RATES), len(DEAD_TIMES)
@@ -45,11 +47,8 @@ class Responses:
 
     def __init__(self, tuning: Tuning) -> None:
         """Start as the configured ramp."""
-        self._dead_time, self._lags, self._factors = (
-            0.0,
-            [0.0] * 3,
-            [float(np.exp(np.log(RATES).mean()))] * 3,
-        )
+        self._dead_time, self._lags = 0.0, [0.0] * 3
+        self._factors = [float(np.exp(np.log(RATES).mean()))] * 3
         self._gains = [1.0] * 3
         self._base = [[0.0, 0.0]] * 3  # the rates that the candidates' are multiples of
         self._tuning = tuning
@@ -58,6 +57,7 @@ class Responses:
         self._velocity: Array | None = None
         self._sums = np.zeros((3, *_SHAPE))  # of said * happened, said^2 and happened^2
         self._seen = [0.0] * 3  # s in which the candidates differed, by axis
+        self._recent, self._lately = self._sums.copy(), np.zeros(3)  # the same, with less memory
 
     @property
     def found(self) -> Response | None:
@@ -100,7 +100,7 @@ class Responses:
         self._velocity = None
 
     def learn(self, scene: Scene, edges: Array, twists: Array, measured: Array) -> None:
-        """Take steps between `edges`, and the twists at the `measured` ones, the first included."""
+        """Take steps between `edges`, and the twists at the `measured` ones, from the first."""
         # Once the response is well known, a look now and then keeps up with it.
         if 0.0 < edges[-1] - self._learned < 2.0 * self._tuning.news * max(self._seen):
             self.restart()
@@ -138,15 +138,28 @@ class Responses:
                 np.broadcast_to((happened * happened).sum(axis=0), _SHAPE),
             ]
         )
-        self._sums = self._sums * keep[:, None, None, None] + new * telling[:, None, None, None]
+        new *= telling[:, None, None, None]
+        self._sums = self._sums * keep[:, None, None, None] + new
         self._seen = (self._seen * keep + elapsed).tolist()
+        keep = np.exp(-elapsed / LATELY)
+        self._recent = self._recent * keep[:, None, None, None] + new
+        self._lately = self._lately * keep + elapsed
+        self._outvote()
         self._weigh(scene.delay)
 
+    def _outvote(self) -> None:
+        """Go by recent evidence alone on an axis where another response has clearly taken over."""
+        gains, misses = (part.reshape(3, -1) for part in _fitted(self._sums))
+        held = np.arange(3), misses.argmin(axis=1)
+        shared, said, happened = (part.reshape(3, -1)[held] for part in self._recent)
+        missed = happened + gains[held] * (gains[held] * said - 2.0 * shared)
+        least = _fitted(self._recent)[1].min(axis=(1, 2, 3))
+        void = (missed > OUTVOTED * least) & (self._lately > 0.25 * LATELY)
+        self._sums[:, void] = self._recent[:, void]
+        self._seen = np.where(void, self._lately, self._seen).tolist()
+
     def _weigh(self, configured: float) -> None:
-        shared, said, happened = self._sums
-        gains = np.maximum(shared + OBEYED, 0.0) / (said + OBEYED)
-        misses = happened + gains * (gains * said - 2.0 * shared) + OBEYED * (gains - 1.0) ** 2
-        misses = np.maximum(misses, 0.0) + 1e-6 * happened + 1e-12
+        gains, misses = _fitted(self._sums)
         count = self._tuning.evidence * np.array(self._seen)[:, None, None, None]
         fit = -0.5 * count * np.log(misses)
         likelihood = np.exp(fit - fit.max(axis=(1, 2, 3), keepdims=True)) + 1e-100
@@ -159,6 +172,14 @@ class Responses:
         self._factors = np.exp(weights.sum(axis=(1, 3)) @ np.log(RATES)).tolist()
         self._axes = None, []
         self._gains = (weights * gains).sum(axis=(1, 2, 3)).tolist()
+
+
+def _fitted(sums: Array) -> tuple[Array, Array]:
+    """Return each candidate's best gain, and its squared miss with that."""
+    shared, said, happened = sums
+    gains = np.maximum(shared + OBEYED, 0.0) / (said + OBEYED)
+    misses = happened + gains * (gains * said - 2.0 * shared) + OBEYED * (gains - 1.0) ** 2
+    return gains, np.maximum(misses, 0.0) + 1e-6 * happened + 1e-12
 
 
 def share(dt: float, lag: float) -> float:

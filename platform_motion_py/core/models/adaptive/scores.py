@@ -28,7 +28,7 @@ class Share:
     def learn(
         self, said: Array, happened: Array, weight: Array, noise: Array, keep: Array
     ) -> None:
-        """Take a batch, (axis, horizon, n, output), and keep this share of the evidence before it."""
+        """Take a batch, (axis, horizon, n, output), and keep this share of older evidence."""
         self._sums *= keep[..., None]
         self._sums += (weight * said * np.array((happened, said))).sum(axis=-2)
         prior = PRIOR_ROWS * noise

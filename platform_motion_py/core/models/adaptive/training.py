@@ -42,7 +42,8 @@ class Pairs:
 
     def add(self, sample: Sample, interval: float) -> bool:
         """Take a sample unless it is too close to the last, and tell whether it was taken."""
-        if self.waiting and sample.t - self.waiting[-1].t + 0.5 * interval < 0.96 * STEP:
+        since = sample.t - self.waiting[-1].t if self.waiting else STEP
+        if since + 0.5 * min(interval, since) < 0.96 * STEP:
             return False
         self.waiting.append(sample)
         return True
@@ -56,7 +57,7 @@ class Pairs:
         starts, firsts = np.append(self._times, times[:-1]), np.vstack((self._twists, twists[:-1]))
         ramps, commanded = self._run(scene, responses, times, twists, lasts)
 
-        # For each horizon and each new sample, the earlier sample that is nearest to that far back.
+        # For each horizon and each new sample, the earlier one that is nearest to that far back.
         ends = np.arange(count)
         nearest = (0.5 * (starts[1:] + starts[:-1])).searchsorted(times[1:] - HORIZONS[:, None])
         chosen = np.minimum(nearest, old + ends)
@@ -64,13 +65,13 @@ class Pairs:
         flat, begun = chosen.ravel(), starts[chosen]
         past = features.read_past(scene, starts[:, None], firsts)
         blocks = {name: block[flat] for name, block in past.items()}
-        lengths = horizons.reshape(-1, 1)
+        lengths, driven = horizons.reshape(-1, 1), bool(commanded.any())
         blocks |= features.read_ahead(
-            scene, begun.reshape(-1, 1), lengths, responses.delay(scene), commanded=commanded.any()
+            scene, begun.reshape(-1, 1), lengths, responses.delay(scene), commanded=driven
         )
         if scene.gyro:
             features.hush(blocks)
-        if commanded.any():
+        if driven:
             ramped = ramps[ends, :, chosen].reshape(-1, 2, 3)
             ramped[:, 0] /= lengths
             features.add_ramp(blocks, ramped, scene.commands.limits.max_vel_theta)

@@ -1,0 +1,54 @@
+"""Each part of the package imports only those before it."""
+
+import ast
+import importlib.util
+import runpy
+
+import pytest
+
+from support import ROOT
+
+CORE = 'spatial', 'config', 'messages', 'inputs', 'models', 'monitor', 'estimation', 'predictor'
+
+
+def imports(folder):
+    """Return the full name of everything that the modules in a folder import."""
+    names = set()
+    for path in (ROOT / 'platform_motion_py' / folder).rglob('*.py'):
+        package = '.'.join(path.relative_to(ROOT).parent.parts)
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                names |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                base = importlib.util.resolve_name('.' * node.level + (node.module or ''), package)
+                names |= {f'{base}.{alias.name}' for alias in node.names}
+    assert names
+    return {name.removeprefix('platform_motion_py.') for name in names}
+
+
+@pytest.mark.parametrize('part', CORE[:-1])
+def test_a_part_of_the_core_imports_no_later_one(part):
+    used = {name.split('.')[1] for name in imports(f'core/{part}') if name.startswith('core.')}
+    assert used <= set(CORE[: CORE.index(part) + 1])
+
+
+@pytest.mark.parametrize(
+    ('folder', 'barred'),
+    [
+        ('core', {'ros', 'offline', 'sim', 'demo', 'rclpy', 'time', 'pathlib', 'os'}),
+        ('offline', {'ros', 'demo', 'rclpy'}),
+        ('ros', {'offline', 'demo'}),
+    ],
+)
+def test_the_sides_keep_apart(folder, barred):
+    assert not {name.split('.')[0] for name in imports(folder)} & barred
+
+
+def test_the_planner_in_the_example_turns_toward_its_goal():
+    names = runpy.run_path(ROOT / 'examples/plan_with_rollout.py')
+    assert names['best'].omega == pytest.approx(0.5)
+
+
+def test_the_scan_in_the_example_is_placed_where_the_robot_then_was():
+    names = runpy.run_path(ROOT / 'examples/pose_at_scan.py')
+    assert names['obstacle'] == pytest.approx((2.0 + 0.5 * 1.23, 0.0))
