@@ -122,7 +122,8 @@ def _read_sections(path: Path) -> Sections:
         raise ParameterError(error.strerror) from None
     except ParameterError:
         raise
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError) as error:
+        # PyYAML lets the last three through, for a value that does not fit its tag.
         cause = ' '.join(str(error).split())[:160]
         raise ParameterError(f'it is not valid YAML: {cause}') from None
     sections: Sections = {}

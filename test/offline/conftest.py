@@ -47,7 +47,11 @@ class CommandLine:
 
     def refusal(self, recording, *flags):
         """Return the one line with which `replay` must fail."""
-        status, _ = self._run(['replay', recording, '--latency', 0.2, '--out', self.out, *flags])
+        return self.failure('replay', recording, '--latency', 0.2, '--out', self.out, *flags)
+
+    def failure(self, *arguments):
+        """Return the one line with which a command must fail."""
+        status, _ = self._run(arguments)
         assert status != 0
         assert self.stderr.count('\n') == 1
         return self.stderr

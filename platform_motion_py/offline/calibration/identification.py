@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core.spatial.history import Array
 from ..analysis.scoring import Track
-from .response_fit import ACC, DECEL, GAIN, LAG, Windows, fit
+from .response_fit import ACC, DECEL, GAIN, LAG, STEP, Windows, fit
 
 SMOOTHING = 0.3  # s; width of the median that speeds are read from
 LEAST_MOTION = 0.02  # m/s or rad/s; an axis that stays under this, or its noise, was not used
@@ -64,7 +64,8 @@ class _Speeds:
         held = speeds >= 0.97 * top - self._noise
         reached = held.sum() > 3 and np.mean(sign * self._asked[held] > 1.05 * top) > 0.5
         scatter = self._noise / math.sqrt(max(1.0, near.sum() / (2 * self._reach + 1)))
-        error = math.hypot(scatter, max(0.3 * self._noise, LEAST_DOUBT * top))
+        # Choosing the highest leans upwards by about the noise, however long the plateau is.
+        error = math.hypot(scatter, max(self._noise, LEAST_DOUBT * top))
         return Measured(sign * top, error, bool(reached))
 
     def rates(self) -> list[Measured | None]:
@@ -114,7 +115,8 @@ def identify(track: Track, sent: Array, commands: Array) -> tuple[list[AxisFit],
         result.lag, result.gain = measured[LAG], measured[GAIN]
         result.acceleration = measured[ACC] if binding[0] else result.acceleration
         result.deceleration = measured[DECEL] if binding[1] else result.deceleration
-    return fits, Measured(delay[0], float(np.hypot(delay[1], 0.002)))
+    # A ramp starts on a step of the fit's simulation, so the dead time is known no finer.
+    return fits, Measured(delay[0], math.hypot(delay[1], 0.5 * STEP))
 
 
 def _travel(track: Track) -> tuple[Array, Array, Array]:

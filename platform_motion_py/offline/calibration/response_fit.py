@@ -40,8 +40,7 @@ class Windows:
         """Take the samples, smoothed `speeds` between them, the commands and the top speeds."""
         starts = np.arange(t[0], t[-1] - _TIMES[-1], SCORED)
         starts = starts[np.interp(starts, t, breaks) == np.interp(starts + _TIMES[-1], t, breaks)]
-        edges = np.concatenate(([t[0] - 10.0], sent.clip(t[0] - 10.0, t[-1]), [t[-1] + 10.0]))
-        self._sent = edges, np.append(0.0, np.cumsum(np.append(0.0, commands) * np.diff(edges)))
+        self._sent, self._asked = sent, np.append(0.0, commands)
         liveliness = np.ptp(self._commands(starts, 0.2), axis=0) if len(starts) else starts
         order = np.argsort(-liveliness)[:MAX_WINDOWS]
         self._starts, self._tops = starts[order[liveliness[order] > 1e-3]], tops
@@ -59,22 +58,32 @@ class Windows:
     def residuals(self, candidates: Array) -> Array:
         """Return the miss in velocity for each row of parameters: (candidate, sample, window)."""
         _, lag, gain, acc, decel = candidates.T[..., None]
-        delays, which = np.unique(candidates[:, DELAY], return_inverse=True)
-        commands = np.array([self._commands(self._starts, delay) for delay in delays])[which]
+        # Whole steps of the delay move the commands, and the rest moves the samples. So the miss
+        # is smooth in the delay, though a ramp can only start on a step.
+        whole, rest = np.divmod(candidates[:, DELAY] / STEP, 1.0)
+        steps, which = np.unique(whole, return_inverse=True)
+        commands = np.array([self._commands(self._starts, n * STEP) for n in steps])[which]
         targets = (gain[..., None] * commands).clip(*self._tops).swapaxes(0, 1)
-        acc, decel, share = np.exp(acc) * STEP, np.exp(decel) * STEP, STEP / (lag + STEP)
+        acc, decel, share = (
+            np.exp(acc) * STEP,
+            np.exp(decel) * STEP,
+            -np.expm1(-STEP / (lag + 1e-9)),
+        )
         velocities = np.empty((len(_TIMES), len(candidates), len(self._starts)))
         velocities[0] = self._first
         for before, after, target in zip(velocities, velocities[1:], targets, strict=False):
             after[:] = ramp.step(before, target, acc, decel, share)
-        # A step that is not rate-limited ends at its mean; one that is, half a change past it.
+        # A step at the rate limit is straight, and one within it is an exponential.
         change = np.diff(velocities, axis=0)
         limited = np.abs(targets - velocities[:-1]) * share > np.abs(change) + 1e-12
-        means = np.vstack((velocities[:1], velocities[1:] - 0.5 * change * limited))
+        behind = np.where(limited, 0.5, 1.0 - 1.0 / share + lag / STEP)
+        means = np.vstack((velocities[:1], velocities[1:] - behind * change))
         travel = np.cumsum(means, axis=0).swapaxes(0, 1) * STEP
-        index, windows = self._places.astype(int), np.arange(len(self._starts))
-        before, after = travel[:, index, windows], travel[:, index + 1, windows]
-        moved = np.diff(before + (self._places - index) * (after - before), axis=1)
+        places = self._places - rest[:, None, None]
+        index, windows = places.astype(int), np.arange(len(self._starts))
+        rows = np.arange(len(candidates))[:, None, None]
+        before, after = travel[rows, index, windows], travel[rows, index + 1, windows]
+        moved = np.diff(before + (places - index) * (after - before), axis=1)
         return np.asarray((moved - self._moved) * self._per_second)
 
     def losses(self, candidates: Array) -> Array:
@@ -82,8 +91,9 @@ class Windows:
         return np.asarray(np.log(np.abs(self.residuals(candidates)).mean(axis=(1, 2)) + 1e-6))
 
     def _commands(self, starts: Array, delay: float) -> Array:
-        asked = np.interp(_TIMES[:, None] + starts - delay, *self._sent)
-        return np.asarray(np.diff(asked, axis=0) / STEP)
+        """Return the command in force in the middle of each step: (step, window)."""
+        middles = _TIMES[:-1, None] + 0.5 * STEP + starts - delay
+        return np.asarray(self._asked[self._sent.searchsorted(middles)])
 
 
 def fit(

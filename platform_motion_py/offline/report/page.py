@@ -17,6 +17,7 @@ body { font: 16px/1.5 system-ui, sans-serif; max-width: 58rem; margin: 2rem auto
 h1 { overflow-wrap: anywhere } img { width: 100% } table { border-collapse: collapse }
 th, td { padding: .15rem .8rem; text-align: left; border-bottom: 1px solid #ddd }
 .verdict { border-left: 4px solid #0072b2; padding-left: 1rem } .verdict p { margin: .3rem 0 }
+.verdict p:nth-child(4) { font-weight: bold }  /* the answer, after the three figures */
 pre { background: #f3f3f3; padding: .6rem; white-space: pre-wrap; overflow-wrap: anywhere }
 .errors td:nth-child(n+3), .errors th:nth-child(n+3) { text-align: right }
 """

@@ -13,6 +13,7 @@ from .summary import label
 
 MAX_POINTS = 4000  # in a line; more would not show
 CLOSE_UP = 0.6  # s on each side of the worst moment
+LEAST_REACH = 0.002  # m that the close-up shows on each side, at least
 STILL = 0.02  # m/s or rad/s; an axis that stays under this gets no panel
 AXES = 'vx (m/s)', 'vy (m/s)', 'yaw rate (rad/s)'
 ACCENT = '#d55e00'
@@ -41,7 +42,7 @@ def track(evaluation: Evaluation, model: str) -> Figure:
     for name, rows, colour, width in (
         ('late', path.poses, '#bbbbbb', 5.0),
         ('true', true, 'black', 2.5),
-        ('predicted', predicted, COLOURS['adaptive'], 1.0),
+        ('predicted', predicted, '#56b4e9', 1.2),
     ):
         whole.plot(*_thinned(rows)[:, :2].T, color=colour, linewidth=0.7 * width, label=name)
         close.plot(*rows[near, :2].T, color=colour, linewidth=width)
@@ -53,6 +54,13 @@ def track(evaluation: Evaluation, model: str) -> Figure:
     close.set_title(f'Where each puts the robot at {moment:.1f} s', fontsize='medium')
     for axes in whole, close:
         _as_map(axes)
+    marks = np.array([rows[worst, :2] for rows in (path.poses, true, predicted)])
+    reach = max(float(np.ptp(marks, axis=0).max()), LEAST_REACH)
+    x, y = 0.5 * (marks.min(axis=0) + marks.max(axis=0))
+    close.set_aspect('equal', adjustable='box')
+    close.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach))
+    close.ticklabel_format(useOffset=False)
+    close.locator_params(nbins=4)
     _legend_above(whole)
     return figure
 
@@ -70,9 +78,12 @@ def error_against_latency(evaluation: Evaluation) -> Figure:
             if rows:
                 errors = [max(row[key] * 1e3, 1e-3) for row in rows]
                 latencies = [row['latency_s'] for row in rows]
-                axes.plot(latencies, errors, 'o-', color=colour, label=label(method))
+                # The straight step often lies under the arc, so it is drawn larger.
+                size = 9 if method == 'straight_step' else 5
+                axes.plot(latencies, errors, 'o-', color=colour, ms=size, label=label(method))
         axes.set(xlabel='latency (s)', ylabel=title, yscale='log')
         axes.grid(alpha=0.3, which='both')
+        axes.yaxis.set_major_formatter('{x:g}')
     axes.legend(loc='center left', bbox_to_anchor=(1.0, 0.5), frameon=False)
     return figure
 
@@ -89,6 +100,8 @@ def error_over_time(evaluation: Evaluation) -> Figure:
             for axes, column in zip(both, errors.T[1:], strict=True):
                 rms = np.maximum(np.sqrt(np.bincount(bins, column**2) / counts) * 1e3, 0.01)
                 axes.semilogy(t, rms, color=COLOURS[method], linewidth=1, label=label(method))
+    for axes in both:
+        axes.yaxis.set_major_formatter('{x:g}')
     both[0].set(ylabel='position error (mm)')
     both[1].set(ylabel='yaw error (mrad)', xlabel='time (s)')
     _legend_above(both[0])
@@ -105,7 +118,9 @@ def velocities(evaluation: Evaluation, recording: Recording) -> Figure:
         # A steering angle is no yaw rate, so of a car's command only the speed is drawn.
         tuples = (c for c in given if isinstance(c, tuple))
         asked = np.array([c if isinstance(c, Twist) else (c[0], np.nan, np.nan) for c in tuples])
-    moves = np.percentile(np.abs(twists), 99, axis=0) > STILL
+    # By the mean of each second or so, since noise is no motion.
+    parts = np.array_split(path.twists, min(len(path.t), max(1, round(path.t[-1]))))
+    moves = np.abs([part.mean(axis=0) for part in parts]).max(axis=0) > STILL
     moves |= (np.abs(asked) > STILL).any(axis=0)
     names = [(axis, name) for axis, name in enumerate(AXES) if moves[axis]] or [(0, AXES[0])]
     figure = Figure((9, 0.6 + 1.8 * len(names)), constrained_layout=True)

@@ -95,3 +95,14 @@ def test_the_offline_commands_import_no_ros():
         "sys.exit([m for m in sys.modules if m == 'rclpy' or m.endswith('_msgs')] or None)"
     )
     assert subprocess.run([sys.executable, '-c', code], cwd=ROOT, timeout=120).returncode == 0
+
+
+def test_a_plain_replay_imports_nothing_that_it_does_not_need(folder, tmp_path):
+    code = (
+        'import sys; from platform_motion_py.offline import cli; '
+        "heavy = 'yaml', 'rosbags', 'matplotlib', 'platform_motion_py.offline.calibration'; "
+        'sys.exit(cli.main() or [name for name in heavy if name in sys.modules] or None)'
+    )
+    arguments = 'replay', folder, '--latency', '0.2', '--out', tmp_path / 'out.csv'
+    done = subprocess.run([sys.executable, '-c', code, *arguments], cwd=ROOT, timeout=120)
+    assert done.returncode == 0

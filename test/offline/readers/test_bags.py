@@ -1,69 +1,15 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
-from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from platform_motion_py.core import Twist
+from platform_motion_py.core import NOT_AVAILABLE, Predictor
+from platform_motion_py.core.delivery import delayed
+from platform_motion_py.core.messages.ros_layout import ODOMETRY, TWIST
 
-ODOMETRY, TWIST = 'nav_msgs/msg/Odometry', 'geometry_msgs/msg/Twist'
-LATENCY = 7_000_000  # ns from an odometry stamp to its recording
-
-
-def build(store, kind, now, content):
-    def make(name, *values):
-        return store.types[f'geometry_msgs/msg/{name}'](*values)
-
-    header_type = store.types['std_msgs/msg/Header']
-    stamp = store.types['builtin_interfaces/msg/Time'](*divmod(now, 10**9))
-    header = header_type(*[0] * ('seq' in header_type.__annotations__), stamp, 'odom')
-    if kind == ODOMETRY:
-        pose = make(
-            'Pose', make('Point', *content.position), make('Quaternion', *content.orientation)
-        )
-        twist = make(
-            'Twist', make('Vector3', *content.velocity), make('Vector3', *content.rotation_rate)
-        )
-        return store.types[kind](
-            header,
-            'base_link',
-            make('PoseWithCovariance', pose, np.zeros(36)),
-            make('TwistWithCovariance', twist, np.zeros(36)),
-        )
-    twist = make(
-        'Twist', make('Vector3', *content[:2], 0.0), make('Vector3', 0.0, 0.0, content[2])
-    )
-    return twist if kind == TWIST else make('TwistStamped', header, twist)
-
-
-def write_bag(path, events, topics=None, storage='SQLITE3', compression=None):
-    """Write a bag, which also holds an unknown type with bytes that nothing could decode."""
-    if path.suffix == '.bag':
-        store, writer = get_typestore(Stores.ROS1_NOETIC), rosbag1.Writer(path)
-        serialize = store.serialize_ros1
-        if compression:
-            writer.set_compression(writer.CompressionFormat[compression])
-    else:
-        store = get_typestore(Stores.LATEST)
-        writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
-        serialize = store.serialize_cdr
-        if compression:
-            mode = rosbag2.CompressionMode[compression]
-            writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
-    store.register(get_types_from_msg('string text', 'vendor_msgs/msg/Odd'))
-    with writer:
-        odd = writer.add_connection('/odd', 'vendor_msgs/msg/Odd', typestore=store)
-        writer.write(odd, events[0].now, b'\xff')
-        for topic, kind in (
-            {'/odom': ODOMETRY, '/cmd_vel': TWIST} if topics is None else topics
-        ).items():
-            connection = writer.add_connection(topic, kind, typestore=store)
-            for now, content, _ in events:
-                if isinstance(content, Twist) != (kind == ODOMETRY):
-                    data = serialize(build(store, kind, now, content), kind)
-                    writer.write(connection, now + LATENCY * (kind == ODOMETRY), data)
-    return path
+from support.bags import write_bag
+from support.motion import feed, spoiled
 
 
 def data_file(bag):
@@ -130,3 +76,52 @@ def test_a_bag_with_no_odometry_says_so(run, events, tmp_path):
 def test_the_latency_in_a_bag_is_reported(run, events, tmp_path):
     printed = run('evaluate', write_bag(tmp_path / 'bag', events), '--json', '--latency', 0.1)
     assert json.loads(printed)['recording']['latency_s']['median'] == pytest.approx(0.007)
+
+
+@pytest.mark.parametrize('mark', ['nan', 'zeros'])
+def test_marks_for_missing_data_give_what_the_predictor_makes_of_them(run, events, tmp_path, mark):
+    def marked(message, _):
+        message.twist_covariance = [0.0] * 36
+        if mark == 'nan':
+            message.velocity[0] = float('nan')
+        else:
+            message.velocity, message.rotation_rate = [0.0] * 3, [0.0] * 3
+        message.twist_covariance[0] = -1.0
+
+    def missing(message, _):
+        message.velocity[0] = NOT_AVAILABLE
+        if mark == 'zeros':
+            message.velocity, message.rotation_rate = [NOT_AVAILABLE] * 3, [NOT_AVAILABLE] * 3
+
+    rows = run.replay(write_bag(tmp_path / 'bag', spoiled(events, marked)))
+    expected = feed(Predictor(), delayed(spoiled(events, missing), 0.2))
+    assert rows[:, 1:7] == pytest.approx(
+        np.array([(*p.pose, *p.twist) for p in expected]), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize('storage', ['SQLITE3', 'MCAP'])
+def test_a_bag_with_no_metadata_is_read(run, events, tmp_path, storage):
+    bag = write_bag(tmp_path / 'bag', events, storage=storage)
+    whole = run.replay(bag)
+    (bag / 'metadata.yaml').unlink()
+    assert np.array_equal(run.replay(bag), whole)
+    shutil.copy(data_file(bag), bag / 'second.db3')
+    assert 'ros2 bag reindex' in run.refusal(bag)
+
+
+@pytest.mark.parametrize(
+    ('name', 'storage', 'repair'),
+    [
+        ('a.bag', None, 'rosbag reindex'),
+        ('a', 'MCAP', 'mcap recover'),
+        ('a', 'SQLITE3', '.recover'),
+    ],
+)
+def test_a_bag_that_was_cut_off_is_told_its_repair(run, events, tmp_path, name, storage, repair):
+    bag = write_bag(tmp_path / name, events, storage=storage)
+    whole = data_file(bag).read_bytes()
+    data_file(bag).write_bytes(whole[: len(whole) * 2 // 3])
+    if bag.is_dir():
+        (bag / 'metadata.yaml').unlink()
+    assert repair in run.refusal(bag)

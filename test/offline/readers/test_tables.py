@@ -1,6 +1,11 @@
 import numpy as np
 import pytest
 
+from platform_motion_py.core import NOT_AVAILABLE
+from platform_motion_py.offline.readers.loading import load
+
+from support.motion import messages
+
 HEADER = 't,x,y,theta,vx,vy,omega\n'
 
 
@@ -56,3 +61,87 @@ def test_a_file_that_cannot_be_read_for_sure_names_the_cause(run, tmp_path, cont
 def test_a_command_with_an_empty_cell_is_refused_by_column(run, folder):
     (folder / 'cmd.csv').write_text('t,vx,vy,omega\n1.5,0.2,,0.1\n')
     assert 'cmd.csv: vy is empty at t = 1.5' in run.refusal(folder)
+
+
+def rewrite(folder, header, factors=1.0, columns=slice(None)):
+    rows = np.loadtxt(folder / 'odom.csv', delimiter=',', skiprows=1) * factors
+    np.savetxt(folder / 'odom.csv', rows[:, columns], '%.9f', ',', header=header, comments='')
+
+
+OTHER_UNITS = 1e3, 1e3, 1e2, 180 / np.pi, 3.6, 1e3, 180 / np.pi
+
+
+@pytest.mark.parametrize(
+    ('header', 'factors'),
+    [
+        ('time,x,y,yaw,vx,vy,wz', 1.0),
+        ('t [ms],x [mm],y [cm],theta (deg),vx (km/h),vy [mm/s],omega [°/s]', OTHER_UNITS),
+        ('t_ms,x_mm,y_cm,theta_deg,vx_kmh,vy_mm_s,omega_dps', OTHER_UNITS),
+        (HEADER + 'ms,mm,cm,deg,km/h,mm/s,deg/s', OTHER_UNITS),
+    ],
+)
+def test_other_names_and_units_give_the_same_result(run, folder, header, factors):
+    clean = run.replay(folder, '--model', 'kinematic')
+    rewrite(folder, header, factors)
+    assert run.replay(folder, '--model', 'kinematic') == pytest.approx(clean, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ('header', 'cause'),
+    [
+        ('t,x [furlong],y,theta,vx,vy,omega', "x is in 'furlong'"),
+        ('t,x [deg],y,theta,vx,vy,omega', "x is in 'deg'"),
+        ('t,x,y,theta,vx_knots,vy,omega', None),
+        ('t,x [m],y,theta,vx,vy,omega\ns,mm,m,rad,m/s,m/s,rad/s', 'both m and mm'),
+        (HEADER + 's,yd,m,rad,m/s,m/s,rad/s', "x is in 'yd'"),
+    ],
+)
+def test_a_unit_in_doubt_is_never_taken_for_si(run, folder, header, cause):
+    rewrite(folder, header)
+    if cause:
+        assert cause in run.refusal(folder)
+    else:
+        assert column(folder, 'velocity', 0) == {NOT_AVAILABLE}
+
+
+def column(folder, field, index):
+    recorded = messages(load(folder).events(0.0))
+    return {getattr(message, field)[index] for message in recorded}
+
+
+@pytest.mark.parametrize('columns', [[0, 1, 2, 3, 4, 6], [0, 1, 2, 3]], ids=['no vy', 'no twist'])
+def test_a_missing_column_is_not_available(run, folder, columns):
+    truth = np.loadtxt(folder / 'odom.csv', delimiter=',', skiprows=1)[:, 1:4]
+    rewrite(folder, ','.join(HEADER.strip().split(',')[i] for i in columns), columns=columns)
+    assert column(folder, 'velocity', 1) == {NOT_AVAILABLE}
+    rows = run.replay(folder, '--model', 'kinematic')
+    ours, late = (
+        np.linalg.norm(poses[:-4] - truth[4:], axis=0) for poses in (rows[:, 1:4], truth)
+    )
+    assert (ours < 0.25 * late).all()
+
+
+def test_a_cell_of_n_a_is_not_available(tmp_path):
+    (tmp_path / 'odom.csv').write_text(HEADER + '1,0,0,0,0.5,0,0\n2,0.5,0,0,n/a,0,0\n')
+    assert column(tmp_path, 'velocity', 0) == {0.5, NOT_AVAILABLE}
+
+
+@pytest.mark.parametrize(
+    'header',
+    [
+        '%time,field.header.stamp,field.pose.pose.position.x,field.pose.pose.position.y',
+        '__time,/odom/header/stamp,/odom/pose/pose/position/x,/odom/pose/pose/position/y',
+    ],
+    ids=['rostopic', 'PlotJuggler'],
+)
+def test_an_export_of_another_tool_is_told_the_columns(run, tmp_path, header):
+    (tmp_path / 'odom.csv').write_text(f'{header}\n1,1,0,0\n2,2,0,0\n')
+    assert 't,x,y,theta' in run.refusal(tmp_path)
+
+
+def test_rows_may_come_newest_first(run, folder):
+    clean = run.replay(folder)
+    for path in folder.iterdir():
+        header, *rows = path.read_text().splitlines()
+        path.write_text('\n'.join([header, *rows[::-1]]))
+    assert np.array_equal(run.replay(folder), clean)

@@ -1,0 +1,126 @@
+"""A localiser's pose, an IMU and steering commands, from each kind of recording."""
+
+import itertools
+import json
+
+import numpy as np
+import pytest
+
+from platform_motion_py.core import Limits
+from platform_motion_py.core.inputs.commands import Steering
+from platform_motion_py.core.messages import ros_layout
+from platform_motion_py.core.messages.ros_layout import ACKERMANN, IMU, ODOMETRY, POSE, TWIST
+from platform_motion_py.sim.base import BaseModel, Sensors
+
+from support.bags import write_bag
+from support.motion import messages, pose_of, simulate
+from support.recordings import write_folder
+
+TOPICS = {'/odom': ODOMETRY, '/cmd_vel': TWIST, '/pose': POSE, '/imu': IMU}
+ARC = '--model', 'constant_twist'
+
+
+@pytest.fixture(scope='module')
+def events():
+    return simulate(8, sensors=Sensors(pose_rate=10.0, imu_rate=50.0))
+
+
+def misses(rows, events, stream):
+    """Return the RMS position and yaw errors of rows that are 0.2 s late, after the first half."""
+    truth = {m.timestamp: pose_of(m) for m in messages(events, stream)}
+    pairs = [(row[1:4], truth.get(round(row[0] * 1e6))) for row in rows[len(rows) // 2 :]]
+    dx, dy, turn = np.array([ours - true for ours, true in pairs if true]).T
+    return np.sqrt([np.mean(dx**2 + dy**2), np.mean(np.angle(np.exp(1j * turn)) ** 2)])
+
+
+@pytest.mark.parametrize('flags', [(), ('--odom-topic', '')], ids=['with odometry', 'alone'])
+def test_a_pose_gives_one_row_for_each_in_its_own_frame(run, folder, events, flags):
+    rows = run.replay(folder, '--pose-topic', 'pose', *flags)
+    stamps = [m.timestamp / 1e6 + 0.2 for m in messages(events, 'pose')]
+    assert rows[:, 0] == pytest.approx(stamps, abs=1e-6)
+    assert (misses(rows, events, 'pose') < 0.03).all()
+
+
+def test_odometry_that_is_left_out_is_not_read(run, folder):
+    (folder / 'odom.csv').write_text('not a table')
+    assert len(run.replay(folder, '--pose-topic', 'pose', '--odom-topic', '')) == 80
+    assert '--pose-topic pose' in run.refusal(folder, '--odom-topic', '')
+
+
+def test_a_gyro_bridges_late_odometry(run, folder, events):
+    without, with_gyro = (
+        misses(run.replay(folder, '--cmd-topic', '', *flags), events, 'odom')[1]
+        for flags in ((), ('--imu-topic', 'imu'))
+    )
+    assert with_gyro < 0.3 * without
+
+
+@pytest.mark.parametrize(
+    ('name', 'kind'), [*(('ros2', kind) for kind in ros_layout.POSES), ('ros1.bag', POSE)]
+)
+def test_a_bag_gives_what_the_folder_gives(run, folder, events, tmp_path, name, kind):
+    bag = write_bag(tmp_path / name, events, {**TOPICS, '/pose': (kind, 'pose')})
+    flags = '--pose-topic', '/pose', '--imu-topic', '/imu', *ARC
+    assert run.replay(bag, *flags) == pytest.approx(run.replay(folder, *flags), abs=1e-4)
+
+
+@pytest.mark.parametrize('flag', ['--pose-topic', '--imu-topic'])
+def test_a_topic_that_is_not_there_gets_those_that_are(run, folder, events, tmp_path, flag):
+    for recording in folder, write_bag(tmp_path / 'bag', events[:50], TOPICS):
+        message = run.refusal(recording, flag, 'absent')
+        assert flag.split('-')[2] in message.rpartition(':')[2]
+
+
+@pytest.mark.parametrize('header', ['', '# timestamp tx ty tz qx qy qz qw\n', '# a drive\n'])
+def test_a_tum_file_is_a_pose_alone_or_beside_a_recording(run, folder, events, tmp_path, header):
+    poses, path = messages(events, 'pose'), tmp_path / 'slam.txt'
+    lines = (' '.join(map(str, (m.timestamp / 1e6, *m.position, *m.orientation))) for m in poses)
+    path.write_text(header + '\n'.join(lines))
+    alone = run.replay(folder, '--pose-topic', 'pose', '--odom-topic', '', '--cmd-topic', '', *ARC)
+    assert run.replay(path, *ARC) == pytest.approx(alone, abs=1e-4)
+    beside = run.replay(folder, '--pose-topic', 'pose', *ARC)
+    assert run.replay(folder, '--pose-topic', path, *ARC) == pytest.approx(beside, abs=1e-4)
+
+
+def test_composition_is_the_baseline_for_a_pose_with_odometry(run, tmp_path):
+    base = BaseModel(traction=BaseModel().traction._replace(vx=0.8, omega=0.7))
+    folder = write_folder(tmp_path, simulate(12, base, sensors=Sensors(pose_rate=10.0)))
+    result = json.loads(
+        run('evaluate', folder, '--pose-topic', 'pose', '--json', '--latency', 0.5)
+    )
+    yaw = {row['method']: row['yaw_rms_rad'] for row in result['errors']}
+    # The wheels report 1 / 0.7 of every turn, and composition believes them.
+    assert yaw['composition'] == pytest.approx((1 / 0.7 - 1) * yaw['no_prediction'], rel=0.05)
+    assert yaw['adaptive'] < 0.6 * yaw['composition']
+    assert 'with TF adding the odometry' in result['verdict']['sentences'][1]
+
+
+def test_inputs_that_were_not_named_are_mentioned(run, folder, events, tmp_path):
+    def text(recording, *flags):
+        return ' '.join(run('evaluate', recording, '--latency', 0.2, *ARC, *flags).split())
+
+    assert 'try --pose-topic pose, or --imu-topic imu.' in text(folder)
+    bag = write_bag(tmp_path / 'bag', events, TOPICS)
+    assert 'try --imu-topic /imu.' in text(bag, '--pose-topic', '/pose')
+    assert 'not used' not in text(bag, '--pose-topic', '/pose', '--imu-topic', '/imu')
+
+
+def test_steering_commands_come_from_a_folder_or_a_bag_and_need_a_wheelbase(run, tmp_path):
+    commands = ((i / 20, Steering(0.8, 0.3 * (-1) ** (i // 20))) for i in itertools.count())
+    quick = Limits(acc_lim_theta=100.0)  # The kinematic model takes steering to be immediate.
+    car = BaseModel(limits=quick, wheelbase=0.33, dead_time=0.0, lag=0.0)
+    events = simulate(5, car, commands=commands)
+    folder = write_folder(tmp_path / 'car', events)
+    bag = write_bag(tmp_path / 'bag', events, {'/odom': ODOMETRY, '/drive': ACKERMANN})
+    assert 'wheelbase' in run.refusal(folder, '--cmd-topic', 'drive')
+    params = tmp_path / 'car.yaml'
+    params.write_text('/**: {ros__parameters: {wheelbase: 0.33}}')
+    flags = '--params', params, '--model', 'kinematic', '--cmd-topic'
+    rows = run.replay(folder, *flags, 'drive')
+    assert run.replay(bag, *flags, '/drive') == pytest.approx(rows, abs=1e-4)
+    blind = run.replay(folder, *flags, '')
+    assert misses(rows, events, 'odom')[1] < 0.5 * misses(blind, events, 'odom')[1]
+    report = '--report', tmp_path / 'report.html', '--latency', 0.2
+    assert 'cmd_vel_topic:=/drive wheelbase:=0.33' in run(
+        'evaluate', bag, *report, *flags, '/drive'
+    )

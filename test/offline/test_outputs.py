@@ -1,0 +1,56 @@
+import os
+import stat
+
+import pytest
+
+from support.bags import write_bag
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob('*') if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ('recording', 'out'),
+    [
+        ('one.bag', 'one.bag'),
+        ('one.bag', 'symbolic.csv'),
+        ('one.bag', 'hard.csv'),
+        ('one.bag', 'params.yaml'),
+        ('two', 'two/two.db3'),
+        ('two', 'two/metadata.yaml'),
+        ('two/two.db3', 'two/metadata.yaml'),
+    ],
+)
+def test_no_input_is_written_over(run, events, tmp_path, recording, out):
+    write_bag(tmp_path / 'two', events[:9])
+    (tmp_path / 'symbolic.csv').symlink_to(write_bag(tmp_path / 'one.bag', events[:9]))
+    os.link(tmp_path / 'one.bag', tmp_path / 'hard.csv')
+    (tmp_path / 'params.yaml').write_text('/**: {ros__parameters: {rate: 20}}')
+    before = contents(tmp_path)
+    flags = '--params', tmp_path / 'params.yaml', '--out', tmp_path / out
+    assert 'choose another output' in run.refusal(tmp_path / recording, *flags)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ('command', 'flags'),
+    [
+        ('evaluate', ['--learned', '--report']),
+        ('evaluate', ['--params', '--report']),
+        ('calibrate', ['--params', '--out']),
+        ('calibrate', ['--params', '--learned']),
+        ('calibrate', ['--out', '--learned']),
+    ],
+)
+def test_no_command_takes_one_file_for_two_things(run, folder, tmp_path, command, flags):
+    path, text = tmp_path / 'mine.yaml', '/**: {ros__parameters: {rate: 20}}'
+    path.write_text(text)
+    assert 'choose another output' in run.failure(command, folder, flags[0], path, flags[1], path)
+    assert path.read_text() == text
+
+
+def test_a_private_output_stays_private(run, folder):
+    run.out.touch(0o600)
+    assert len(run.replay(folder)) == 120
+    assert stat.S_IMODE(run.out.stat().st_mode) == 0o600
