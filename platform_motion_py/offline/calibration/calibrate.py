@@ -166,7 +166,7 @@ def _entries(fits: list[AxisFit], delay: Measured | None, *, commanded: bool) ->
             entries += _entry(f'min_vel_{axis}', low, unit), _entry(f'max_vel_{axis}', high, unit)
         entries.append(_entry(f'acc_lim_{axis}', fit.acceleration, f'{unit}^2'))
         entries.append(_entry(f'decel_lim_{axis}', fit.deceleration, f'{unit}^2', sign=-1.0))
-        if fit.gain and abs(fit.gain.value - 1.0) > 0.1:
+        if fit.gain and abs(fit.gain.value - 1.0) > max(0.1, 3.0 * fit.gain.error):
             note = (
                 f'; this axis reaches {fit.gain.value:.2f} +- {fit.gain.error:.2g} '
                 'of its command, which only adaptive learns'

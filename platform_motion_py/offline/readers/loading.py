@@ -101,6 +101,8 @@ def _checked(recording: Recording, path: Path) -> Recording:
             f"{path}: it has no nav_msgs/Odometry, odom.csv or bag's metadata.yaml to read{hint}"
         )
     notes, lead = list(recording.notes), streams[recording.late]
+    if recording.streams.keys() - streams.keys():
+        notes.append('the file of commands has no rows, so none were used')
     for name, stream in sorted(streams.items(), key=lambda item: item[1] is not lead):
         stamps = np.sort(stream.stamps)
         count, distinct = len(stamps), 1 + np.count_nonzero(np.diff(stamps))

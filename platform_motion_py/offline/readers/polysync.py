@@ -85,7 +85,7 @@ def read(path: Path) -> Recording:
 
 def _integer(text: str) -> int:
     try:
-        return int(text, 16 if text.lower().startswith('0x') else 10)
+        return int(text.removesuffix('.0'), 16 if text.lower().startswith('0x') else 10)
     except ValueError:
         return int(float(text) % 2**64)  # A spreadsheet has rewritten it, as 1.6889E+15.
 

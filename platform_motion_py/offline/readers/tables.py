@@ -126,9 +126,9 @@ def _read_units(top: list[str], layout: _Layout) -> tuple[_Layout, list[float]]:
         cells = _split(top[index], layout.separator) if 0 <= index < len(top) else []
         given = [plain(cells[i]) if i < len(cells) else '' for i in places]
         known = sum(unit in own.units for own, unit in zip(columns, given, strict=True))
-        if known > 1 or 0 < known == sum(map(bool, given)):
+        if known > 1 or 0 < known == sum(map(bool, given)) or set(given) == {'-'}:
             for column, unit, other in zip(columns, units, given, strict=True):
-                if unit and other and column.factor(unit) != column.factor(other):
+                if unit and other not in ('', '-') and column.factor(unit) != column.factor(other):
                     raise UserError(f'{column.name} is given in both {unit} and {other}')
             units = [unit or other for unit, other in zip(units, given, strict=True)]
             layout = layout._replace(line=max(layout.line, index + 1))

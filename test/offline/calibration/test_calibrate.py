@@ -12,7 +12,7 @@ from platform_motion_py.parameter_files import read_parameters
 from platform_motion_py.sim.base import BaseModel, Sensors, course
 
 from support.motion import errors, messages, rms, simulate
-from support.recordings import write_folder
+from support.recordings import write_folder, write_table
 
 TRUTH = {
     'min_vel_x': -0.3,
@@ -121,3 +121,33 @@ def test_what_a_localiser_taught_is_in_the_learned_file(run, tmp_path):
 def test_a_bad_learned_file_is_refused_by_name(run, folder, tmp_path, text):
     (tmp_path / 'learned.json').write_text(text)
     assert 'learned.json' in run.refusal(folder, '--learned', tmp_path / 'learned.json')
+
+
+def fitted(run, folder, t, speeds, asked):
+    """Return the text of calibrate for a base that drives straight at these speeds."""
+    x, zero = np.cumsum(speeds * np.gradient(t)), np.zeros(len(t))
+    odometry = np.column_stack((t, x, zero, zero, speeds, zero, zero))
+    write_table(folder / 'odom.csv', ('t', 'x', 'y', 'theta', 'vx', 'vy', 'omega'), odometry)
+    write_table(folder / 'cmd.csv', ('t', 'vx', 'omega'), np.column_stack((t, asked, zero)))
+    text = run('calibrate', folder, '--model', 'constant_twist')
+    return {name: float(value) for name, value in re.findall(r'(\w+): +#? ?(-?[\d.]+) ', text)}
+
+
+def test_encoders_that_beat_against_the_odometry_do_not_bias_the_speed(run, tmp_path):
+    t = np.arange(1.0, 15.0, 0.05)
+    speeds = np.interp(t, (2, 2.3, 13, 13.3), (0, 0.13, 0.13, 0)) * np.resize((0.8, 1.2), len(t))
+    found = fitted(run, tmp_path, t, speeds, 0.13 * ((t >= 2) & (t < 13)))
+    assert found['max_vel_x'] == pytest.approx(0.13, abs=0.003)
+
+
+def test_an_overshoot_is_not_the_top_speed(run, tmp_path):
+    t = np.arange(1.0, 20.0, 0.05)
+    speeds = np.interp(t, (2, 3.5, 3.8, 4.3, 17, 18.3), (0, 1.5, 1.5, 1.3, 1.3, 0))
+    found = fitted(run, tmp_path, t, speeds, (5.0 - 0.01 * t) * ((t >= 2) & (t < 17)))
+    assert (found['max_vel_x'], found['acc_lim_x']) == pytest.approx((1.3, 1.0), rel=0.05)
+
+
+def test_a_base_that_falls_short_of_every_command_is_not_taken_to_be_at_its_limit(run, tmp_path):
+    folder = write_folder(tmp_path, simulate(15, BaseModel(gain=Twist(0.8, 1.0, 1.0))))
+    text = run('calibrate', folder, '--model', 'constant_twist')
+    assert re.search(r'max_vel_x: .*the limit may be higher; this axis reaches 0\.80 ', text)

@@ -24,6 +24,7 @@ SAVED_AS = {
     'empty rows': lambda text: text.replace('\n', '\n\n,,,\n'),
     'comments': lambda text: text.replace('\n', '\n# CHECKED, 2 of 3\n', 3),
     'units': lambda text: text.replace('t,', 't (s),', 1),
+    'a row of no units': lambda text: text.replace('\n', '\n-,-,-,-,-,-,-\n', 1),
     'quotes': each_line(lambda line: '"' + line.replace(',', '","') + '"'),
     'columns reversed': each_line(lambda line: ','.join(line.split(',')[::-1])),
     'an extra column': each_line(lambda line: 'note,' + line),
@@ -145,3 +146,9 @@ def test_rows_may_come_newest_first(run, folder):
         header, *rows = path.read_text().splitlines()
         path.write_text('\n'.join([header, *rows[::-1]]))
     assert np.array_equal(run.replay(folder), clean)
+
+
+def test_a_file_of_commands_with_no_rows_is_mentioned(run, folder):
+    (folder / 'cmd.csv').write_text('t,vx,vy,omega\n')
+    assert len(run.replay(folder)) == 120
+    assert 'commands has no rows' in run.stderr
