@@ -24,7 +24,6 @@ MECHANISMS = {
     'probation': {'probation': 1e-9},
     'forgetting': {'memory': math.inf},
     'ridge': {'ridge': 1e-3},
-    'leverage': {'leverage': 0.0},
     'outlier weights': {'outlier': math.inf},
     'trust': {'trust': None},
     'surprise': {'surprise': 1e9},

@@ -93,7 +93,7 @@ def test_a_gyro_shows_a_turn_that_the_odometry_has_yet_to_report(graph, use_imu,
     gyro = graph.probe.create_publisher(Imu, 'imu', 50)
     graph.until(lambda: gyro.get_subscription_count() == use_imu)
     graph.set_clock(node, 10.45)
-    for step in range(-12, 12):
+    for step in range(-22, 12):
         gyro.publish(imu(9.98 + 0.04 * step, 0.5 * (step > 0)))
         graph.spin(0.01)
     for t in 9.9, 9.95, 10.0:

@@ -103,9 +103,12 @@ class Limits:
 
     def clamp(self, x: float, y: float, theta: float) -> Twist:
         """Clip each axis, scale down to the top speed, and zero what lies in a dead band."""
-        x = max(self.min_vel_x, min(x, self.max_vel_x))
-        y = max(self.min_vel_y, min(y, self.max_vel_y))
-        theta = max(-self.max_vel_theta, min(theta, self.max_vel_theta))
+        if not self.min_vel_x <= x <= self.max_vel_x:
+            x = max(self.min_vel_x, min(x, self.max_vel_x))
+        if not self.min_vel_y <= y <= self.max_vel_y:
+            y = max(self.min_vel_y, min(y, self.max_vel_y))
+        if not abs(theta) <= self.max_vel_theta:
+            theta = max(-self.max_vel_theta, min(theta, self.max_vel_theta))
         speed = math.hypot(x, y)
         if speed < self.min_speed_xy:
             x = y = 0.0

@@ -55,6 +55,8 @@ class Command(NamedTuple):
     def clamped(self, limits: Limits) -> 'Command':
         """Return what the base makes of this command."""
         twist = limits.clamp(*self.twist)
+        if twist == self.twist and self.curvature is None:
+            return self
         if abs(twist.vx) + abs(twist.vy) > 2.0 * MAX_COMMAND:
             return self  # Valid limits can be absurd, and a huge minimum would overflow.
         if self.curvature is None:
@@ -149,9 +151,8 @@ class Commands:
     def _push(self, t: float, command: Command | None) -> None:
         if command:
             self.steered = command.curvature is not None
-        self.history.append(
-            t, command, _channels(command, self.limits) if command else _NO_COMMAND
-        )
+        value = _channels(command, self.limits) if command else _NO_COMMAND
+        self.history.append(t, command, value)
 
 
 def _speeds(limits: Limits) -> tuple[object, ...]:

@@ -85,8 +85,7 @@ class Regression:
         counts = used.sum(axis=1)
         rate = counts / (counts + self._noise[1].max(axis=0) + 1e-9)
         self._horizons += rate * ((horizons * used).sum(axis=1) / (counts + 1e-9) - self._horizons)
-        size = np.einsum('...f,...f->...', x, x)
-        used = used * (size > 1e-12)
+        used = used * (np.einsum('...f,...f->...', x, x) > 1e-12)
         elapsed = used.sum(axis=-1) * min(step, 4.0 * STEP)
 
         # Each horizon is scored by the weights of the time when it would have been predicted.
@@ -97,7 +96,7 @@ class Regression:
         self._noise *= np.exp(-elapsed / tuning.obedience)
         self._noise += miss.sum(axis=-1), used.sum(axis=-1)
         noise = (self._noise[0] / (self._noise[1] + 1e-9) + NOISE_FLOOR)[..., None]
-        doubt = np.maximum(noise + tuning.leverage * size, miss / tuning.outlier**2)
+        doubt = np.maximum(noise, miss / tuning.outlier**2)
         weight = (used * noise / doubt)[..., None]
 
         def keep(memory: float) -> Array:

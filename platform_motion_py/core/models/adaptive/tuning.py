@@ -38,8 +38,6 @@ class Tuning:
     memory: float = 60.0
     # The inverse prior variance of a weight. It keeps the first seconds near the fallback.
     ridge: float = 10.0
-    # A lively row is less exact: this share of its squared size counts as noise.
-    leverage: float = 0.001
     # Past so many standard deviations a row's weight falls, so that a bump teaches little.
     outlier: float = 3.0
     # The regression is trusted as far as it beat the fallback over this time.
