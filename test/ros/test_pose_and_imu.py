@@ -89,7 +89,7 @@ def test_from_poses_alone_the_twist_is_estimated_and_the_outputs_are_in_their_fr
 
 @pytest.mark.parametrize(('use_imu', 'turn'), [(True, 0.24), (False, 0.0)])
 def test_a_gyro_shows_a_turn_that_the_odometry_has_yet_to_report(graph, use_imu, turn):
-    node, poses = graph.start(use_sim_time=True, use_imu=use_imu), graph.poses()
+    node, poses = graph.start(use_sim_time=True, use_imu=use_imu, odom_timeout=2.0), graph.poses()
     gyro = graph.probe.create_publisher(Imu, 'imu', 50)
     graph.until(lambda: gyro.get_subscription_count() == use_imu)
     graph.set_clock(node, 10.45)

@@ -72,6 +72,7 @@ def test_a_flood_of_commands(graph):
 def test_loss_bursts_and_reordering(graph):
     graph.spawn()
     truth, poses, chance = graph.drive(), graph.poses(), random.Random(0)
+    graph.fresh(poses)
     graph.driver.cancel()
     for _ in range(20):
         burst = []

@@ -62,7 +62,7 @@ class Graph:
         self._folder = folder
         self._executor = make_executor(events=events)
         self._cleanup = contextlib.ExitStack()
-        self._publishers = {}
+        self._publishers, self._clients = {}, {}
         self._reports = None
         self.probe = self.add(Node('probe', namespace=self.namespace))
 
@@ -177,8 +177,12 @@ class Graph:
         return self.until(lambda: next((m for m in heard if abs(stamp(m) - t) < 1e-7), None))
 
     def call(self, kind, service, request):
-        client = self.probe.create_client(kind, service)
+        new = service not in self._clients
+        if new:
+            self._clients[service] = self.probe.create_client(kind, service)
+        client = self._clients[service]
         self.until(client.service_is_ready)
+        self.spin(0.3 * new)  # A server drops its answer to a client that it has yet to discover.
         response = client.call_async(request)
         self.until(response.done)
         return response.result()

@@ -17,15 +17,15 @@ def step(velocity: _V, target: Any, gain: Any, loss: Any, share: Any = 1.0) -> _
 
     It takes numbers and NumPy arrays alike.
     """
-    change = (target - velocity) * share
+    change, result = (target - velocity) * share, target
     if isinstance(change, np.ndarray):
         reach = np.where(brakes(velocity, change), loss, gain)
-        change = np.minimum(np.maximum(change, -reach), reach)
-    elif change > 0.0:
-        reach = loss if velocity < 0.0 else gain
-        change = reach if change > reach else change
-    else:
-        reach = loss if velocity > 0.0 else gain
-        change = -reach if change < -reach else change
-    result: _V = velocity + change
-    return result
+        result = velocity + np.minimum(np.maximum(change, -reach), reach)
+    elif change > (reach := loss if change * velocity < 0.0 else gain):
+        result = velocity + reach
+    elif change < -reach:
+        result = velocity - reach
+    elif share < 1.0:  # Otherwise it is the target itself, which rounding could miss.
+        result = velocity + change
+    reached: _V = result
+    return reached

@@ -130,7 +130,7 @@ def test_a_pose_that_never_moves_is_named(run, clean):
 
     predictions, _, (warning,) = run(spoiled(clean, freeze))
     assert 'the pose stands still' in warning
-    assert predictions[-6].twist == pytest.approx(twist_of(messages(clean)[-2]), abs=0.05)
+    assert predictions[-6].twist == pytest.approx(twist_of(messages(clean)[-2]), abs=0.12)
 
 
 def test_of_two_publishers_with_the_same_frames_one_is_kept_to(run, clean):

@@ -150,7 +150,16 @@ def test_it_learns_nothing_from_spikes_resets_and_gaps(events):
 
     heard = [e for i, e in enumerate(events) if isinstance(e.content, Twist) or not 700 < i < 780]
     faulty = list(itertools.starmap(spoiled, enumerate(heard)))
-    assert (rms(errors(faulty, 0.3), 28) < 1.15 * rms(errors(events, 0.3), 28)).all()
+    harm = rms(errors(faulty, 0.3), 28) - rms(errors(events, 0.3), 28)
+    assert (harm < 0.03 * rms(errors(events, 0.3, model='constant_twist'), 28)).all()
+
+
+def test_it_learns_over_a_link_that_breaks_every_second(events):
+    broken = [e for e in events if not e.is_of('odom') or e.now % ns(1.2) < ns(0.8)]
+    predictor = Predictor()
+    feed(predictor, broken)
+    assert predictor.status(broken[-1].now).command_delay == pytest.approx(0.1, abs=0.05)
+    assert not predictor.status(broken[-1].now).learning
 
 
 def test_it_gives_the_odometry_at_horizon_zero_and_is_smooth_from_there(events):

@@ -29,9 +29,17 @@ def stop_and_go(emergency):
 
 @MODELS
 def test_one_emergency_stop_does_not_shorten_later_stops(model):
-    after, usual = (errors(stop_and_go(t), LATENCY, model=model) for t in (EMERGENCY, 99.0))
-    stopping = (after[:, 0] > 24.0) & (after[:, 0] % CYCLE > 3.0)
-    assert after[stopping, 1].max() < usual[stopping, 1].max() + 0.02
+    def overshoots(emergency):
+        """Return by how much the robot went further than predicted, in the later stops."""
+        events = stop_and_go(emergency)
+        truth = {m.timestamp * 1000: m.position[0] for m in messages(events)}
+        said = feed(Predictor(Settings(model=model)), delayed(events, LATENCY))
+        late = [p for p in said if p.stamp in truth and seconds(p.stamp) > 24.0]
+        return np.array([truth[p.stamp] - p.pose.x for p in late if seconds(p.stamp) % CYCLE > 3])
+
+    after, usual = overshoots(EMERGENCY), overshoots(99.0)
+    assert after.max() < usual.max() + 0.02
+    assert after.min() > usual.min() - 0.04  # For a while it doubts that the base obeys.
 
 
 def test_the_braking_limit_gives_way_once_several_commanded_stops_agree():

@@ -55,6 +55,8 @@ class Adaptive(MotionModel):
         if waiting and (
             sample.run != waiting[-1].run or not 0.0 <= sample.t - waiting[-1].t < LONGEST
         ):
+            if len(waiting) > 1 and scene.motion.times[0] < waiting[0].t < sample.t:
+                self._study(scene)  # Or a link that often breaks would teach nothing.
             self._pairs, waiting = Pairs(), []
             self._responses.restart()
         if self._exact and sample.run == scene.anchor.run:

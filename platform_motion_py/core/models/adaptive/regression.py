@@ -24,7 +24,7 @@ class Regression:
     """Learns from batches of settled rows, and predicts from rows."""
 
     LEARNED = (
-        '_moments', '_weights', '_noise', '_horizons', 'remembered',
+        '_moments', '_weights', '_noise', '_horizons', '_lived', 'remembered',
         '_surprise', '_trust', '_obedience',
     )  # fmt: skip
 
@@ -37,6 +37,7 @@ class Regression:
         self._noise = np.zeros((2, *_SHAPE))  # sum of squared misses, and their count
         self._horizons = HORIZONS.copy()  # as the samples really fall
         self.remembered, self._unsolved = np.zeros((2, 3))  # s of motion in the moments, by axis
+        self._lived = np.zeros(3)  # s of motion, forgotten or not
         self._surprise = Surprise(tuning.surprise)
         self._trust = Share((*_SHAPE, 2), 0.7)  # in the weights, over the fallback
         # In the fallback, over the constant twist. A command may be ignored; a sensor measures.
@@ -113,6 +114,7 @@ class Regression:
         self._moments += (x * weight).swapaxes(-1, -2) @ np.concatenate((x, targets), axis=-1)
         self.remembered = self.remembered * kept[:, 0] + elapsed.max(axis=1)
         self._unsolved += elapsed.max(axis=1)
+        self._lived += elapsed.max(axis=1)
         self._solve(tuning.ridge * noise[..., None])
         self._earlier.appendleft(self._weights)
         self._tabulate()
@@ -135,10 +137,8 @@ class Regression:
         (features, twist), fallback = design(self._regime, self._tuning.without), self._fallback()
         blend = fallback + self._trust.value[:, :, None] * (self._weights - fallback)
         # The first rows are too alike to judge by, however small their noise.
-        start, seasoned = (
-            np.eye(blend.shape[2], 2),
-            np.minimum(self.remembered / self._tuning.probation, 1.0),
-        )
+        start = np.eye(blend.shape[2], 2)
+        seasoned = np.minimum(self._lived / self._tuning.probation, 1.0)
         blend = start + seasoned[:, None, None, None] ** 2 * (blend - start)
         folded = features @ blend.transpose(0, 2, 1, 3).reshape(3, blend.shape[2], -1)
         table = np.concatenate((np.zeros((*twist.shape, 2)), folded), axis=2) + twist[..., None]
