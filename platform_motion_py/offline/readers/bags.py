@@ -173,9 +173,14 @@ def _decode(
     lead, heard = clocks['odom' if 'odom' in chosen else 'pose']
     lead = np.where(lead != 0, lead, heard)
     # A localiser can be seconds late, so only the odometry's lateness tells of another clock.
-    one_clock = abs(np.median(heard - lead)) < OTHER_CLOCK * (1 if 'odom' in chosen else 10)
+    offset = float(np.median(heard - lead))
+    one_clock = abs(offset) < OTHER_CLOCK * (1 if 'odom' in chosen else 10)
     if not one_clock:
-        notes.append("the stamps are not on the recorder's clock; commands are timed to match")
+        notes.append(
+            f'the stamps are {abs(offset) * 1e-9:.2f} s {"behind" if offset > 0 else "ahead of"} '
+            "the recorder's clock, so they are taken to be of another, and commands are timed "
+            'to match' + '; if that is latency, give it as --latency' * (0 < offset < 1e10)
+        )
     streams, to_message = {}, functools.partial(_to_message, frames=list(frames))
     for name, (own, arrivals) in clocks.items():
         received = arrivals if one_clock else _on_stamp_clock(arrivals, heard, lead)

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from ...core import Twist
 from ...core.spatial.history import Array
@@ -78,12 +79,12 @@ def error_against_latency(evaluation: Evaluation) -> Figure:
             if rows:
                 errors = [max(row[key] * 1e3, 1e-3) for row in rows]
                 latencies = [row['latency_s'] for row in rows]
-                # The straight step often lies under the arc, so it is drawn larger.
-                size = 9 if method == 'straight_step' else 5
+                # Methods often coincide, so those that lie underneath are drawn larger.
+                size = {'straight_step': 11, 'constant_twist': 8, 'composition': 8}.get(method, 5)
                 axes.plot(latencies, errors, 'o-', color=colour, ms=size, label=label(method))
         axes.set(xlabel='latency (s)', ylabel=title, yscale='log')
         axes.grid(alpha=0.3, which='both')
-        axes.yaxis.set_major_formatter('{x:g}')
+        _plain_log(axes)
     axes.legend(loc='center left', bbox_to_anchor=(1.0, 0.5), frameon=False)
     return figure
 
@@ -101,7 +102,7 @@ def error_over_time(evaluation: Evaluation) -> Figure:
                 rms = np.maximum(np.sqrt(np.bincount(bins, column**2) / counts) * 1e3, 0.01)
                 axes.semilogy(t, rms, color=COLOURS[method], linewidth=1, label=label(method))
     for axes in both:
-        axes.yaxis.set_major_formatter('{x:g}')
+        _plain_log(axes)
     both[0].set(ylabel='position error (mm)')
     both[1].set(ylabel='yaw error (mrad)', xlabel='time (s)')
     _legend_above(both[0])
@@ -161,6 +162,15 @@ def _legend_above(axes: Axes) -> None:
     axes.legend(
         loc='lower center', bbox_to_anchor=(0.5, 1.0), ncol=5, frameon=False, columnspacing=1.0
     )
+
+
+def _plain_log(axes: Axes) -> None:
+    """Label a logarithmic axis in plain numbers, between the decades too if it spans few."""
+    low, high = axes.get_ylim()
+    steps = (1,) if high > 300 * low else (1, 2, 5)
+    axes.yaxis.set_major_locator(LogLocator(subs=steps))
+    axes.yaxis.set_major_formatter('{x:g}')
+    axes.yaxis.set_minor_formatter('')
 
 
 def _as_map(axes: Axes) -> None:

@@ -1,11 +1,13 @@
 """An evaluation in a few plain sentences, and the launch line that goes with it."""
 
+import math
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core import NOT_AVAILABLE, PlatformMotionMessage, Settings
+from ...core.config.settings import MAX_TIMEOUT
 from ...core.inputs.commands import Steering
 from ...core.spatial.history import Array
 from ..analysis.evaluation import STREAMS, Evaluation, measured_latency
@@ -15,6 +17,7 @@ from ..analysis.scoring import statistics
 NOTICEABLE = 0.005  # m or rad; a smaller gain is lost in what a controller or a costmap resolves
 SHARE = 0.1  # of the error; a smaller gain is not worth another node
 LEAST_LOOKAHEAD = 0.02  # s; less than a tick is not worth advising
+ON_TIME = 0.02  # s; an input that is within a tick of its stamps needs no remark
 
 
 class Verdict(NamedTuple):
@@ -52,9 +55,10 @@ def judge(setup: Setup, evaluation: Evaluation, params: Path | None) -> Verdict:
         f'{opening} {_distance(today)} off (RMS){composed}.',
         f'With this node it {verb} {_distance(ours)} off.',
         answer,
+        *_caveats(facts, late),
         *_advice(facts),
     ]
-    return Verdict(worthwhile, sentences, _launch_line(setup, params))
+    return Verdict(worthwhile, sentences, _launch_line(setup, params, _timeout(setup, evaluation)))
 
 
 def _rms(errors: Array) -> tuple[float, float]:
@@ -77,6 +81,32 @@ def _lateness(facts: dict[str, Any], late: str) -> str:
     return f'In this recording {", ".join(parts)}.'
 
 
+def _caveats(facts: dict[str, Any], late: str) -> Iterator[str]:
+    """Say where the inputs' real timing is not that which was judged."""
+    for label in STREAMS.values():
+        latency = facts[label] and facts[label]['latency_s']
+        median = latency['median'] if latency else 0.0
+        if median < -ON_TIME:
+            yield (
+                f'The stamps of the {label} are ahead of the recorder, so the real latency is '
+                'hidden: synchronise the clocks, and record again.'
+            )
+        elif median > ON_TIME and label not in (late, 'commands'):
+            yield f'These figures take the {label} to be on time, which it is not.'
+
+
+def _timeout(setup: Setup, evaluation: Evaluation) -> float | None:
+    """Return a wider `odom_timeout`, if the input's lateness would use up much of the one set."""
+    source = 'odom' if 'odom' in setup.recording.streams else 'pose'
+    facts = evaluation.summary['recording'][STREAMS[source]]
+    age = evaluation.latency if source == setup.recording.late else 0.0
+    if facts and facts['latency_s']:
+        age = max(age, facts['latency_s']['p95'])
+    timeout = setup.settings.odom_timeout
+    wider = min(math.ceil(10.0 * (timeout + age)) / 10.0, MAX_TIMEOUT)
+    return wider if age > 0.5 * timeout else None
+
+
 def _advice(facts: dict[str, Any]) -> Iterator[str]:
     if (advised := facts['advised_lookahead_s']) and advised >= LEAST_LOOKAHEAD:
         yield (
@@ -92,7 +122,7 @@ def _distance(errors: tuple[float, float]) -> str:
     return f'{errors[0] * 1e3:.1f} mm and {errors[1] * 1e3:.1f} mrad'
 
 
-def _launch_line(setup: Setup, params: Path | None) -> str:
+def _launch_line(setup: Setup, params: Path | None, timeout: float | None) -> str:
     streams, first = setup.recording.streams, setup.recording.first('odom')
     arguments: dict[str, object] = {'params_file': params and params.resolve()}
     for name, stream in streams.items():
@@ -106,7 +136,10 @@ def _launch_line(setup: Setup, params: Path | None) -> str:
     arguments['use_imu'] = 'imu' in streams and 'true'
     if isinstance(setup.recording.first('cmd'), Steering):
         arguments['wheelbase'] = setup.settings.wheelbase
-    arguments['model'] = setup.settings.model != Settings().model and setup.settings.model
+    # Even the default must be named beside a file, since --model wins over that.
+    if params or setup.settings.model != Settings().model:
+        arguments['model'] = setup.settings.model
+    arguments['odom_timeout'] = timeout
     arguments['learned_file'] = setup.learned and setup.learned.resolve()
     words = [f'{name}:={value}' for name, value in arguments.items() if value]
     return f'ros2 launch platform_motion_py platform_motion.launch.py {shlex.join(words)}'.strip()

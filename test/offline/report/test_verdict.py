@@ -83,6 +83,30 @@ def test_the_launch_line_starts_what_was_judged(run, tmp_path, flags, expected):
     assert ('the pose is 150 ms late' in text) == ('/slam' in flags)
 
 
+def test_the_launch_line_keeps_a_model_that_was_chosen_over_the_file(run, folder, tmp_path):
+    params = tmp_path / 'robot.yaml'
+    params.write_text('/**: {ros__parameters: {model: kinematic}}')
+    verdict, _, _ = judged(run, folder, '--params', params, '--model', 'adaptive')
+    assert 'model:=adaptive' in verdict['launch']
+
+
+def test_the_launch_line_lets_very_late_odometry_in(run, events, tmp_path):
+    bag = write_bag(tmp_path / 'bag', events, latencies={'odom': ns(1.25)})
+    assert 'odom_timeout' not in judged(run, bag, '--latency', 0.2)[0]['launch']
+    assert "1.25 s behind the recorder's clock" in run.stderr
+    assert 'odom_timeout:=2.3' in judged(run, bag, '--latency', 1.25)[0]['launch']
+
+
+@pytest.mark.parametrize(
+    ('latency', 'said'), [(0.3, 'take the odometry to be on time'), (-0.3, 'synchronise')]
+)
+def test_timing_that_was_not_judged_is_owned_up_to(run, tmp_path, latency, said):
+    events = simulate(3, sensors=Sensors(pose_rate=10.0))
+    topics, latencies = {'/odom': ODOMETRY, '/slam': POSE}, {'odom': ns(latency), 'pose': ns(0.4)}
+    bag = write_bag(tmp_path / 'bag', events, topics, latencies=latencies)
+    assert said in judged(run, bag, '--pose-topic', '/slam', '--latency', 0.4)[1]
+
+
 def evaluated(folder):
     recording = load(folder)
     return evaluate(Setup(recording), [0.2], ['constant_twist']), recording
@@ -100,6 +124,13 @@ def test_an_axis_that_never_moves_gets_no_panel(tmp_path, twist, panels):
     events = simulate(4, commands=((i / 10, twist) for i in itertools.count()))
     figure = plots.velocities(*evaluated(write_folder(tmp_path, events)))
     assert [axes.get_ylabel().split()[0] for axes in figure.axes] == panels
+
+
+def test_logarithmic_axes_are_labelled_in_plain_numbers(folder):
+    figure = plots.error_against_latency(evaluated(folder)[0])
+    figure.draw_without_rendering()
+    labels = [text.get_text() for a in figure.axes for text in a.get_yticklabels(which='both')]
+    assert all(float(label) > 0.0 for label in labels if label)
 
 
 def test_the_close_up_shows_the_three_poses_apart(folder):
