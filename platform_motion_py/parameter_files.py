@@ -124,8 +124,10 @@ def _read_sections(path: Path) -> Sections:
         raise
     except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError) as error:
         # PyYAML lets the last three through, for a value that does not fit its tag.
-        cause = ' '.join(str(error).split())[:160]
-        raise ParameterError(f'it is not valid YAML: {cause}') from None
+        cause = str(error)
+        if isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark):
+            cause = f'line {mark.line + 1}, column {mark.column + 1}: {error.problem}'
+        raise ParameterError(f'it is not valid YAML: {" ".join(cause.split())[:160]}') from None
     sections: Sections = {}
     for keys, value in _leaves(tree, ()):
         if 'ros__parameters' in keys:

@@ -192,6 +192,7 @@ ALIASES = 'a0: &a0 [x, x]\n' + ''.join(
     [
         pytest.param('/**: {ros__parameters: {model: 2025-13-01}}', 'month', id='date'),
         pytest.param(ALIASES + '/**: {ros__parameters: {rate: *a9}}', 'entries', id='aliases'),
+        pytest.param('/**:\n  ros__parameters:\n    a: 1\n   b: 2', 'YAML: line 4,', id='indent'),
         pytest.param('[' * 5000, 'not valid YAML', id='deep'),
         pytest.param('/**: {ros__parameters: {rate: !!bool maybe}}', 'not valid YAML', id='tag'),
         pytest.param('/**: {ros__parameters: {lookahed: 0.1}}', 'mean lookahead', id='misspelt'),

@@ -97,6 +97,9 @@ def _checked(recording: Recording, path: Path) -> Recording:
     if not streams.keys() & {'odom', 'pose'}:
         poses = [f'{flag} {topic}' for flag, topic in recording.unused if flag == '--pose-topic']
         hint = f'; for a pose alone, give {poses[0]}' if poses else ''
+        if path.is_dir() and not poses and (files := list(folders.topics_in(path).values())):
+            names = ', '.join(file.name for file in files[:6])
+            hint = f'; give one of its files, alone or as --odom-topic: {names}'
         raise UserError(
             f"{path}: it has no nav_msgs/Odometry, odom.csv or bag's metadata.yaml to read{hint}"
         )

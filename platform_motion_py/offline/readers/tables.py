@@ -126,7 +126,7 @@ def _read_units(top: list[str], layout: _Layout) -> tuple[_Layout, list[float]]:
         cells = _split(top[index], layout.separator) if 0 <= index < len(top) else []
         given = [plain(cells[i]) if i < len(cells) else '' for i in places]
         known = sum(unit in own.units for own, unit in zip(columns, given, strict=True))
-        if known > 1 or 0 < known == sum(map(bool, given)) or set(given) == {'-'}:
+        if known > 1 or 0 < known == sum(map(bool, given)) or set(given) - {''} == {'-'}:
             for column, unit, other in zip(columns, units, given, strict=True):
                 if unit and other not in ('', '-') and column.factor(unit) != column.factor(other):
                     raise UserError(f'{column.name} is given in both {unit} and {other}')
@@ -151,6 +151,8 @@ def _rows(lines: Iterable[str], layout: _Layout) -> Iterator[list[float]]:
         comment = text.startswith('#') and not SPREADSHEET_ERROR.match(text)
         if not text or comment or plain(text) == plain(''.join(header)):
             continue
+        if len(cells) == 1 < width and not text[0].isdigit():
+            raise UserError(f'{where}, {text[:40]!r}, is no row: remove it, or start it with #')
         if len(cells) < width or any(cell.strip() for cell in cells[len(header) :]):
             cause = (
                 'is the file cut short?' if len(cells) < width else 'is a comma a decimal mark?'

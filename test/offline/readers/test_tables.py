@@ -25,6 +25,7 @@ SAVED_AS = {
     'comments': lambda text: text.replace('\n', '\n# CHECKED, 2 of 3\n', 3),
     'units': lambda text: text.replace('t,', 't (s),', 1),
     'a row of no units': lambda text: text.replace('\n', '\n-,-,-,-,-,-,-\n', 1),
+    'a row of no units, with blanks': lambda text: text.replace('\n', '\n-,-,,-,,-,-\n', 1),
     'quotes': each_line(lambda line: '"' + line.replace(',', '","') + '"'),
     'columns reversed': each_line(lambda line: ','.join(line.split(',')[::-1])),
     'an extra column': each_line(lambda line: 'note,' + line),
@@ -47,6 +48,7 @@ def test_a_file_as_spreadsheets_save_it_gives_the_same_result(run, folder, form)
         (b't,x,y,vx,vy,omega\n1,0,0,0,0,0\n', 'columns theta'),
         (HEADER.encode('utf-16'), 'UTF-8'),
         ((HEADER + '1,0,0,0,0,0,0\n2,0,0').encode(), 'line 3 has 3 cells'),
+        ((HEADER + '1,0,0,0,0,0,0\nEnd of log').encode(), "line 3, 'End of log', is no row"),
         ((HEADER + '1,0,oops,0,0,0,0\n').encode(), "line 2, y: 'oops'"),
         ((HEADER + '1,0,0,0,0,0,0\n#REF!,0,0,0,0,0,0\n').encode(), "line 3, t: '#REF!'"),
         ((HEADER + '1,5,0,0,0,0,0,0\n').encode(), 'decimal mark'),
@@ -57,6 +59,12 @@ def test_a_file_as_spreadsheets_save_it_gives_the_same_result(run, folder, form)
 def test_a_file_that_cannot_be_read_for_sure_names_the_cause(run, tmp_path, content, cause):
     (tmp_path / 'odom.csv').write_bytes(content)
     assert cause in run.refusal(tmp_path)
+
+
+def test_a_folder_with_no_odom_csv_says_how_to_read_what_it_has(run, folder):
+    (folder / 'odom.csv').rename(folder / 'wheels.csv')
+    assert 'wheels.csv' in run.refusal(folder)
+    assert len(run.replay(folder, '--odom-topic', 'wheels'))
 
 
 def test_a_command_with_an_empty_cell_is_refused_by_column(run, folder):
