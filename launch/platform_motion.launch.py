@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -46,7 +46,9 @@ def generate_launch_description() -> LaunchDescription:
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*declarations, OpaqueFunction(function=_node)])
+    # In a scope, or our empty `params_file` and `use_sim_time` would replace the defaults of
+    # whatever is included after us.
+    return LaunchDescription([GroupAction([*declarations, OpaqueFunction(function=_node)])])
 
 
 def _node(context: LaunchContext) -> list[Node]:
@@ -97,6 +99,8 @@ def _arguments(context: LaunchContext) -> dict[str, str]:
             f'model:={given["model"]} is not a motion model, and is ignored'
         )
         given['model'] = ''
+    if taken := [f'{name}:={given[name]}' for name in ('params_file', *PARAMETERS) if given[name]]:
+        get_logger('platform_motion').info(f'from the including launch file: {" ".join(taken)}')
     return given
 
 

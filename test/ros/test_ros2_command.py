@@ -131,5 +131,32 @@ def test_a_wrong_argument_stops_the_launch_with_one_line(argument, said):
     assert said in line
 
 
+PARENT = """
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, LogInfo, Shutdown
+from launch.substitutions import LaunchConfiguration
+
+def generate_launch_description():
+    return LaunchDescription([
+        IncludeLaunchDescription({ours!r}),
+        DeclareLaunchArgument('params_file', default_value='nav2.yaml'),
+        LogInfo(msg=['the next file gets ', LaunchConfiguration('params_file')]),
+        Shutdown(),
+    ])
+"""
+
+
+def test_an_including_file_keeps_its_defaults_and_is_told_what_was_taken(tmp_path):
+    parent = tmp_path / 'robot.launch.py'
+    parent.write_text(PARENT.format(ours=str(ROOT / 'launch' / NODE)))
+    output = ros2('launch', parent, 'rate:=2')
+    assert 'the next file gets nav2.yaml' in output
+    assert 'from the including launch file: rate:=2' in output
+
+
+def test_the_arguments_are_listed():
+    assert "'lookahead':" in ros2('launch', 'platform_motion_py', NODE, '--show-args')
+
+
 def test_the_offline_commands_run():
     assert 'calibrate' in ros2('run', 'platform_motion_py', 'platform_motion', '--help')
