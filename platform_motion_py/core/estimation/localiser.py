@@ -161,8 +161,7 @@ class Localiser(Estimator):
         dt, gyro = max(end - start, 1e-6), self._gyro_check.reading(self._around.gyro)
         twist = twist_between(Pose(), follow(wheels, start, Pose(), end)[0], dt)
         if gyro and gyro.since <= start and end <= gyro.until:
-            before, after = gyro.integral(np.array((start, end)))[:, 0].tolist()
-            return twist._replace(omega=wrap(after - before) / dt)
+            return twist._replace(omega=wrap(gyro.between(start, end)) / dt)
         return twist
 
 

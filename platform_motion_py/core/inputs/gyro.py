@@ -1,14 +1,14 @@
 """An IMU's samples, and the yaw rate that they stand for."""
 
-import dataclasses
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ..messages.faults import BadInput, Faults
 from ..messages.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
 from ..messages.planar import MAX_RATE, check_values
-from ..spatial.history import Array, History
+from ..spatial.history import Array, History, Placed
 from .agreement import CHUNK, Agreement, scale_cause
 from .screening import Sample
 from .stamps import Stamps
@@ -25,12 +25,12 @@ EXPLAINED = 0.5  # share of the variance of the yaw rate that a gyro must explai
 
 
 class Gyro:
-    """The rates about the IMU's own three axes, then the accelerations along them."""
+    """The rates about the IMU's own three axes, the accelerations along them, and 1."""
 
     def __init__(self, faults: Faults) -> None:
         """Start with nothing heard."""
         self.stamps = Stamps('imu', faults)
-        self.history: History[float] = History(SPAN, (0.0,) * 6)  # each item: unbroken since
+        self.history: History[float] = History(SPAN, (*[0.0] * 6, 1.0))  # item: unbroken since
         self.up: Array | None = None  # in its own axes, if it senses gravity
         self._faults = faults
         self._source = 0, ''
@@ -47,6 +47,7 @@ class Gyro:
         rates = [0.0 if rate == NOT_AVAILABLE else rate for rate in message.rotation_rate]
         # A sound gyro is of use beside an accelerometer that is absent or broken.
         rates += [value if abs(value) < MAX_FORCE else 0.0 for value in message.acceleration]
+        rates.append(1.0)
         if len(times) > 1 and times[-1] - times[-2] < RESOLUTION:
             history.pop()
         if times and t - times[-1] < 4.0 * self._hold:
@@ -85,21 +86,23 @@ class Gyro:
         self._source = source
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
-class YawRate:
+class YawRate(NamedTuple):
     """A gyro read as the base's yaw rate, which is known from `since` to `until`."""
 
     gyro: Gyro
-    reading: Array  # (6, 4); gives the yaw rate, and passes the accelerations on
-    bias: float
+    reading: Array  # (7, 4); gives the yaw rate less its bias, and passes the accelerations on
     since: float
     until: float
 
-    def integral(self, times: Array) -> Array:
-        """Return the integrals of yaw rate and accelerations: (*times.shape, 4)."""
-        result: Array = self.gyro.history.integral(times) @ self.reading
-        result[..., 0] -= self.bias * times
+    def within(self, windows: Placed) -> Array:
+        """Return the mean yaw rate and accelerations in each window."""
+        result: Array = self.gyro.history.within(windows).dot(self.reading)
         return result
+
+    def between(self, start: float, end: float) -> float:
+        """Return the angle turned."""
+        before, after = self.gyro.history.integral(np.array((start, end))) @ self.reading[:, 0]
+        return float(after - before)
 
 
 class GyroCheck:
@@ -150,7 +153,7 @@ class GyroCheck:
         if not gyro.history.items or not self._usable or self._faulty:
             return None
         since = gyro.history.items[-1]
-        return YawRate(gyro, self._reading, self._bias, since, gyro.covers(since))
+        return YawRate(gyro, self._reading, since, gyro.covers(since))
 
     @property
     def advice(self) -> str | None:
@@ -180,5 +183,5 @@ class GyroCheck:
             self._usable = bool(size**2 > EXPLAINED * sensed * turns)
             self._axis = direction * math.sqrt(turns / max(sensed, 1e-12))
             self._bias = float(sums[:3] @ self._axis - sums[3]) / count
-        self._reading = np.eye(6, 4, -2)
-        self._reading[:3, 0] = self._axis
+        self._reading = np.eye(7, 4, -2)
+        self._reading[:3, 0], self._reading[6, 0] = self._axis, -self._bias

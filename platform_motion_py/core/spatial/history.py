@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -11,6 +11,13 @@ import numpy.typing as npt
 Array = npt.NDArray[Any]
 
 _T = TypeVar('_T')
+
+
+class Placed(NamedTuple):
+    """Windows: the times of their edges, and the weights of the lines there, (window, 2 edge)."""
+
+    edges: Array
+    weights: Array
 
 
 class History(Generic[_T]):
@@ -27,9 +34,9 @@ class History(Generic[_T]):
         self._span = span
         # On piece i the integral is the line `intercept + value * t`. Item i has piece i + 1.
         self._starts = np.full(64, math.inf)
-        self._intercepts, self._values = np.zeros((2, 65, len(before)))
-        self._values[0] = before
-        self._line = [0.0] * len(before), before  # of the last piece
+        self._width = len(before)
+        self._lines = np.empty((65, 2 * len(before)))  # the intercepts, then the values
+        self._line = self._lines[0] = [*[0.0] * len(before), *before]  # of the last piece
 
     def append(
         self, t: float, item: _T, value: Sequence[float] = (), start: float | None = None
@@ -40,15 +47,17 @@ class History(Generic[_T]):
         count, start = len(self.times), t if start is None else start
         self.times.append(t)
         self.items.append(item)
-        intercept = [a + (b - c) * start for a, b, c in zip(*self._line, value, strict=True)]
+        line, width = self._line, self._width
+        line = [line[i] + (line[i + width] - new) * start for i, new in enumerate(value)]
+        line += value
         self._starts[count] = start
-        self._intercepts[count + 1], self._values[count + 1] = self._line = intercept, value
+        self._lines[count + 1] = self._line = line
 
     def pop(self) -> tuple[float, _T]:
         """Take back the newest item, and return it with its time."""
         count = len(self.times) - 1
         self._starts[count] = math.inf
-        self._line = self._intercepts[count].tolist(), self._values[count].tolist()
+        self._line = self._lines[count].tolist()
         return self.times.pop(), self.items.pop()
 
     def pop_after(self, t: float) -> list[tuple[float, _T]]:
@@ -61,15 +70,24 @@ class History(Generic[_T]):
 
     def value(self, t: float) -> list[float]:
         """Return the vector of the last item at or before `t`."""
-        result: list[float] = self._values[self.index(t) + 1].tolist()
+        result: list[float] = self._lines[self.index(t) + 1].tolist()[self._width :]
         return result
 
     def integral(self, times: Array) -> Array:
         """Return the integral up to each time, from an arbitrary start: (*times.shape, width)."""
-        pieces = self._starts.searchsorted(times)
-        result: Array = self._values.take(pieces, 0)
-        result *= times[..., None]
-        result += self._intercepts.take(pieces, 0)
+        lines = self._lines.take(self._starts.searchsorted(times), 0)
+        result: Array = lines[..., : self._width] + lines[..., self._width :] * times[..., None]
+        return result
+
+    def within(self, windows: Placed) -> Array:
+        """Return the mean in each window, as (window, width), or for many, as (n, window, width)."""
+        edges, weights = windows
+        lines = self._lines.take(self._starts.searchsorted(edges), 0)
+        result: Array = (
+            weights.dot(lines.reshape(-1, self._width))
+            if edges.ndim == 1
+            else weights @ lines.reshape(len(edges), -1, self._width)
+        )
         return result
 
     def means(self, edges: Array) -> Array:
@@ -80,19 +98,18 @@ class History(Generic[_T]):
 
     def fork(self, since: float) -> 'History[_T]':
         """Return a copy of what holds from `since` on, which can be continued on its own."""
-        result: History[_T] = History(math.inf, self._line[1])
-        self._keep_from(since, result)
+        result = object.__new__(History)
+        result._span, result._width = math.inf, self._width
+        self._keep_from(since, result, 0)
         return result
 
-    def _keep_from(self, t: float, target: 'History[_T]') -> None:
-        """Give `target` what holds from `t` on, and as much room again."""
+    def _keep_from(self, t: float, target: 'History[_T]', growth: int = 1) -> None:
+        """Give `target` what holds from `t` on, and room for `growth` times as much again."""
         first, count = max(0, self.index(t) - 1), len(self.times)
         kept = count - first
-        starts = np.full(2 * kept + 64, math.inf)
-        intercepts, values = np.empty((2, len(starts) + 1, self._values.shape[1]))
-        starts[:kept] = self._starts[first:count]
-        intercepts[: kept + 1] = self._intercepts[first : count + 1]
-        values[: kept + 1] = self._values[first : count + 1]
-        target._starts, target._intercepts, target._values = starts, intercepts, values
+        starts = np.empty(kept + growth * kept + 64)
+        lines = np.empty((len(starts) + 1, 2 * self._width))
+        starts[:kept], starts[kept:] = self._starts[first:count], math.inf
+        lines[: kept + 1] = self._lines[first : count + 1]
+        target._starts, target._lines, target._line = starts, lines, self._line
         target.times, target.items = self.times[first:], self.items[first:]
-        target._line = self._line

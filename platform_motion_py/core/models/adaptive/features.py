@@ -5,28 +5,33 @@ creep. Each is linear in the blocks, which lets one matrix stand for them all.
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...inputs.commands import CURVATURE, SPIN, TWIST
 from ...inputs.track import ACCELERATION, REPORTED, TRAVEL
 from ...spatial.history import Array
+from ...spatial.windows import Windows
 from ..envelope import MOVING
 from ..protocol import Scene
 from .tuning import ENDINGS, PAST, STEP, TAPS
 
-Blocks = dict[str, Array]  # each has a row for each prediction, or one row for all
+Blocks = dict[str, Any]  # of one prediction, or with a row for each of many
 
+_BEHIND_WINDOWS = Windows(itertools.pairwise((-edge, 0.0) for edge in PAST.tolist()))
 # A signal that goes on during a prediction is read as its means over these windows: the whole
-# horizon at the ramp's own delay, the whole horizon at each of TAPS, and its last moments.
-RAMPED, _TAPPED, _ENDED = 0, slice(1, 1 + len(TAPS)), slice(1 + len(TAPS), None)
-_AHEAD, _BEHIND = len(TAPS) + len(ENDINGS), len(PAST) - 1
-_STEERED = np.array(
-    [[2, 4], [_ENDED.start, _ENDED.start + 1]]
-)  # windows, for the mean and the end
+# horizon at each of TAPS, and its last moments.
+_AHEAD_WINDOWS = Windows(
+    [((0.0, -tap), (1.0, -tap)) for tap in TAPS.tolist()]
+    + [((1.0, -first), (1.0, -last)) for last, first in itertools.pairwise(ENDINGS.tolist())]
+)
+_TAPPED, _ENDED = slice(0, len(TAPS)), slice(len(TAPS), None)
+_AHEAD, _BEHIND = len(TAPS) + len(ENDINGS) - 1, len(PAST) - 1
+STEERED = (1, 3), (_ENDED.start, _ENDED.start + 1)  # the windows for the mean, and for the end
 _FELT = [_TAPPED.start, _TAPPED.start + 2, _ENDED.start + 1]  # the accelerometer's windows
 _X, _Y, _YAW = np.eye(3)
 
@@ -49,7 +54,7 @@ def layout(regime: Regime) -> dict[str, tuple[int, ...]]:
     """Return the shape of each block in a regime's row, in order."""
     shapes: dict[str, tuple[int, ...]] = {'twist': (3,), 'past': (_BEHIND, 9)}
     if regime.commanded:
-        shapes |= {'commands': (_AHEAD, 5), 'ramp': (2, 3), 'steered': _STEERED.shape}
+        shapes |= {'commands': (_AHEAD, 5), 'ramp': (2, 3), 'steered': (2, 2)}
     if regime.gyro:
         shapes |= {'gyro': (_AHEAD, 4), 'gyro past': (_BEHIND, 4)}
     if regime.wheels:
@@ -57,60 +62,56 @@ def layout(regime: Regime) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
-def rows(blocks: Blocks, regime: Regime, count: int) -> Array:
-    """Join a regime's blocks into `count` rows."""
-    places = _places(regime)
-    result = np.empty((count, places[-1][1].stop))
-    for name, place in places:
-        block = blocks[name]
-        result[:, place] = block.reshape(len(block), -1)
-    return result
+def row(blocks: Blocks, regime: Regime) -> Array:
+    """Join a regime's blocks of one prediction."""
+    return np.concatenate([blocks[name] for name in layout(regime)], axis=None)
 
 
-def read_past(scene: Scene, starts: Array | float, twists: Array) -> Blocks:
-    """Return the blocks that depend only on when a prediction starts: one time, or (n, 1)."""
-    edges, to_means = _windows_behind(round(scene.interval * 2000.0))
-    times = edges + starts
-    blocks = {'twist': twists, 'past': to_means @ scene.motion.integral(times)}
+def rows(blocks: Blocks, regime: Regime) -> Array:
+    """Join a regime's blocks of many predictions."""
+    return np.hstack([blocks[name].reshape(len(blocks[name]), -1) for name in layout(regime)])
+
+
+def read_past(scene: Scene, start: Any, twist: Any) -> Blocks:
+    """Return the blocks that depend only on when a prediction starts: one time, or an array."""
+    interval = max(scene.interval, 5e-4)
+    period = min(interval * max(1, math.ceil(STEP / interval - 0.51)), 2.5 * STEP)
+    windows = _BEHIND_WINDOWS.at(start, period)
+    blocks = {'twist': twist, 'past': scene.motion.within(windows)}
     if scene.gyro:
-        blocks['gyro past'] = to_means @ scene.gyro.integral(times)
+        blocks['gyro past'] = scene.gyro.within(windows)
     if scene.wheels:
-        past = blocks['wheels past'] = to_means @ scene.wheels.integral(times)
-        blocks['twist'] = past[:, -1, TRAVEL]
+        past = blocks['wheels past'] = scene.wheels.within(windows)
+        blocks['twist'] = past[..., -1, TRAVEL]
     return blocks
 
 
-def read_ahead(
-    scene: Scene, starts: Array | float, horizons: Array, delay: float, *, commanded: bool
-) -> Blocks:
-    """Return what the other signals do during each horizon. Starts and horizons are (n, 1)."""
-    stretch, offsets = _windows_ahead(delay)
-    times = stretch * horizons + (offsets + starts)
-    widths = (times[1] - times[0])[..., None]
-    blocks = {}
-    for name, signal in (
-        ('commands', commanded and scene.commands.history),
-        ('gyro', scene.gyro),
-        ('wheels', scene.wheels),
-    ):
-        if signal:
-            integrals = signal.integral(times)
-            blocks[name] = (integrals[1] - integrals[0]) / widths
+def read_ahead(scene: Scene, start: Any, horizon: Any, regime: Regime) -> Blocks:
+    """Return what a regime's other signals do during a horizon, or during each of an array."""
+    blocks: Blocks = {}
+    if any(regime):
+        windows = _AHEAD_WINDOWS.at(start, horizon)
+        if regime.commanded:
+            blocks['commands'] = scene.commands.history.within(windows)
+        if regime.gyro and scene.gyro:
+            blocks['gyro'] = scene.gyro.within(windows)
+        if scene.wheels:
+            blocks['wheels'] = scene.wheels.within(windows)
     return blocks
 
 
 def hush(blocks: Blocks) -> None:
     """Silence the accelerometer where the robot stands, so that its noise moves nothing."""
-    moving = np.minimum(np.abs(blocks['twist']).sum(axis=1) / MOVING, 1.0)[:, None, None]
-    blocks['gyro'][..., 1:] *= moving
-    blocks['gyro past'][..., 1:] *= moving
+    moving = np.minimum(np.abs(blocks['twist']).sum(axis=-1) / MOVING, 1.0)[..., None, None]
+    for name in 'gyro', 'gyro past':
+        blocks[name] = blocks[name] * np.maximum(moving, (1.0, 0.0, 0.0, 0.0))
 
 
-def add_ramp(blocks: Blocks, ramp: Array, top: float) -> None:
-    """Add the ramp, (row, mean or end, axis), and the commanded curvature's turn at its speed."""
-    steering = blocks['commands'].take(_STEERED, 1)
-    turn = steering[..., CURVATURE] * ramp[..., :1] + steering[..., SPIN]
-    blocks['ramp'], blocks['steered'] = ramp, np.minimum(np.maximum(turn, -top), top)
+def add_ramps(blocks: Blocks, ramps: Array, top: float) -> None:
+    """Add the ramps, (row, mean or end, axis), and the commanded curvature's turn at that speed."""
+    steering = blocks['commands'].take(STEERED, 1)
+    turn = steering[..., CURVATURE] * ramps[..., :1] + steering[..., SPIN]
+    blocks['ramp'], blocks['steered'] = ramps, turn.clip(-top, top)
 
 
 class Design(NamedTuple):
@@ -208,21 +209,3 @@ def _places(regime: Regime) -> list[tuple[str, slice]]:
     for name, shape in layout(regime).items():
         places.append((name, slice(start, start := start + math.prod(shape))))
     return places
-
-
-@functools.lru_cache(maxsize=8)
-def _windows_ahead(delay: float) -> tuple[Array, Array]:
-    """Return how much of the horizon, and what else, each window's edges add to the start."""
-    taps = np.append(delay, TAPS)
-    stretch = np.ones((2, 1, _AHEAD))
-    stretch[0, 0, : len(taps)] = 0.0
-    return stretch, -np.array([[[*taps, *ENDINGS[1:]]], [[*taps, *ENDINGS[:-1]]]])
-
-
-@functools.lru_cache(maxsize=64)
-def _windows_behind(half_milliseconds: int) -> tuple[Array, Array]:
-    """Return the edges of the windows on the past, and the matrix from integrals to means."""
-    interval = max(half_milliseconds, 1) / 2000.0
-    period = min(interval * max(1, math.ceil(STEP / interval - 0.51)), 2.5 * STEP)
-    edges = -period * PAST
-    return edges[None], np.diff(np.eye(len(edges)), axis=0) / np.diff(edges)[:, None]

@@ -3,22 +3,19 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from ...inputs.screening import Sample
-from ...inputs.track import TRAVEL
 from ...spatial.geometry import twist_between
 from ..kinematic import Kinematic
 from ..protocol import MotionModel, Response, Scene, State
-from . import features, tracing
+from . import features
 from .features import Regime
 from .regression import Regression
 from .response import Responses
+from .tracing import Trace
 from .training import LONGEST, Pairs
 from .tuning import TAPS, Tuning
 
 EXACT = 1e-4  # m/s or rad/s, and as much again per m/s; about what rounded stamps account for
-_BY_COMMANDS_ALONE = Regime(commanded=True, gyro=False, wheels=False)
 
 
 class Adaptive(MotionModel):
@@ -74,38 +71,8 @@ class Adaptive(MotionModel):
         heard = gyro.until - t if gyro and gyro.since + TAPS[-1] < t else 0.0
         if self._exact and heard <= 0.0:
             return Kinematic().trace(scene, horizons)
-        spliced = 0.0 < heard < horizons[-1]
-        knots = tracing.Knots.to([*horizons, heard] if spliced else horizons)
-        delay, wheels = self._responses.delay(scene), scene.wheels is not None
-        commanded = scene.commands.any_between(t - delay, t - delay + horizons[-1])
-        blocks = features.read_ahead(
-            scene, t, np.array(knots.horizons)[:, None], delay, commanded=commanded
-        )
-        blocks |= features.read_past(scene, t, np.array([scene.anchor.twist]))
-        if gyro:
-            features.hush(blocks)
-        axes = self._responses.axes(scene)
-        if commanded:
-            ramp = tracing.ramped(
-                scene, knots, blocks['commands'][:, features.RAMPED].tolist(), axes
-            )
-            features.add_ramp(
-                blocks, np.array(ramp).T.reshape(-1, 2, 3), scene.commands.limits.max_vel_theta
-            )
-
-        def predict(regime: Regime) -> tracing.Outcomes:
-            rows = features.rows(blocks, regime, len(knots.horizons))
-            outcomes = self._regressions[regime].predict(rows, knots.horizons)
-            if regime == _BY_COMMANDS_ALONE and self._tuning.bounded:
-                tracing.bound(
-                    scene, knots, outcomes, blocks['past'][0, -4:, TRAVEL].tolist(), axes
-                )
-            return outcomes
-
-        outcomes = predict(Regime(commanded, heard > 0.0, wheels))
-        if spliced:
-            outcomes = tracing.splice(outcomes, predict(Regime(commanded, False, wheels)), knots)
-        return tracing.states(scene.anchor.pose, knots, outcomes)
+        trace = Trace(scene, self._regressions, self._responses, bounded=self._tuning.bounded)
+        return trace.states(horizons, heard)
 
     def _study(self, scene: Scene) -> None:
         lesson = self._pairs.lesson(scene, self._responses)
@@ -114,7 +81,7 @@ class Adaptive(MotionModel):
             used = lesson.commanded == regime.commanded
             used = used & lesson.sensed if regime.gyro else used
             if used.any():
-                rows = features.rows(lesson.blocks, regime, used.size)
+                rows = features.rows(lesson.blocks, regime)
                 regression.learn(rows, lesson.outcomes, lesson.horizons, used, lesson.step)
                 if regression.experience:
                     self._batch = min(

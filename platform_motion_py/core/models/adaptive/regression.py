@@ -6,7 +6,6 @@ twist at the end. Both are changes from the starting twist. Arrays start with (a
 
 import bisect
 import collections
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -54,24 +53,15 @@ class Regression:
         """Whether it has learned nothing."""
         return not self.remembered.any()
 
-    def predict(self, rows: Array, horizons: Sequence[float]) -> list[list[float]]:
-        """Return the mean twist and the last twist for each row, between two horizons' answers."""
-        outcomes, knots = [], self._knots
-        needed = self._table[: 6 + 6 * bisect.bisect(knots, max(horizons), 1, len(knots) - 1)]
-        for answers, horizon in zip(rows.dot(needed.T).tolist(), horizons, strict=True):
-            # The first horizon's weights serve from one step up to its own.
-            i = bisect.bisect(knots, horizon, 1, len(knots) - 1)
-            if i == 1:
-                share = min(horizon / min(STEP, knots[1]), 1.0)
-            else:
-                share = min((horizon - knots[i - 1]) / (knots[i] - knots[i - 1]), 1.0)
-            outcomes.append(
-                [
-                    answers[j - 6] + share * (answers[j] - answers[j - 6])
-                    for j in range(6 * i, 6 * i + 6)
-                ]
-            )
-        return outcomes
+    def predict(self, row: Array, horizon: float) -> list[float]:
+        """Return the mean twist and the last twist, between the two nearest horizons' answers."""
+        knots = self._knots
+        i = bisect.bisect(knots, horizon, 1, len(knots) - 1)
+        # The first horizon's weights serve from one step up to its own.
+        width = knots[i] - knots[i - 1] if i > 1 else min(STEP, knots[1])
+        share = min((horizon - knots[i - 1]) / width, 1.0)
+        answers = self._table[6 * i - 6 : 6 * i + 6].dot(row).tolist()
+        return [answers[j] + share * (answers[j + 6] - answers[j]) for j in range(6)]
 
     def learn(
         self, rows: Array, outcomes: Array, horizons: Array, used: Array, step: float

@@ -180,8 +180,3 @@ def _fitted(sums: Array) -> tuple[Array, Array]:
     gains = np.maximum(shared + OBEYED, 0.0) / (said + OBEYED)
     misses = happened + gains * (gains * said - 2.0 * shared) + OBEYED * (gains - 1.0) ** 2
     return gains, np.maximum(misses, 0.0) + 1e-6 * happened + 1e-12
-
-
-def share(dt: float, lag: float) -> float:
-    """Return how much of the way to its target a first-order lag goes in `dt`."""
-    return -math.expm1(-dt / (lag + 1e-9))

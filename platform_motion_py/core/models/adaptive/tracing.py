@@ -1,138 +1,163 @@
-"""The step-by-step parts of a prediction, in plain floats, which beat NumPy at this size.
+"""One prediction, a stride at a time, in plain floats wherever those beat NumPy at this size."""
 
-A prediction is made at knots: whole steps, on which the poses are chained, and then each instant
-that was asked for, which is reached from the last step before it.
-"""
-
-import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ...inputs.commands import CURVATURE
+from ...inputs.commands import CURVATURE, SPIN
+from ...inputs.track import TRAVEL
 from ...spatial import ramp
-from ...spatial.geometry import Pose, Twist, wrap
+from ...spatial.geometry import Pose, Twist, advance
+from ...spatial.windows import Windows
+from ..envelope import MOVING
 from ..protocol import Scene, State
-from .response import Axis, share
-from .tuning import HORIZONS, STEP
+from . import features
+from .features import Regime
+from .regression import Regression
+from .response import Responses
+from .tuning import HORIZONS, STEP, STRIDE
 
 FADING = 0.5  # s over which what only the gyro knew fades, once it is no longer heard
-REACH = round(HORIZONS[-1] / STEP)  # steps
 
-Outcomes = list[list[float]]  # for each knot: the mean twist up to it, then the twist at it
+_PARTS = round(STRIDE / STEP)
+_STEPS = Windows(((i / _PARTS, 0.0), ((i + 1) / _PARTS, 0.0)) for i in range(_PARTS))
+_REACH = float(HORIZONS[-1]) - 0.5 * STRIDE
 
-
-class Knots(NamedTuple):
-    """Horizons, of which the first `steps` are whole steps, and how many steps precede each."""
-
-    horizons: list[float]
-    steps: int
-    after: list[int]
-
-    @classmethod
-    def to(cls, horizons: Sequence[float]) -> 'Knots':
-        """Return the knots for these horizons."""
-        after = [int(horizon / STEP - 1e-6) for horizon in horizons]
-        steps = max(after)
-        return cls(
-            [STEP * i for i in range(1, steps + 1)] + [*horizons], steps, [*range(steps), *after]
-        )
+Outcome = list[float]  # the mean twist up to a horizon, then the twist at it
 
 
-def ramped(scene: Scene, knots: Knots, commands: Outcomes, axes: Sequence[Axis]) -> Outcomes:
-    """Return the ramp's outcomes, by axis. `commands` are the signal's means up to each knot."""
-    columns: Outcomes = [[]] * 6
-    for axis, (velocity, (acc, decel, lag, gain)) in enumerate(
-        zip(scene.anchor.twist, axes, strict=True)
-    ):
-        steered = axis == 2 and scene.commands.steered
-        if not (acc or steered):
-            columns[axis] = columns[axis + 3] = [velocity] * len(commands)
-            continue
-        channel, acc, decel = (CURVATURE, math.inf, math.inf) if steered else (axis, acc, decel)
-        chain, means, ends, whole = [(0.0, 0.0, 0.0, velocity)], [], [], share(STEP, lag)
-        for i, horizon in enumerate(knots.horizons):
-            start, sent, travel, velocity = chain[knots.after[i]]
-            dt, total = horizon - start, commands[i][channel] * horizon
-            target = gain * (total - sent) / dt * (columns[3][i] if steered else 1.0)
-            end = ramp.step(
-                velocity,
-                target,
-                acc * dt,
-                decel * dt,
-                whole if i < knots.steps else share(dt, lag),
-            )
-            travel += 0.5 * dt * (velocity + end)
-            chain.append((horizon, total, travel, end))
-            means.append(travel / horizon)
-            ends.append(end)
-        columns[axis], columns[axis + 3] = means, ends
-    return columns
+class _Knot(NamedTuple):
+    horizon: float
+    pose: Pose
+    outcome: Outcome
+    ramp: Outcome
 
 
-def bound(
-    scene: Scene, knots: Knots, outcomes: Outcomes, recent: Outcomes, axes: Sequence[Axis]
-) -> None:
-    """Keep each answer within what commands can reach from the `recent` twists."""
-    for axis, values in enumerate(zip(scene.anchor.twist, *recent, strict=True)):
-        acc, decel, _, _ = axes[axis]
-        if not acc or (axis == 2 and scene.commands.steered):
-            continue  # No limit holds back what no command drives.
-        low, high, (lowest, highest, _, _) = (
-            min(values),
-            max(values),
-            scene.commands.limits.axes[axis],
-        )
-        lowest, highest, either = min(low, lowest), max(high, highest), max(acc, decel)
-        up, down = acc if low >= 0.0 else either, acc if high <= 0.0 else either
-        for i in range(knots.steps, len(outcomes)):
-            outcome, horizon = outcomes[i], knots.horizons[i]
+class Trace:
+    """The motion from a scene's anchor. Each answer is reached from the last whole stride."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        regressions: Mapping[Regime, Regression],
+        responses: Responses,
+        *,
+        bounded: bool,
+    ) -> None:
+        """Read what does not depend on the horizon."""
+        self._scene, self._regressions, self._bounded = scene, regressions, bounded
+        self._delay, self._axes = responses.delay(scene), responses.axes(scene)
+        self._past = features.read_past(scene, scene.anchor.t, scene.anchor.twist)
+        self._commanded = False
+
+    def states(self, horizons: Sequence[float], heard: float) -> list[State]:
+        """Return the state at each of the rising horizons. The gyro is known up to `heard`."""
+        t, pose, twist, *_ = self._scene.anchor
+        t -= self._delay
+        self._commanded = self._scene.commands.any_between(t, t + horizons[-1])
+        stride, found, gap = _Knot(0.0, pose, [*twist, *twist], [*twist, *twist]), [], None
+        for horizon in horizons:
+            while True:
+                end = min(stride.horizon + STRIDE, horizon)
+                end = horizon if end > horizon - 1e-6 else end
+                if gap is None and 0.0 < heard < end:
+                    gap = self._gap(stride, heard)
+                ramped = self._ramp(stride, end)
+                outcome = self._outcome(end, ramped, gyro=end <= heard)
+                if gap:
+                    _fade(outcome, end, gap, heard)
+                pose = _pose(stride, end, outcome)
+                if end == horizon:
+                    break
+                stride = _Knot(end, pose, outcome, ramped)
+            found.append((pose, Twist(*outcome[3:])))
+        return found
+
+    def _gap(self, stride: _Knot, heard: float) -> Outcome:
+        """Return what the gyro adds to the outcome at the last moment when it was heard."""
+        ramped = self._ramp(stride, heard)
+        sensed, blind = (self._outcome(heard, ramped, gyro=gyro) for gyro in (True, False))
+        return [a - b for a, b in zip(sensed, blind, strict=True)]
+
+    def _ramp(self, stride: _Knot, horizon: float) -> Outcome:
+        """Run the base's ramp on from a stride."""
+        start, result, commands = stride.horizon, [*stride.ramp], self._scene.commands
+        if not self._commanded or horizon <= start:
+            return result
+        placed = _STEPS.at(self._scene.anchor.t - self._delay + start, horizon - start)
+        targets, dt = commands.history.within(placed).T.tolist(), (horizon - start) / _PARTS
+        speeds = [result[3]] * _PARTS
+        for axis, (acc, decel, lag, gain) in enumerate(self._axes):
+            asked = targets[axis]
+            if axis == 2 and commands.steered:
+                acc = decel = math.inf
+                asked = [a * b for a, b in zip(targets[CURVATURE], speeds, strict=True)]
+            if acc:
+                velocity = first = result[axis + 3]
+                most, least, share = acc * dt, decel * dt, -math.expm1(-dt / (lag + 1e-9))
+                ends = []
+                for target in asked:
+                    ends.append(velocity := ramp.step(velocity, gain * target, most, least, share))
+                travel = result[axis] * start + dt * (sum(ends) + 0.5 * (first - velocity))
+                result[axis], result[axis + 3] = travel / horizon, velocity
+                speeds = speeds if axis else ends
+        return result
+
+    def _outcome(self, horizon: float, ramped: Outcome, *, gyro: bool) -> Outcome:
+        scene = self._scene
+        regime = Regime(self._commanded, gyro, scene.wheels is not None)
+        blocks = self._past | features.read_ahead(scene, scene.anchor.t, horizon, regime)
+        if gyro and sum(map(abs, scene.anchor.twist)) < MOVING:
+            features.hush(blocks)
+        if regime.commanded:
+            top, commands = scene.commands.limits.max_vel_theta, blocks['commands'].tolist()
+            blocks['ramp'] = ramped
+            blocks['steered'] = [
+                max(-top, min(commands[i][CURVATURE] * speed + commands[i][SPIN], top))
+                for windows, speed in zip(features.STEERED, ramped[::3], strict=True)
+                for i in windows
+            ]
+        outcome = self._regressions[regime].predict(features.row(blocks, regime), horizon)
+        if self._bounded and regime == (True, False, False):
+            self._bound(outcome, horizon)
+        return outcome
+
+    def _bound(self, outcome: Outcome, horizon: float) -> None:
+        """Keep an outcome within what commands can reach from the recent twists."""
+        commands, recent = self._scene.commands, self._past['past'][-4:, TRAVEL].T.tolist()
+        for axis, (acc, decel, _, _) in enumerate(self._axes):
+            if not acc or (axis == 2 and commands.steered):
+                continue  # No limit holds back what no command drives.
+            values = self._scene.anchor.twist[axis], *recent[axis]
+            low, high = min(values), max(values)
             for column, time in (axis, 0.5 * horizon), (axis + 3, horizon):
-                value = outcome[column]
-                if value > high:
-                    outcome[column] = min(value, high + up * time, highest)
-                elif value < low:
-                    outcome[column] = max(value, low - down * time, lowest)
+                if outcome[column] > high:
+                    rate = acc if low >= 0.0 else max(acc, decel)
+                    top = max(high, commands.limits.axes[axis][1])
+                    outcome[column] = min(outcome[column], high + rate * time, top)
+                elif outcome[column] < low:
+                    rate = acc if high <= 0.0 else max(acc, decel)
+                    top = min(low, commands.limits.axes[axis][0])
+                    outcome[column] = max(outcome[column], low - rate * time, top)
 
 
-def splice(sensed: Outcomes, blind: Outcomes, knots: Knots) -> Outcomes:
-    """Follow the `sensed` outcomes up to the last knot's horizon, and the `blind` from there."""
-    heard, gaps = knots.horizons[-1], [a - b for a, b in zip(sensed[-1], blind[-1], strict=True)]
-    for i, horizon in enumerate(knots.horizons):
-        if horizon > heard:
-            left, sensed[i] = math.exp((heard - horizon) / FADING), blind[i]
-            for axis in range(3):
-                sensed[i][axis] += (
-                    gaps[axis] * heard + gaps[axis + 3] * FADING * (1.0 - left)
-                ) / horizon
-                sensed[i][axis + 3] += gaps[axis + 3] * left
-    return sensed[:-1]
+def _fade(outcome: Outcome, horizon: float, gap: Outcome, heard: float) -> None:
+    """Add to an outcome what the gyro added up to `heard`, and let that fade from there."""
+    left = math.exp((heard - horizon) / FADING)
+    for axis in range(3):
+        outcome[axis] += (gap[axis] * heard + gap[axis + 3] * FADING * (1.0 - left)) / horizon
+        outcome[axis + 3] += gap[axis + 3] * left
 
 
-def states(start: Pose, knots: Knots, outcomes: Outcomes) -> list[State]:
-    """Return the state at each knot that is no whole step."""
-    # The position, and the travel in the body frame: that of the base, and its turn.
-    chain, found = [(complex(start.x, start.y), 0j, 0.0)], []
-    for i, (vx, vy, omega, *twist) in enumerate(outcomes):
-        horizon, step = knots.horizons[i], knots.after[i]
-        position, travel, turn = chain[step]
-        if step < REACH:
-            shift, turning = complex(vx, vy) * horizon - travel, omega * horizon - turn
-        else:  # No mean was learned so far ahead, but the twist there is as good as further on.
-            half, (*_, vx, vy, omega) = 0.5 * (horizon - step * STEP), outcomes[step - 1]
-            shift, turning = (
-                half * complex(vx + twist[0], vy + twist[1]),
-                half * (omega + twist[2]),
-            )
-        chord = math.sin(0.5 * turning) / (0.5 * turning) if turning else 1.0
-        position += shift * cmath.rect(chord, start.theta + turn + 0.5 * turning)
-        if i < knots.steps:
-            chain.append((position, travel + shift, turn + turning))
-        else:
-            found.append(
-                (
-                    Pose(position.real, position.imag, wrap(start.theta + turn + turning)),
-                    Twist(*twist),
-                )
-            )
-    return found
+def _pose(stride: _Knot, horizon: float, outcome: Outcome) -> Pose:
+    """Follow the arc from a stride, corrected for a twist that changes on the way."""
+    start, dt, before = stride.horizon, horizon - stride.horizon, stride.outcome
+    x, y, turn, vx, vy, omega = outcome
+    if start < _REACH:
+        x, y = x * horizon - before[0] * start, y * horizon - before[1] * start
+        turn = turn * horizon - before[2] * start
+    else:  # No mean was learned so far ahead, but the twist there is as good as further on.
+        x, y, turn = (0.5 * dt * (before[i] + outcome[i]) for i in (3, 4, 5))
+    # The second term of the Magnus series, for a twist that changes at a steady rate.
+    shift = x + dt / 6.0 * (omega * y - turn * vy), y + dt / 6.0 * (turn * vx - omega * x), turn
+    return advance(stride.pose, shift, 1.0)

@@ -63,18 +63,17 @@ class Pairs:
         chosen = np.minimum(nearest, old + ends)
         horizons = times[1:] - starts[chosen]
         flat, begun = chosen.ravel(), starts[chosen]
-        past = features.read_past(scene, starts[:, None], firsts)
+        past = features.read_past(scene, starts, firsts)
         blocks = {name: block[flat] for name, block in past.items()}
         lengths, driven = horizons.reshape(-1, 1), bool(commanded.any())
-        blocks |= features.read_ahead(
-            scene, begun.reshape(-1, 1), lengths, responses.delay(scene), commanded=driven
-        )
+        regime = features.Regime(driven, scene.gyro is not None, scene.wheels is not None)
+        blocks |= features.read_ahead(scene, begun.ravel(), horizons.ravel(), regime)
         if scene.gyro:
             features.hush(blocks)
         if driven:
             ramped = ramps[ends, :, chosen].reshape(-1, 2, 3)
             ramped[:, 0] /= lengths
-            features.add_ramp(blocks, ramped, scene.commands.limits.max_vel_theta)
+            features.add_ramps(blocks, ramped, scene.commands.limits.max_vel_theta)
         travel = scene.motion.integral(np.append(starts, times[-1]))[:, TRAVEL]
         outcomes = np.empty((*chosen.shape, 2, 3))
         outcomes[:, :, 0] = (travel[old + 1 :] - travel[chosen]) / horizons[..., None]

@@ -4,7 +4,8 @@ import dataclasses
 
 import numpy as np
 
-STEP = 0.05  # s between the samples that are learned from, and between the knots of a prediction
+STEP = 0.05  # s between the samples that are learned from, and between the steps of a ramp
+STRIDE = 0.2  # s between the poses that a prediction is chained on
 # One regression for each of these horizons, in s: dense where the answer changes fastest.
 HORIZONS = np.array([0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.9, 1.4, 2.2])
 # Edges of the windows on the past, in sample periods: single samples first, then ever more.
