@@ -124,9 +124,8 @@ class Estimator:
         turn_change = max(0.0, (bw - aw) ** 2 - nw * nw)
         history = scene.commands.history
         if history.times:
-            (px, py, pw, *_), (qx, qy, qw, *_) = map(
-                history.value, (start - scene.delay - SETTLING, t - scene.delay)
-            )
+            px, py, pw, _, _ = history.value(start - scene.delay - SETTLING)
+            qx, qy, qw, _, _ = history.value(t - scene.delay)
             speed_change += 0.25 * ((qx - px) ** 2 + (qy - py) ** 2)
             turn_change += 0.25 * (qw - pw) ** 2
         motion = max(0.0, ax * ax + ay * ay - nx * nx - ny * ny + 0.1 * (aw * aw - nw * nw))

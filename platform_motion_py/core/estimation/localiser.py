@@ -10,6 +10,7 @@ from ..inputs.screening import Sample
 from ..inputs.track import SPAN, TRAVEL
 from ..messages.message import PlatformMotionMessage
 from ..messages.planar import pose_only
+from ..models.adaptive.tuning import STRIDE
 from ..models.composed import follow
 from ..models.protocol import MotionModel, Scene, State
 from ..models.uncertainty import Exposure
@@ -21,7 +22,7 @@ from .surroundings import Surroundings
 MAX_DELAY = 0.5 * SPAN  # s; the latest that a pose may come
 FURTHEST = 2.0  # s that a prediction reaches before its start is carried on
 HOP = 1.0  # s by which it is
-MEMORY = 4.0  # s before its start that a model may read
+MEMORY = 3.0  # s before its start that a model may read
 STEP = 0.1  # s between the predicted samples that continue a track
 STILL = 1e-3  # m or rad of travel in a hop, under which the wheels stand still
 MISSED = 5.0  # s of motion without a pose, from which the localiser seems to have died
@@ -105,12 +106,9 @@ class Localiser(Estimator):
         scene, start = self.scene(odometry.commands), odometry.anchor.t
         if times[-1] - start <= 1e-6:
             return scene
-        if times[-1] - start > STEP:
-            count = math.ceil((times[-1] - start) / STEP - 1e-6)
-            times = [start + STEP * i for i in range(1, count)] + [times[-1]]
-            states = self._odometry.trace(odometry, times)
-        else:
-            times, states = times[-1:], states[-1:]
+        count = math.ceil((times[-1] - start) / STRIDE - 1e-6)
+        times = [start + STRIDE * i for i in range(1, count)] + [times[-1]]
+        states = self._odometry.trace(odometry, times) if count > 1 else states[-1:]
         return scene._replace(wheels=_continued(odometry.motion, scene.anchor.t, times, states))
 
     def trace(self, scene: Scene, times: Sequence[float]) -> list[State]:
@@ -171,7 +169,12 @@ def _continued(
     """Return what a model may read of a track from `since` on, continued by predicted states."""
     result, last = history.fork(since - MEMORY), history.items[-1]
     for t, (pose, twist) in zip(times, states, strict=True):
-        travel, start = twist_between(last.pose, pose, t - last.t), last.t
+        travel, start, half = twist_between(last.pose, pose, t - last.t), last.t, 0.5 * (t - last.t)
+        if half > 0.5 * STEP + 1e-6:  # In two halves, so that the later one is near the last twist.
+            late = Twist(*[0.5 * (mean + end) for mean, end in zip(travel, twist, strict=True)])
+            early = Twist(*[2.0 * mean - then for mean, then in zip(travel, late, strict=True)])
+            result.append(t - half, last, (*early, *travel, 0.0, 0.0, 0.0), start)
+            start, travel = t - half, late
         last = Sample(t, pose, twist, travel, last.run, last.reading)
         result.append(t, last, (*travel, *twist, 0.0, 0.0, 0.0), start)
     return result

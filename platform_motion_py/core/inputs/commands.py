@@ -15,7 +15,7 @@ MAX_AGE = 60.0  # s
 RESOLUTION = 0.004  # s; of commands closer together than this, the last stands for all
 MAX_OVERTAKEN = 32  # commands; one that comes later than that changes nothing that matters
 CRAWL = 0.05  # m/s; a slower command has no curvature to speak of
-RECLAMPED = 3.0  # s of the signal that new limits apply to
+RECLAMPED = 3.0  # s of the signal that new limits apply to, if the old ones held it back
 REACH = 12.0  # s before its start that a prediction may read
 
 # The channels of the signal: the twist; the same turn as a curvature, or as a spin on the spot.
@@ -39,7 +39,7 @@ class Command(NamedTuple):
     @classmethod
     def of(cls, given: Twist | Steering, wheelbase: float) -> 'Command':
         """Check a twist or a steering command; raise BadInput."""
-        if not all(-MAX_COMMAND <= value <= MAX_COMMAND for value in given):
+        if not sum(map(abs, given)) <= MAX_COMMAND:
             advice = f'holds {tuple(given)}: check its publisher'
             raise BadInput('not finite or absurdly large', advice)
         if not isinstance(given, Steering):
@@ -78,6 +78,7 @@ class Commands:
         self.history: History[Command | None] = History(MAX_AGE + REACH, _NO_COMMAND)
         self.steered = False  # whether the newest command was a car's
         self._timeout = timeout or math.inf
+        self._clamped = -math.inf  # the time of the last command that the limits changed
 
     def set_timeout(self, timeout: float) -> None:
         """Judge the newest command, and all later ones, by this timeout."""
@@ -89,7 +90,9 @@ class Commands:
         """Clamp by these limits from now on, the recent commands included."""
         before, self.limits = self.limits, limits
         if self.history.times and limits is not before and _speeds(limits) != _speeds(before):
-            for t, command in self.history.pop_after(self.history.times[-1] - RECLAMPED):
+            newest = self.history.times[-1]
+            span = RECLAMPED if self._clamped > newest - RECLAMPED else 1e-9
+            for t, command in self.history.pop_after(newest - span):
                 self._push(t, command)
 
     def add(self, t: float, command: Command) -> None:
@@ -149,9 +152,11 @@ class Commands:
         return bool(times) and now > times[-1] + self._timeout + 1e-9 and items[-1] is not None
 
     def _push(self, t: float, command: Command | None) -> None:
+        value: tuple[float, ...] = _NO_COMMAND
         if command:
-            self.steered = command.curvature is not None
-        value = _channels(command, self.limits) if command else _NO_COMMAND
+            self.steered, value = command.curvature is not None, _channels(command, self.limits)
+            if value[TWIST] != command.twist:
+                self._clamped = t
         self.history.append(t, command, value)
 
 

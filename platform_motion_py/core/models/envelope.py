@@ -57,8 +57,8 @@ class _Axis:
             # The median second difference of white noise is 1.65 standard deviations.
             self._kinks.append(abs(a - 2.0 * b + c))
             kink = sorted(self._kinks)[len(self._kinks) // 2]
-            self._usual_kink += 0.02 * (kink - self._usual_kink)
-            self.noise = max(kink, self._usual_kink) / 1.65
+            usual = self._usual_kink = self._usual_kink + 0.02 * (kink - self._usual_kink)
+            self.noise = (kink if kink > usual else usual) / 1.65
 
 
 class Envelope:
@@ -81,6 +81,7 @@ class Envelope:
         self._first_peaks: dict[str, float] = {}
         self._topped = [False] * 3  # by axis: whether it was asked for more, and stayed
         self._changed = False
+        self.noises = [FLOOR] * 3  # the most that noise is likely to change each velocity by
         self.set_limits(limits)
 
     def set_limits(self, limits: Limits, names: Collection[str] = ()) -> None:
@@ -95,7 +96,7 @@ class Envelope:
                         axis.stops.extend([0.0] * 2 * STOPS)
         if before != after:
             self._topped = [False] * 3
-        self.configured = limits
+        self.configured, self.given = limits, limits.resolved()
         self._sizes = {name: _size(name, value) for name, value in after.items()}
         if after['max_speed_xy'] <= 0.0:
             self._sizes['max_speed_xy'] = math.inf
@@ -118,10 +119,11 @@ class Envelope:
             self._changed = bool(self._older_peaks)
             self._older_peaks, self._peaks, self._age = self._peaks, {}, 0.0
             self._topped = [False] * 3
-        for axis, velocity in zip(self._axes, twist, strict=True):
+        for i, axis in enumerate(self._axes):
             if not continuous:
                 axis.restart()
-            axis.add(t, velocity)
+            axis.add(t, twist[i])
+            self.noises[i] = NOISE_MARGIN * axis.noise + FLOOR
         if first:
             # Nothing contradicts a first sample yet. It stands in until there are three.
             self._measure_speeds(self._first_peaks, list(twist), [0.05] * 3)
@@ -131,39 +133,32 @@ class Envelope:
             noises = self.noises
             self._measure_speeds(self._peaks, [axis.history[-1][1] for axis in self._axes], noises)
             for i, axis in enumerate(self._axes):
-                self._measure_rates(axis, *_AXES[i][2:], noises[i], asked[i] if asked else None)
+                self._measure_rates(i, asked[i] if asked else None)
                 if asked and not self._topped[i] and self._has_topped(i, asked[i], noises[i]):
                     self._topped[i] = self._changed = True
         if self._changed:
             self._rebuild()
 
-    @property
-    def noises(self) -> list[float]:
-        """For each axis, the most that noise is likely to change its velocity by."""
-        return [NOISE_MARGIN * axis.noise + FLOOR for axis in self._axes]
-
     def _measure_speeds(
         self, peaks: dict[str, float], twist: list[float], noises: list[float]
     ) -> None:
-        for (low, high, _, _), velocity, noise in zip(_AXES, twist, noises, strict=True):
-            if velocity > self._sizes[high] or -velocity > self._sizes[low]:
-                self._offer(peaks, high, velocity, noise)
-                self._offer(peaks, low, -velocity, noise)
-        self._offer(peaks, 'max_speed_xy', math.hypot(twist[0], twist[1]), max(noises[:2]))
+        sizes, speed = self._sizes, math.hypot(twist[0], twist[1])
+        for i, (low, high, _, _) in enumerate(_AXES):
+            if twist[i] > sizes[high] or -twist[i] > sizes[low]:
+                self._offer(peaks, high, twist[i], noises[i])
+                self._offer(peaks, low, -twist[i], noises[i])
+        if speed > sizes['max_speed_xy']:
+            self._offer(peaks, 'max_speed_xy', speed, max(noises[:2]))
 
-    def _measure_rates(
-        self, axis: _Axis, acc: str, decel: str, noise: float, asked: float | None
-    ) -> None:
+    def _measure_rates(self, index: int, asked: float | None) -> None:
         """Measure over several spans: a short one sees the peak, a long one sees through noise."""
-        if len(axis.history) < 5:
+        axis, noise, (_, _, acc, decel) = self._axes[index], self.noises[index], _AXES[index]
+        history, braking = axis.history, 0.0
+        if len(history) < 5:
             return
-        t, velocity = axis.history[-1]
-        braking, least = 0.0, min(self._sizes[acc], self._sizes[decel])
-        for back in 2, 5, 9:
-            if back <= len(axis.history):
-                then, before = axis.history[-back]
-                if abs(velocity - before) - 1.5 * noise <= least * (t - then):
-                    continue
+        (t, velocity), least = history[-1], min(self._sizes[acc], self._sizes[decel])
+        for then, before in (history[-2], history[-5], history[0])[: 2 + (len(history) == 9)]:
+            if abs(velocity - before) - 1.5 * noise > least * (t - then):
                 blur = 0.75 * noise / (t - then)
                 rate = abs(velocity - before) / (t - then) - blur
                 # Through zero, the rate belongs to whichever side took most of the span.
@@ -212,7 +207,7 @@ class Envelope:
             name: -size if name in _LOWER or 'decel' in name else size
             for name, size in sorted(sizes.items())
         }
-        widened = dataclasses.replace(self.configured.resolved(), **self.exceeded)
+        widened = dataclasses.replace(self.given, **self.exceeded)
         self.limits = widened.resolved()
         # The top speed is met on the first straight, but the top turn may not be until a
         # controller depends on it. So a default is doubted as soon as its axis shows one wrong.

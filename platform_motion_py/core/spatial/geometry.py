@@ -36,8 +36,9 @@ def advance(pose: Pose, twist: tuple[float, float, float], dt: float) -> Pose:
     vx, vy, omega = twist
     half_turn = 0.5 * omega * dt
     chord = dt * (math.sin(half_turn) / half_turn) if half_turn else dt
-    dx, dy = rotate(vx * chord, vy * chord, pose.theta + half_turn)
-    return Pose(pose.x + dx, pose.y + dy, wrap(pose.theta + omega * dt))
+    x, y, theta = pose
+    cos, sin = chord * math.cos(theta + half_turn), chord * math.sin(theta + half_turn)
+    return Pose(x + (cos * vx - sin * vy), y + (sin * vx + cos * vy), wrap(theta + omega * dt))
 
 
 def twist_between(start: Pose, end: Pose, dt: float) -> Twist:

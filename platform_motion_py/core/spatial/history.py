@@ -14,7 +14,11 @@ _T = TypeVar('_T')
 
 
 class Placed(NamedTuple):
-    """Windows: the times of their edges, and the weights of the lines there, (window, 2 edge)."""
+    """Windows in time: once, or many times over, with a column of `edges` for each.
+
+    The `weights` of one placing turn the lines at its edges into means: (window, 2 edge). Those
+    of many only pick each window's first and last edge, with -1 and 1: (window, edge).
+    """
 
     edges: Array
     weights: Array
@@ -70,25 +74,26 @@ class History(Generic[_T]):
 
     def value(self, t: float) -> list[float]:
         """Return the vector of the last item at or before `t`."""
-        result: list[float] = self._lines[self.index(t) + 1].tolist()[self._width :]
+        result: list[float] = self._lines[bisect.bisect(self.times, t)].tolist()[self._width :]
         return result
 
     def integral(self, times: Array) -> Array:
         """Return the integral up to each time, from an arbitrary start: (*times.shape, width)."""
         lines = self._lines.take(self._starts.searchsorted(times), 0)
-        result: Array = lines[..., : self._width] + lines[..., self._width :] * times[..., None]
+        result: Array = lines[..., self._width :] * times[..., None]
+        result += lines[..., : self._width]
         return result
 
     def within(self, windows: Placed) -> Array:
         """Return the mean in each window, as (window, width), or for many, as (n, window, width)."""
         edges, weights = windows
-        lines = self._lines.take(self._starts.searchsorted(edges), 0)
-        result: Array = (
-            weights.dot(lines.reshape(-1, self._width))
-            if edges.ndim == 1
-            else weights @ lines.reshape(len(edges), -1, self._width)
-        )
-        return result
+        if edges.ndim == 1:
+            lines = self._lines.take(self._starts.searchsorted(edges), 0)
+            result: Array = weights.dot(lines.reshape(-1, self._width))
+            return result
+        result = weights.dot(self.integral(edges).reshape(len(edges), -1))
+        result = result.reshape(len(weights), -1, self._width) / weights.dot(edges)[..., None]
+        return result.swapaxes(0, 1)
 
     def means(self, edges: Array) -> Array:
         """Return the mean between successive `edges`, which rise along their first axis."""

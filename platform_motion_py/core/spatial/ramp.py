@@ -4,6 +4,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .history import Array
+
 _V = TypeVar('_V', bound=Any)
 
 
@@ -29,3 +31,13 @@ def step(velocity: _V, target: Any, gain: Any, loss: Any, share: Any = 1.0) -> _
         result = velocity + change
     reached: _V = result
     return reached
+
+
+def run(velocity: Array, targets: Array, gains: Array, losses: Array, shares: Array) -> Array:
+    """Take a step for each of the targets, and return the velocity after each."""
+    # Spread out beforehand, since broadcasting would cost more in each step than the step does.
+    parts = np.empty((4, len(targets), *velocity.shape))
+    parts[0], parts[1], parts[2], parts[3] = targets, gains, losses, shares
+    for target, gain, loss, share in zip(*parts, strict=True):
+        velocity = target[...] = step(velocity, target, gain, loss, share)
+    return parts[0]

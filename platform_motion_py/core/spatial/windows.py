@@ -34,12 +34,13 @@ class Windows:
         self._terms = np.vstack((times, weights.reshape(-1, 5))).T.copy()
         self._shape = len(windows), 2 * len(edges)
         self._count = len(edges)
+        self._offsets, _, self._stretches = times.T[:3, :, None]
+        self._signs = np.sign(weights[:, :, 0].sum(axis=-1))
 
     def at(self, start: Array | float, length: Array | float) -> Placed:
         """Place the windows at a start, or at each of an array."""
-        terms = 1.0, start, length, 1.0 / length, start / length
         if not isinstance(start, np.ndarray):
+            terms = 1.0, start, length, 1.0 / length, start / length
             both = np.array(terms).dot(self._terms)
             return Placed(both[: self._count], both[self._count :].reshape(self._shape))
-        both = np.array(np.broadcast_arrays(*terms)).T.dot(self._terms)
-        return Placed(both[:, : self._count], both[:, self._count :].reshape(-1, *self._shape))
+        return Placed(self._stretches * length + self._offsets + start, self._signs)

@@ -5,6 +5,7 @@ the regressions have seen more.
 """
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -64,7 +65,8 @@ class Responses:
         """The response, once there is evidence; its lag is the mean over the axes that moved."""
         if max(self._seen) < 1.0:
             return None
-        return Response(self._dead_time, float(np.average(self._lags, weights=self._seen)))
+        lag = sum(map(operator.mul, self._lags, self._seen)) / sum(self._seen)
+        return Response(self._dead_time, lag)
 
     def delay(self, scene: Scene) -> float:
         """Return the dead time to ramp by."""
@@ -108,9 +110,7 @@ class Responses:
         self._learned = edges[-1]
         targets = scene.commands.history.means(edges[:, None] - DEAD_TIMES)[..., TWIST]
         targets = targets.transpose(0, 2, 1)[:, :, None, None]
-        given = zip(
-            scene.envelope.configured.resolved().rates, self._base, self._seen, strict=True
-        )
+        given = zip(scene.envelope.given.rates, self._base, self._seen, strict=True)
         self._base = [base if seen else list(rates) for rates, base, seen in given]
         acc, decel = np.array(self._base).T[..., None, None, None] * RATES[:, None]
         velocity = self._velocity
@@ -118,13 +118,9 @@ class Responses:
             velocity = np.broadcast_to(
                 (twists[0] / np.maximum(self._gains, 0.1))[:, None, None, None], _SHAPE
             )
-        said = np.empty((len(targets), *_SHAPE))
         dt = np.diff(edges).reshape(-1, 1, 1, 1, 1)
-        for i, parts in enumerate(
-            zip(targets, acc * dt, decel * dt, -np.expm1(-dt / _LAGS), strict=True)
-        ):
-            velocity = said[i] = ramp.step(velocity, *parts)
-        self._velocity = velocity
+        said = ramp.run(velocity, targets, acc * dt, decel * dt, -np.expm1(-dt / _LAGS))
+        self._velocity = said[-1]
         said, happened = said[measured[1:] - 1], twists[1:, :, None, None, None]
         telling = np.ptp(said.reshape(len(said), 3, -1), axis=2).max(axis=0) > 0.01
         if not telling.any():

@@ -1,6 +1,5 @@
 """Pairs each new sample with the earlier ones whose predictions it settles."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -107,35 +106,22 @@ class Pairs:
         live = list(map(scene.commands.any_between, delayed, delayed[1:]))
         total = np.cumsum([0, *live])
         commanded = total[1:, None] > np.append(-1 * self._commanded, total[:-1])
-        ramps = np.empty((count, *state.shape))
         if not commanded.any():
-            ramps[:] = state
-            return ramps, commanded
+            return np.broadcast_to(state, (count, *state.shape)), commanded
         acc, decel, lags, gains = np.array(responses.axes(scene)).T
-        commands, steered = scene.commands.history.means(edges - delay), scene.commands.steered
-        dt = np.diff(edges)[:, None]
-        steps = zip(
-            commands[:, TWIST] * gains,
-            acc * dt,
-            decel * dt,
-            -np.expm1(-dt / (lags + 1e-9)),
-            0.5 * dt,
-            gains[2] * commands[:, CURVATURE],
-            strict=True,
+        commands = scene.commands.history.means(edges - delay)[:, None]
+        # A ramp stands still until its own sample.
+        dt = np.diff(edges)[:, None, None] * (
+            np.arange(len(commands))[:, None, None] >= np.append([0] * old, measured[:-1])[:, None]
         )
-        for i, number in enumerate(parts.tolist()):
-            integral, velocity = state[0, : old + i + 1], state[1, : old + i + 1]
-            for target, gain, loss, share, half, curvature in itertools.islice(steps, number):
-                after = ramp.step(velocity, target, gain, loss, share)
-                if steered:
-                    after[:, 2] = ramp.step(
-                        velocity[:, 2], after[:, 0] * curvature, np.inf, np.inf, share[2]
-                    )
-                velocity += after
-                integral += half * velocity
-                velocity[:] = after
-            ramps[i] = state
-        return ramps, commanded
+        shares = -np.expm1(-dt / (lags + 1e-9))
+        after = ramp.run(state[1], commands[..., TWIST] * gains, acc * dt, decel * dt, shares)
+        if scene.commands.steered:
+            turns, free = gains[2] * commands[..., CURVATURE] * after[..., 0], np.array(np.inf)
+            after[..., 2] = ramp.run(state[1, :, 2], turns, free, free, shares[..., 2])
+        travel = 0.5 * dt * (after + np.concatenate((state[1:], after[:-1])))
+        ramps = np.stack((state[0] + travel.cumsum(axis=0), after), axis=1)
+        return ramps[measured[1:] - 1], commanded
 
 
 def _last_twists(scene: Scene, newest: Sample, times: Array, twists: Array) -> Array:
