@@ -1,6 +1,7 @@
 """Runs a node on the cheapest executor that the distribution has, until told to stop."""
 
 import contextlib
+import gc
 import importlib.util
 import signal
 from collections.abc import Callable, Iterator
@@ -44,6 +45,7 @@ def spin(node: Node, stopped: Callable[[], bool], *, events: bool = True) -> Non
     """Spin a node until `stopped` says so, and destroy it."""
     executor = make_executor(events=events)
     executor.add_node(node)
+    gc.freeze()  # A collection that walks all that was imported would hold up several ticks.
     try:
         while not stopped():
             # Not spin(): on Kilted's events executor, that burns a core and runs nothing. The

@@ -34,7 +34,7 @@ class Tuning:
     # With this much motion remembered, the model no longer says that it is learning.
     novice: float = 10.0
     # What is learned is phased in over this time.
-    probation: float = 2.0
+    probation: float = 1.0
     # Long enough for fifty weights, short enough to follow a floor or a load.
     memory: float = 60.0
     # The inverse prior variance of a weight. It keeps the first seconds near the fallback.
