@@ -82,7 +82,9 @@ class Diagnostics:
     def _problem(self, status: Status, now: int) -> str | None:
         if status.problem is None:
             return None
-        remedy = f'check that {", ".join(self._inputs.needed)} is published, or remap it'
+        remedy = f'check that {self._inputs.needed[0]} is published, or remap it'
+        if len(self._inputs.needed) > 1:
+            remedy = f'check that {", ".join(self._inputs.needed)} are published, or remap them'
         if now == 0:
             remedy = f'use_sim_time is set, but /clock is silent; {remedy}'
         return f'not predicting: {status.problem}; {remedy}'

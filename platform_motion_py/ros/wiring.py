@@ -39,6 +39,7 @@ class Wiring:
     def connect(self) -> None:
         """Listen and learn; raise ParameterError."""
         node, predictor, settings = self._node, self._predictor, self._settings
+        predictor.reset()  # Callbacks that were queued may have run since `disconnect`.
         if settings.learned_file:
             self._learned = LearnedFile(node, predictor, settings.learned_file)
         if settings.kinematics_role != 'subscriber':
@@ -57,12 +58,11 @@ class Wiring:
             self._ticker.active = active
 
     def disconnect(self) -> None:
-        """Save what was learned, forget it, and destroy all that `connect` made."""
+        """Save what was learned, and destroy all that `connect` made."""
         if self._learned:
             self._learned.close()
         self._ticker = self._learned = None
         self._limits.stop()
-        self._predictor.reset()
         for entity, destroy in self._entities().items():
             if entity not in self._lasting:
                 destroy(entity)

@@ -20,14 +20,13 @@ SETTLING = 0.5  # s before the anchor in which a change of command still unsettl
 class Estimator:
     """Learns when a sample arrives, and answers for any instant without changing."""
 
-    LEARNED = '_models', '_ledger', '_gyro_check', '_twist_check'
+    LEARNED = '_models', '_ledger', '_gyro_check'
 
     def __init__(
         self, stream: str, around: Surroundings, makers: Mapping[str, Callable[[], MotionModel]]
     ) -> None:
         """Start with nothing heard. `stream` is the track's name for the user."""
         self.track = Track(stream, around.faults)
-        self._twist_check = self.track.check
         self._around, self._makers = around, makers
         self.forget()
 

@@ -67,11 +67,6 @@ class Agreement:
         return self.reported < 0.1 * self.moved and not self.proportional
 
     @property
-    def frozen(self) -> bool:
-        """Whether the poses stand still while the rate says that they move."""
-        return self.moved < 0.1 * self.reported and not self.proportional
-
-    @property
     def _off_scale(self) -> bool:
         return (
             self.missed > 0.5 * AGREE * self.weight

@@ -10,7 +10,8 @@ from ..messages.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
 from ..messages.planar import MAX_RATE, check_values
 from ..spatial.history import Array, History, Placed
 from .agreement import CHUNK, Agreement, scale_cause
-from .screening import Sample
+from .repeats import out_of_order
+from .screening import CLEAR, Sample
 from .stamps import Stamps
 from .track import SPAN, TRAVEL, Track
 
@@ -18,6 +19,7 @@ RESOLUTION = 0.004  # s; of samples closer together than this, the last stands f
 HOLD = 0.06  # s, or two of its periods, for which a gyro's last word is taken to stand
 MEMORY = 120.0  # s over which the mounting, the scale and the bias are fitted
 LEAST_TURN = 0.04  # rad in a chunk; less is no evidence against a gyro
+SPIKE = 2.0  # rad/s from one sample to the next; a larger change waits for another to confirm it
 GRAVITY = 9.81  # m/s^2
 MAX_FORCE = 20.0 * GRAVITY  # m/s^2; past the range of a robot's accelerometer
 PRESUMED = 1.0  # (rad/s)^2 of turning that gravity's word on the vertical is worth
@@ -34,6 +36,7 @@ class Gyro:
         self.up: Array | None = None  # in its own axes, if it senses gravity
         self._faults = faults
         self._source = 0, ''
+        self._rates, self._heard, self._scatter = [0.0] * 3, [0.0] * 3, 0.0  # used; as they came
 
     def add(self, message: PlatformMotionMessage, now: int, epoch: int, timeout: float) -> bool:
         """Take a sample, and tell whether it was used."""
@@ -45,9 +48,10 @@ class Gyro:
             return False
         history, times = self.history, self.history.times
         rates = [0.0 if rate == NOT_AVAILABLE else rate for rate in message.rotation_rate]
+        rates = self._without_spike(rates, fresh=not times or t - times[-1] > self._hold)
         # A sound gyro is of use beside an accelerometer that is absent or broken.
-        rates += [value if abs(value) < MAX_FORCE else 0.0 for value in message.acceleration]
-        rates.append(1.0)
+        felt = [value if abs(value) < MAX_FORCE else 0.0 for value in message.acceleration]
+        rates = [*rates, *felt, 1.0]
         if len(times) > 1 and times[-1] - times[-2] < RESOLUTION:
             history.pop()
         if times and t - times[-1] < 4.0 * self._hold:
@@ -69,6 +73,16 @@ class Gyro:
     def _hold(self) -> float:
         return max(HOLD, min(2.0 * self.stamps.interval, 0.25))
 
+    def _without_spike(self, rates: list[float], *, fresh: bool) -> list[float]:
+        heard, self._heard, allowed = self._heard, rates, SPIKE + CLEAR * self._scatter
+        change = min(math.dist(rates, self._rates), math.dist(rates, heard))
+        self._scatter += 0.05 * (min(change, 2.0 * allowed) - self._scatter)
+        if fresh or change <= allowed:
+            self._rates = rates
+        else:
+            self._faults.note('imu mended: spike')
+        return self._rates
+
     def _check(self, message: PlatformMotionMessage, t: float, stale: bool) -> None:
         if message.rotation_rate.count(NOT_AVAILABLE) == 3:
             raise BadInput('incomplete', 'is missing its rotation rate')
@@ -81,8 +95,7 @@ class Gyro:
                 'each a topic of its own',
             )
         if t <= self.stamps.newest:
-            advice = 'comes out of order or twice: check for a second publisher, or a relay'
-            raise BadInput('out of order', advice, routine=True)
+            raise out_of_order()
         self._source = source
 
 
@@ -141,6 +154,8 @@ class GyroCheck:
             self._faulty = (
                 not self._agreement.agrees if self._faulty else self._agreement.disagrees
             )
+            if not self._faulty and abs(said - turn) > SPIKE + abs(turn):
+                return  # A fit would not get over one such burst for minutes.
         row = np.array((*rates, turn, 1.0))
         # Rest says nothing of the mounting, so it does not age what is known of that.
         keep = math.exp(-min(dt, 1.0) / MEMORY * (abs(turn) * dt > 0.1 * LEAST_TURN))

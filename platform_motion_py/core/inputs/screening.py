@@ -38,6 +38,7 @@ class Tolerance:
         self._step = step
         self._acceleration = acceleration
         self._slip = floor  # the usual miss from what the rates say
+        self._slipped = self._travelled = 10.0 * floor  # lately, by wheels that may slip
 
     def allowed(self, speed: float, reported_change: float, dt: float) -> float:
         """Return the largest miss after `dt` that is no jump."""
@@ -49,9 +50,16 @@ class Tolerance:
         """Take the miss of a pose that is this source's own."""
         self.scatter += 0.05 * (min(miss, 2.0 * allowed) - self.scatter)
 
-    def is_correction(self, miss: float, doubt: float) -> bool:
-        """Judge a pose by its `miss` from where the rates lead, give or take `doubt`."""
+    def is_correction(self, miss: float, doubt: float, travel: float = 0.0) -> bool:
+        """Judge a pose by its `miss` from where the rates lead, give or take `doubt`.
+
+        Of a `travel` by wheels, up to all is in doubt too, until they have shown better.
+        """
         allowed = 0.5 * self._floor + CLEAR * self._slip + doubt
+        if travel > self._floor:
+            allowed += min(1.0, 0.5 * CLEAR * self._slipped / self._travelled) * travel
+            self._slipped += 0.05 * (min(miss, travel) - self._slipped)
+            self._travelled += 0.05 * (travel - self._travelled)
         self._slip += 0.05 * (min(miss, allowed) - self._slip)
         return miss > allowed
 
@@ -105,18 +113,20 @@ class Screen:
         return far <= farthest and turned <= most
 
     def without_correction(
-        self, travel: Twist, before: Twist, after: Twist, dt: float, slip: float = 0.0
+        self, travel: Twist, before: Twist, after: Twist, dt: float, *, slipping: bool = False
     ) -> Twist:
         """Return the travel, or what the twists at its ends say where the pose was corrected.
 
-        The twists may be wrong by the share `slip`.
+        They are `slipping` if they are another sensor's than the poses.
         """
         (x, y, turn), (ax, ay, aw), (bx, by, bw) = travel, before, after
         vx, vy, omega = 0.5 * (ax + bx), 0.5 * (ay + by), 0.5 * (aw + bw)
-        doubt = (math.hypot(ax - bx, ay - by) + slip * math.hypot(vx, vy)) * dt
-        if self.position.is_correction(math.hypot(x - vx, y - vy) * dt, doubt):
+        doubt, span = math.hypot(ax - bx, ay - by) * dt, dt * slipping
+        if self.position.is_correction(
+            math.hypot(x - vx, y - vy) * dt, doubt, math.hypot(vx, vy) * span
+        ):
             x, y = vx, vy
-        if self.yaw.is_correction(abs(turn - omega) * dt, (abs(aw - bw) + slip * abs(omega)) * dt):
+        if self.yaw.is_correction(abs(turn - omega) * dt, abs(aw - bw) * dt, abs(omega) * span):
             turn = omega
         return Twist(x, y, turn)
 

@@ -10,14 +10,13 @@ from ..messages.planar import Projector, Reading
 from ..spatial.geometry import Pose, Twist, advance, twist_between
 from ..spatial.history import History
 from .differencing import Differencer
+from .repeats import Repeats, is_resent, out_of_order
 from .screening import COARSE, MAX_TWIST, Sample, Screen, refined, resolution
 from .stamps import SAME_INSTANT, Stamps
 from .twist_check import TwistCheck
 
 SPAN = 20.0  # s that are kept: the latest that a pose may come, and as much again to learn from
-MAX_REPEAT = 0.5  # s; a row repeated for longer is what the source really measures
 GAP = 0.3  # s; a longer silence, of over three periods too, breaks the track
-SLIP = 1.0  # share by which wheels may be wrong, before a localiser is thought to correct itself
 SMALL_CHANGE = 0.5  # m/s or rad/s; under every tolerance, so not worth a closer look
 
 # The channels of the signal: velocity by the poses, as reported, and reported acceleration.
@@ -47,7 +46,7 @@ class Track:
         self.refusal = ''  # why the last message was dropped, if it was
         self.bunched = False  # whether the newest sample may yet be replaced by a newer
         self.resolution = 0.0, 0.0  # m, in x and y, where it is coarse
-        self._screen, self._differencer = Screen(), Differencer()
+        self._screen, self._differencer, self._repeats = Screen(), Differencer(), Repeats()
         self._stray: Sample | None = None  # the last pose that was not of this track
         self._rival = -math.inf  # when such poses were last seen to make a track of their own
         self._bunch = -math.inf, -math.inf  # when the newest bunch ends, and when the last came
@@ -64,6 +63,9 @@ class Track:
     ) -> bool:
         """Take a message that is the track's to keep, and tell whether it was used."""
         try:
+            # At rest, a repeat may be a new measurement under a coarse stamp.
+            if is_resent(message, self.message) and self.newest and (guide or any(self.newest.travel)):
+                raise out_of_order()
             t = self.stamps.time_of(stamp_of(message), now, epoch, timeout)
             changed = self._is_new_source(message, (now - epoch) * 1e-9, timeout)
             self._accept(t, self.projector.project(message, t, settings), settings, changed, guide)
@@ -115,7 +117,8 @@ class Track:
         if newest is None or last is None or changed or t - newest.t > silence:
             self._screen, self._stray = Screen(), None
             self.history.pop_after(t - 1e-6)
-            self._append(self._first(t, reading, newest.run + 1 if newest else 0), None)
+            sample = self._first(t, reading, newest.run + 1 if newest else 0)
+            self._append(_resumed(sample, newest) if newest and not changed else sample, None)
             return
         replaces = self._replaces(t, reading, newest)
         if replaces:
@@ -141,13 +144,9 @@ class Track:
 
     def _replaces(self, t: float, reading: Reading, newest: Sample) -> bool:
         """Tell whether a reading is the fresher of a bunch; raise BadInput if it is no news."""
-        same = reading.pose == newest.reading.pose and reading.twist == newest.reading.twist
-        if t < newest.t or (t == newest.t and same):
-            advice = 'comes out of order or twice: check for a second publisher, or a relay'
-            raise BadInput('out of order', advice, routine=True)
-        if same and t - newest.t < MAX_REPEAT and any(newest.twist) and any(newest.travel):
-            advice = 'is repeated under new stamps: publish each measurement once'
-            raise BadInput('repeated under a new stamp', advice, routine=True)
+        if t < newest.t or (t == newest.t and reading[:2] == newest.reading[:2]):
+            raise out_of_order()
+        self._repeats.check(t, reading, newest)
         return t < max(self._bunch[0], newest.t + 1e-6)
 
     def _first(self, t: float, reading: Reading, run: int) -> Sample:
@@ -183,7 +182,7 @@ class Track:
             screen.yaw.learn(turned, most)
         twist = self._twist(last, t, pose, reading, travel)
         if wheels:
-            travel = screen.without_correction(travel, wheels, wheels, dt, SLIP)
+            travel = screen.without_correction(travel, wheels, wheels, dt, slipping=True)
         elif None not in reading.twist and not any(self.check.faulty):
             travel = screen.without_correction(travel, last.twist, twist, dt)
         interval = self.stamps.interval
@@ -218,10 +217,11 @@ class Track:
         if not related:
             self._screen.position.learn(*misses[:2])
             self._screen.yaw.learn(*misses[2:])
-        alternating = related and stray is not None and stray.t <= last.t
+        alternating, rival = related and stray is not None and stray.t <= last.t, self._rival
         if guide and alternating and stray is not None and stray.run == last.run - 1:
             alternating = False  # The jump that was followed was the stray; this is the way back.
-        if alternating or (related and t - self._rival < patience and t - last.t < patience):
+            rival, self._rival = self._rival, t
+        if alternating or (related and t - rival < patience and t - last.t < patience):
             self._rival = t
             raise BadInput(
                 'second source',
@@ -282,6 +282,16 @@ class Track:
 
 def _source(message: PlatformMotionMessage) -> tuple[int, str, str]:
     return message.header.src_guid, message.frame_id, message.child_frame_id
+
+
+def _resumed(sample: Sample, last: Sample) -> Sample:
+    """Give the first sample after a silence the travel since, unless its source has restarted."""
+    travel = twist_between(last.pose, sample.pose, sample.t - last.t)
+    restarted = math.hypot(*sample.pose[:2]) < 0.5 * math.dist(sample.pose[:2], last.pose[:2])
+    fastest = max(math.hypot(*sample.twist[:2]), math.hypot(*last.twist[:2]), 1.0)
+    if restarted or math.hypot(travel.vx, travel.vy) > 2.0 * fastest:
+        return sample
+    return sample._replace(travel=travel)
 
 
 def _is_near(stray: Sample, last: Sample, sample: Sample) -> bool:

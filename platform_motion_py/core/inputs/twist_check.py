@@ -1,25 +1,23 @@
 """Checks a track's reported twist against its poses, and says what to make of each axis."""
 
 import cmath
-import dataclasses
 import itertools
 import math
 
 from ..config.settings import Settings
-from .agreement import CHUNK, Agreement, scale_cause
+from .agreement import CHUNK, KEEP, Agreement, scale_cause
 from .screening import Sample, Screen
 
 LEAST = 0.02, 0.02, 0.04  # m, m and rad of travel in a chunk; less is no evidence
 SKID = 0.5  # m per rad that a skidding base, or a sensor off its axle, strays as it turns
 AXES = 'linear.x', 'linear.y', 'angular.z'
+_FROZEN = "the pose stands still while the twist's {} moves: check that the pose is filled in"
 
 Gains = tuple[float | None, ...]  # what to multiply each axis by; None is not available
 
 
 class TwistCheck:
     """Compares travel by the twist with travel by the poses, axis by axis."""
-
-    LEARNED = 'faulty', '_evidence'
 
     def __init__(self) -> None:
         """Start by believing the twist."""
@@ -29,6 +27,7 @@ class TwistCheck:
         # The linear velocity, read in the other twist_frame and with a mirrored heading.
         self._conventions = [Agreement(), Agreement()]
         self._moved = [0.0] * 3  # in the last chunk
+        self._standing = 0.0  # share of the twist's recent motion in which the whole pose stood
         self._chunk: list[Sample] = []
 
     def observe(self, before: Sample, after: Sample, screen: Screen, twist_frame: str) -> bool:
@@ -46,7 +45,7 @@ class TwistCheck:
             not axis.agrees if was else axis.disagrees
             for axis, was in zip(self._axes, self.faulty, strict=True)
         ]
-        self.refit()
+        self.gains = tuple(map(self._gain, range(3)))
         return any(now > was for now, was in zip(self.faulty, before_verdicts, strict=True))
 
     def advice(self, settings: Settings, *, from_heading: bool) -> str | None:
@@ -60,26 +59,17 @@ class TwistCheck:
             return f'{subject} disagree: try {", or ".join(remedies)}'
         findings: dict[str, list[str]] = {}
         for name, axis in wrong:
-            findings.setdefault(_finding(axis), []).append(name)
+            findings.setdefault(_FROZEN if self._frozen else _finding(axis), []).append(name)
         causes = [cause.format(' and '.join(names)) for cause, names in findings.items()]
         return f'{subject} disagree: {"; ".join(causes)}'
 
-    def refit(self) -> None:
-        """Work out the gains from the evidence."""
-        self.gains = tuple(map(self._gain, range(3)))
-
     @property
-    def _evidence(self) -> list[tuple[float, ...]]:
-        return [dataclasses.astuple(part) for part in (*self._axes, *self._conventions)]
-
-    @_evidence.setter
-    def _evidence(self, rows: list[tuple[float, ...]]) -> None:
-        parts = [Agreement(*row) for row in rows]
-        self._axes, self._conventions = parts[:3], parts[3:]
+    def _frozen(self) -> bool:
+        return self._standing > 0.3
 
     def _gain(self, index: int) -> float | None:
         axis = self._axes[index]
-        if not self.faulty[index] or axis.frozen:
+        if not self.faulty[index] or self._frozen:
             return 1.0
         # A twist in the wrong frame can look like one to the wrong scale, until the base turns.
         misframed = index < 2 and any(convention.agrees for convention in self._conventions)
@@ -107,6 +97,9 @@ class TwistCheck:
                     reported[i], moved[i], LEAST[i] + 4.0 * scatters[i], excuses[i] + trailing
                 )
         self._moved = moved
+        if math.hypot(*reported) > LEAST[0]:
+            standing = samples[0].reading.pose == samples[-1].reading.pose
+            self._standing = KEEP * self._standing + (1.0 - KEEP) * standing
         if speed > LEAST[0]:
             facing = cmath.rect(1.0, samples[len(samples) // 2].pose.theta)
             body, track = complex(*reported[:2]), complex(*moved[:2])
@@ -134,8 +127,6 @@ def _as_reported(sample: Sample, neighbour: Sample) -> list[float]:
 
 
 def _finding(axis: Agreement) -> str:
-    if axis.frozen:
-        return "the pose stands still while the twist's {} moves: check that the pose is filled in"
     if axis.silent:
         return "the twist's {} stays at zero, so the poses give it: have the driver fill it in"
     if axis.proportional:

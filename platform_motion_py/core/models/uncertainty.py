@@ -53,7 +53,7 @@ class Uncertainty:
     prediction was not exposed to is not changed by it, so a long rest says nothing of a start.
     """
 
-    LEARNED = '_logs', '_seen', '_log_scales'
+    LEARNED = '_logs', '_log_scales'  # Not what was seen: stored sizes may be another robot's.
 
     def __init__(self) -> None:
         """Start from a cautious guess."""

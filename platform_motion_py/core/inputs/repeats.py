@@ -1,0 +1,44 @@
+"""Notices messages that bring no news, whatever their stamps say."""
+
+import math
+
+from ..messages.faults import BadInput
+from ..messages.message import PlatformMotionMessage, stamp_of
+from ..messages.planar import Reading
+from .screening import Sample
+
+LONGEST = 0.5  # s; a pose repeated for longer is what the source really measures
+STUTTERS = 3  # times in a row that a pose stands and then moves on, for it to be held, not stopped
+
+
+def out_of_order() -> BadInput:
+    """Return the fault of a message that is no newer than the last."""
+    advice = 'comes out of order or twice: check for a second publisher, or a relay'
+    return BadInput('out of order', advice, routine=True)
+
+
+def is_resent(message: PlatformMotionMessage, last: PlatformMotionMessage) -> bool:
+    """Tell whether a message is the last one again, stamp and all."""
+    return stamp_of(message) == stamp_of(last) != 0 and message == last
+
+
+class Repeats:
+    """Watches one track for a measurement that is published again under new stamps."""
+
+    def __init__(self) -> None:
+        """Start with no suspicion."""
+        self._held, self._stutters = False, 0
+
+    def check(self, t: float, reading: Reading, newest: Sample) -> None:
+        """Raise BadInput if a moving robot's pose is only the `newest` sample's again."""
+        was_held, self._held = self._held, reading.pose == newest.reading.pose
+        if not self._held:
+            self._stutters = self._stutters + 1 if was_held else 0
+            return
+        if reading.twist == newest.reading.twist:
+            stale = any(newest.twist) and any(newest.travel)
+        else:  # A fresh twist may belong to a robot that has just stopped.
+            stale = self._stutters >= STUTTERS and math.hypot(*newest.travel) > 0.05
+        if stale and t - newest.t < LONGEST:
+            advice = 'is repeated under new stamps: publish each measurement once'
+            raise BadInput('repeated under a new stamp', advice, routine=True)
