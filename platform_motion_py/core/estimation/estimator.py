@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ..inputs.commands import Commands
 from ..inputs.gyro import GyroCheck
-from ..inputs.track import Guide, Track
+from ..inputs.screening import Guide
+from ..inputs.track import Track
 from ..messages.message import PlatformMotionMessage
 from ..models.constant_twist import ConstantTwist
 from ..models.protocol import MotionModel, Scene, State

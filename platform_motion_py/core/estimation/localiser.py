@@ -90,7 +90,13 @@ class Localiser(Estimator):
                         'carries the last one on: check the localiser',
                     )
                 self._motion = max(self._motion, super().exposure(scene, end, start.twist).motion)
-            self._carried = _continued(scene.motion, start.t, times[1:].tolist(), states)
+            self._carried = scene.motion.fork(start.t - MEMORY)
+            for t, (pose, twist) in zip(times[1:].tolist(), states, strict=True):
+                last = self._carried.items[-1]
+                travel = twist_between(last.pose, pose, t - last.t)
+                sample = Sample(t, pose, twist, travel, last.run, last.reading)
+                guided = self._guide(last.t, t) or travel
+                self._carried.append(t, sample, (*travel, *guided, 0.0, 0.0, 0.0), last.t)
 
     def scene(self, commands: Commands) -> Scene:
         """Return what is known at the newest pose, or at where that has been carried to."""

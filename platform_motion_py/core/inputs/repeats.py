@@ -5,9 +5,10 @@ import math
 from ..messages.faults import BadInput
 from ..messages.message import PlatformMotionMessage, stamp_of
 from ..messages.planar import Reading
-from .screening import Sample
+from .screening import Guide, Sample
 
 LONGEST = 0.5  # s; a pose repeated for longer is what the source really measures
+MOVED = 0.02  # m or rad; less may be under the resolution of the poses
 STUTTERS = 3  # times in a row that a pose stands and then moves on, for it to be held, not stopped
 
 
@@ -29,16 +30,21 @@ class Repeats:
         """Start with no suspicion."""
         self._held, self._stutters = False, 0
 
-    def check(self, t: float, reading: Reading, newest: Sample) -> None:
+    def check(self, t: float, reading: Reading, newest: Sample, guide: Guide | None) -> None:
         """Raise BadInput if a moving robot's pose is only the `newest` sample's again."""
         was_held, self._held = self._held, reading.pose == newest.reading.pose
         if not self._held:
             self._stutters = self._stutters + 1 if was_held else 0
             return
-        if reading.twist == newest.reading.twist:
+        if guide:
+            wheels = guide(newest.t, t)
+            stale = wheels is not None and math.hypot(*wheels) * (t - newest.t) > MOVED
+        elif t - newest.t >= LONGEST:
+            stale = False
+        elif reading.twist == newest.reading.twist:
             stale = any(newest.twist) and any(newest.travel)
         else:  # A fresh twist may belong to a robot that has just stopped.
-            stale = self._stutters >= STUTTERS and math.hypot(*newest.travel) > 0.05
-        if stale and t - newest.t < LONGEST:
+            stale = self._stutters >= STUTTERS and math.hypot(*newest.travel) * LONGEST > MOVED
+        if stale:
             advice = 'is repeated under new stamps: publish each measurement once'
             raise BadInput('repeated under a new stamp', advice, routine=True)

@@ -1,6 +1,7 @@
 """Judges whether a pose continues a track, and whether a reported velocity can be believed."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ MAX_TWIST = Twist(200.0, 200.0, 50.0)  # no ground vehicle goes or turns faster
 CLEAR = 6.0  # times its own usual scatter, from which a source's miss is not noise
 COARSE = 0.002  # m; a finer resolution is lost in any source's noise
 
+Guide = Callable[[float, float], Twist | None]  # another sensor's mean twist between two times
+
 
 class Sample(NamedTuple):
     """A reading that passed screening, at time `t` in seconds."""
@@ -22,6 +25,7 @@ class Sample(NamedTuple):
     travel: Twist  # the mean twist since the last sample, by the poses, less any correction
     run: int  # rises at each gap and reset
     reading: Reading
+    guided: Twist | None = None  # a localiser's `travel` as the wheels and the gyro had it
 
 
 class Tolerance:

@@ -1,7 +1,6 @@
 """A stream of poses, from odometry or a localiser, screened into one history."""
 
 import math
-from collections.abc import Callable
 
 from ..config.settings import Settings
 from ..messages.faults import BadInput, Faults
@@ -11,7 +10,7 @@ from ..spatial.geometry import Pose, Twist, advance, twist_between
 from ..spatial.history import History
 from .differencing import Differencer
 from .repeats import Repeats, is_resent, out_of_order
-from .screening import COARSE, MAX_TWIST, Sample, Screen, refined, resolution
+from .screening import COARSE, MAX_TWIST, Guide, Sample, Screen, refined, resolution
 from .stamps import SAME_INSTANT, Stamps
 from .twist_check import TwistCheck
 
@@ -19,10 +18,8 @@ SPAN = 20.0  # s that are kept: the latest that a pose may come, and as much aga
 GAP = 0.3  # s; a longer silence, of over three periods too, breaks the track
 SMALL_CHANGE = 0.5  # m/s or rad/s; under every tolerance, so not worth a closer look
 
-# The channels of the signal: velocity by the poses, as reported, and reported acceleration.
+# The channels of the signal: velocity by the poses, as reported or guided, and reported acceleration.
 TRAVEL, REPORTED, ACCELERATION = slice(0, 3), slice(3, 6), slice(6, 9)
-
-Guide = Callable[[float, float], Twist | None]  # another sensor's mean twist between two times
 
 
 class Track:
@@ -120,7 +117,7 @@ class Track:
             sample = self._first(t, reading, newest.run + 1 if newest else 0)
             self._append(_resumed(sample, newest) if newest and not changed else sample, None)
             return
-        replaces = self._replaces(t, reading, newest)
+        replaces = self._replaces(t, reading, newest, guide)
         if replaces:
             last = self.history.items[-2] if len(self.history.items) > 1 else None
         if last is None or last.run != newest.run:
@@ -142,11 +139,11 @@ class Track:
         self.bunched = t - self._bunch[1] < 2.0
         self._append(sample, last)
 
-    def _replaces(self, t: float, reading: Reading, newest: Sample) -> bool:
+    def _replaces(self, t: float, reading: Reading, newest: Sample, guide: Guide | None) -> bool:
         """Tell whether a reading is the fresher of a bunch; raise BadInput if it is no news."""
         if t < newest.t or (t == newest.t and reading[:2] == newest.reading[:2]):
             raise out_of_order()
-        self._repeats.check(t, reading, newest)
+        self._repeats.check(t, reading, newest, guide)
         return t < max(self._bunch[0], newest.t + 1e-6)
 
     def _first(self, t: float, reading: Reading, run: int) -> Sample:
@@ -181,13 +178,13 @@ class Track:
             screen.position.learn(far, farthest)
             screen.yaw.learn(turned, most)
         twist = self._twist(last, t, pose, reading, travel)
-        if wheels:
-            travel = screen.without_correction(travel, wheels, wheels, dt, slipping=True)
-        elif None not in reading.twist and not any(self.check.faulty):
-            travel = screen.without_correction(travel, last.twist, twist, dt)
         interval = self.stamps.interval
         gap = not wheels and interval > 0.0 and dt > max(GAP, 3.0 * interval) and not self.bunched
-        return Sample(t, pose, twist, travel, last.run + gap, reading)
+        if wheels:
+            travel = screen.without_correction(travel, wheels, wheels, dt, slipping=True)
+        elif None not in reading.twist and not any(self.check.faulty) and not gap:
+            travel = screen.without_correction(travel, last.twist, twist, dt)
+        return Sample(t, pose, twist, travel, last.run + gap, reading, guide and (wheels or travel))
 
     def _starts_run(self, sample: Sample) -> bool:
         index = self.history.index(sample.t)
@@ -268,7 +265,7 @@ class Track:
     def _append(self, sample: Sample, last: Sample | None) -> None:
         times = self.history.times
         start = last.t if last else times[-1] if times else sample.t - SPAN
-        value = *sample.travel, *sample.twist, *sample.reading.acceleration, 0.0
+        value = *sample.travel, *(sample.guided or sample.twist), *sample.reading.acceleration, 0.0
         self.history.append(sample.t, sample, value, start)
         self.newest = sample
 

@@ -58,7 +58,7 @@ def layout(regime: Regime) -> dict[str, tuple[int, ...]]:
     if regime.gyro:
         shapes |= {'gyro': (_AHEAD, 4), 'gyro past': (_BEHIND, 4)}
     if regime.wheels:
-        shapes |= {'wheels': (_AHEAD, 9), 'wheels past': (_BEHIND, 9)}
+        shapes |= {'wheels': (_AHEAD, 9)}
     return shapes
 
 
@@ -81,8 +81,7 @@ def read_past(scene: Scene, start: Any, twist: Any) -> Blocks:
     if scene.gyro:
         blocks['gyro past'] = scene.gyro.within(windows)
     if scene.wheels:
-        past = blocks['wheels past'] = scene.wheels.within(windows)
-        blocks['twist'] = past[..., -1, TRAVEL]
+        blocks['twist'] = scene.wheels.within(windows)[..., -1, TRAVEL]
     return blocks
 
 
@@ -139,13 +138,14 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
     twist, past = _twist(blocks, regime)[:, None], blocks['past']
     # The fallback follows the best input that there is, and `level` is what that input did before.
     fallback, level = blocks.get('ramp', twist + np.zeros((2, 3))), twist
+    if regime.gyro and not regime.wheels:
+        level = twist * (1.0 - _YAW) + blocks['gyro past'][..., :1] * _YAW
     if regime.wheels:
-        wheels, level = blocks['wheels'][..., TRAVEL], blocks['wheels past'][..., TRAVEL]
+        wheels, level = blocks['wheels'][..., TRAVEL], past[..., REPORTED]
         fallback = _outcome(wheels)
     if regime.gyro:
         gyro = blocks['gyro'][..., :1] * _YAW
         fallback = fallback * (1.0 - _YAW) + _outcome(gyro)
-        level = level * (1.0 - _YAW) + blocks['gyro past'][..., :1] * _YAW
     yield 'fallback', fallback - twist
     yield 'past travel', past[..., TRAVEL] - level
 
