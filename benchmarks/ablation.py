@@ -20,10 +20,10 @@ from platform_motion_py.core.models.adaptive.tuning import Tuning
 from platform_motion_py.core.spatial.history import Array
 
 MECHANISMS = {
-    'short first batches': {'batches': (Tuning().batches[1],) * 2},
+    'short first batches': {'shortest': Tuning().longest},
     'probation': {'probation': 1e-9},
     'forgetting': {'memory': math.inf},
-    'ridge': {'ridge': 1e-3},
+    'ridge': {'ridge': (1e-3, 1e-3)},
     'outlier weights': {'outlier': math.inf},
     'trust': {'trust': None},
     'surprise': {'surprise': 1e9},

@@ -29,7 +29,7 @@ class Adaptive(MotionModel):
         regimes = (Regime(a, b, localised) for a in (False, True) for b in (False, True))
         self._regressions = {regime: Regression(regime, tuning) for regime in regimes}
         self._by_name = {regime.name: found for regime, found in self._regressions.items()}
-        self._batch = tuning.batches[0]  # s that the next is to be
+        self._batch = tuning.shortest  # s that the next is to be
         self._responses = Responses(tuning)
         self._pairs = Pairs()
         self._exact = not localised  # whether the kinematic model has never been wrong
@@ -76,7 +76,7 @@ class Adaptive(MotionModel):
 
     def _study(self, scene: Scene) -> None:
         lesson = self._pairs.lesson(scene, self._responses)
-        shortest, self._batch = self._tuning.batches
+        shortest, self._batch = self._tuning.shortest, self._tuning.longest
         for regime, regression in self._regressions.items():
             used = lesson.commanded == regime.commanded
             used = used & lesson.sensed if regime.gyro else used

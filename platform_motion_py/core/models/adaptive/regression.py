@@ -38,7 +38,7 @@ class Regression:
         self.remembered, self._unsolved = np.zeros((2, 3))  # s of motion in the moments, by axis
         self._lived = np.zeros(3)  # s of motion, forgotten or not
         self._surprise = Surprise(tuning.surprise)
-        self._trust = Share((*_SHAPE, 2), 0.7)  # in the weights, over the fallback
+        self._trust = Share((*_SHAPE, 2), tuning.hope[regime.wheels])  # in the weights, over the fallback
         # In the fallback, over the constant twist. A command may be ignored; a sensor measures.
         self._obedience = Share((*_SHAPE, 2), 1.0 if regime.wheels or regime.gyro else 0.7)
         self.refit()
@@ -105,7 +105,7 @@ class Regression:
         self.remembered = self.remembered * kept[:, 0] + elapsed.max(axis=1)
         self._unsolved += elapsed.max(axis=1)
         self._lived += elapsed.max(axis=1)
-        self._solve(tuning.ridge * noise[..., None])
+        self._solve(tuning.ridge[self._regime.wheels] * noise[..., None])
         self._earlier.appendleft(self._weights)
         self._tabulate()
 

@@ -23,13 +23,18 @@ RATES = np.array([1.0, 1.7, 3.0, 8.0])
 
 @dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
 class Tuning:
-    """What is not a grid. Times are seconds of motion, since rest should cost no memory."""
+    """What is not a grid. Times are seconds of motion, since rest should cost no memory.
+
+    Where there are two values, the second is for a localiser. Its poses are few, and its fallback,
+    the wheels, may leave nothing to gain.
+    """
 
     # The groups of features to leave out.
     without: frozenset[str] = frozenset()
     # Samples are learned from in batches, which is what makes learning cheap. The first are short,
     # since each then tells much; they grow to the longest as this share of what is remembered.
-    batches: tuple[float, float] = 0.22, 1.0
+    shortest: float = 0.22
+    longest: float = 1.0
     news: float = 0.04
     # With this much motion remembered, the model no longer says that it is learning.
     novice: float = 10.0
@@ -38,11 +43,13 @@ class Tuning:
     # Long enough for fifty weights, short enough to follow a floor or a load.
     memory: float = 60.0
     # The inverse prior variance of a weight. It keeps the first seconds near the fallback.
-    ridge: float = 10.0
+    ridge: tuple[float, float] = 10.0, 30.0
     # Past so many standard deviations a row's weight falls, so that a bump teaches little.
     outlier: float = 3.0
     # The regression is trusted as far as it beat the fallback over this time.
     trust: float | None = 4.0
+    # That trust, while there is no evidence.
+    hope: tuple[float, float] = 0.7, 0.2
     # The fallback is obeyed as far as it beat the constant twist over this time. It is also the
     # memory of the noise.
     obedience: float = 10.0
