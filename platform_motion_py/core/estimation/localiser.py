@@ -78,9 +78,9 @@ class Localiser(Estimator):
                 return
             end = max(start.t + HOP, wheels.times[0])
             times = np.linspace(start.t, end, round(HOP / STEP) + 1)
-            travel = wheels.integral(times)[:, TRAVEL]
+            driven = wheels.integral(times)[:, TRAVEL]
             states = [(start.pose, Twist())] * (len(times) - 1)
-            if end == start.t + HOP and np.ptp(travel, axis=0).max() > STILL:
+            if end == start.t + HOP and np.ptp(driven, axis=0).max() > STILL:
                 states = self.trace(scene, times[1:].tolist())
                 self._moved += HOP
                 if self._moved > MISSED:
@@ -175,8 +175,14 @@ def _continued(
     """Return what a model may read of a track from `since` on, continued by predicted states."""
     result, last = history.fork(since - MEMORY), history.items[-1]
     for t, (pose, twist) in zip(times, states, strict=True):
-        travel, start, half = twist_between(last.pose, pose, t - last.t), last.t, 0.5 * (t - last.t)
-        if half > 0.5 * STEP + 1e-6:  # In two halves, so that the later one is near the last twist.
+        travel, start, half = (
+            twist_between(last.pose, pose, t - last.t),
+            last.t,
+            0.5 * (t - last.t),
+        )
+        if (
+            half > 0.5 * STEP + 1e-6
+        ):  # In two halves, so that the later one is near the last twist.
             late = Twist(*[0.5 * (mean + end) for mean, end in zip(travel, twist, strict=True)])
             early = Twist(*[2.0 * mean - then for mean, then in zip(travel, late, strict=True)])
             result.append(t - half, last, (*early, *travel, 0.0, 0.0, 0.0), start)

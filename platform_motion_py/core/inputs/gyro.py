@@ -19,7 +19,7 @@ RESOLUTION = 0.004  # s; of samples closer together than this, the last stands f
 HOLD = 0.06  # s, or two of its periods, for which a gyro's last word is taken to stand
 MEMORY = 120.0  # s over which the mounting, the scale and the bias are fitted
 LEAST_TURN = 0.04  # rad in a chunk; less is no evidence against a gyro
-SPIKE = 2.0  # rad/s from one sample to the next; a larger change waits for another to confirm it
+SPIKE = 2.0  # rad/s from one sample to the next; a larger change is not believed at once
 GRAVITY = 9.81  # m/s^2
 MAX_FORCE = 20.0 * GRAVITY  # m/s^2; past the range of a robot's accelerometer
 PRESUMED = 1.0  # (rad/s)^2 of turning that gravity's word on the vertical is worth
@@ -36,7 +36,7 @@ class Gyro:
         self.up: Array | None = None  # in its own axes, if it senses gravity
         self._faults = faults
         self._source = 0, ''
-        self._rates, self._heard, self._scatter = [0.0] * 3, [0.0] * 3, 0.0  # used; as they came
+        self._rates, self._scatter, self._patience = [0.0] * 3, 0.0, 1.0
 
     def add(self, message: PlatformMotionMessage, now: int, epoch: int, timeout: float) -> bool:
         """Take a sample, and tell whether it was used."""
@@ -74,12 +74,12 @@ class Gyro:
         return max(HOLD, min(2.0 * self.stamps.interval, 0.25))
 
     def _without_spike(self, rates: list[float], *, fresh: bool) -> list[float]:
-        heard, self._heard, allowed = self._heard, rates, SPIKE + CLEAR * self._scatter
-        change = min(math.dist(rates, self._rates), math.dist(rates, heard))
-        self._scatter += 0.05 * (min(change, 2.0 * allowed) - self._scatter)
-        if fresh or change <= allowed:
-            self._rates = rates
+        change, allowed = math.dist(rates, self._rates), SPIKE + CLEAR * self._scatter
+        if fresh or change <= allowed * self._patience:
+            self._rates, self._patience = rates, 1.0
+            self._scatter += 0.05 * (min(change, 2.0 * allowed) - self._scatter)
         else:
+            self._patience *= 2.0  # The larger a jump, the longer it must last to be believed.
             self._faults.note('imu mended: spike')
         return self._rates
 

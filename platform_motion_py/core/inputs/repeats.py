@@ -8,7 +8,7 @@ from ..messages.planar import Reading
 from .screening import Guide, Sample
 
 LONGEST = 0.5  # s; a pose repeated for longer is what the source really measures
-MOVED = 0.02  # m or rad; less may be under the resolution of the poses
+MOVED = 0.01  # m or rad; less may be under the resolution of the poses
 STUTTERS = 3  # times in a row that a pose stands and then moves on, for it to be held, not stopped
 
 
@@ -29,6 +29,7 @@ class Repeats:
     def __init__(self) -> None:
         """Start with no suspicion."""
         self._held, self._stutters = False, 0
+        self._since = 0.0  # when the pose that is held was new
 
     def check(self, t: float, reading: Reading, newest: Sample, guide: Guide | None) -> None:
         """Raise BadInput if a moving robot's pose is only the `newest` sample's again."""
@@ -36,9 +37,10 @@ class Repeats:
         if not self._held:
             self._stutters = self._stutters + 1 if was_held else 0
             return
+        self._since = self._since if was_held else newest.t
         if guide:
-            wheels = guide(newest.t, t)
-            stale = wheels is not None and math.hypot(*wheels) * (t - newest.t) > MOVED
+            wheels = guide(self._since, t)
+            stale = wheels is not None and math.hypot(*wheels) * (t - self._since) > MOVED
         elif t - newest.t >= LONGEST:
             stale = False
         elif reading.twist == newest.reading.twist:

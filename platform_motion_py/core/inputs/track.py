@@ -18,7 +18,7 @@ SPAN = 20.0  # s that are kept: the latest that a pose may come, and as much aga
 GAP = 0.3  # s; a longer silence, of over three periods too, breaks the track
 SMALL_CHANGE = 0.5  # m/s or rad/s; under every tolerance, so not worth a closer look
 
-# The channels of the signal: velocity by the poses, as reported or guided, and reported acceleration.
+# The signal's channels: velocity by the poses, as reported or guided, and reported acceleration.
 TRAVEL, REPORTED, ACCELERATION = slice(0, 3), slice(3, 6), slice(6, 9)
 
 
@@ -61,7 +61,11 @@ class Track:
         """Take a message that is the track's to keep, and tell whether it was used."""
         try:
             # At rest, a repeat may be a new measurement under a coarse stamp.
-            if is_resent(message, self.message) and self.newest and (guide or any(self.newest.travel)):
+            if (
+                is_resent(message, self.message)
+                and self.newest
+                and (guide or any(self.newest.travel))
+            ):
                 raise out_of_order()
             t = self.stamps.time_of(stamp_of(message), now, epoch, timeout)
             changed = self._is_new_source(message, (now - epoch) * 1e-9, timeout)
@@ -184,7 +188,9 @@ class Track:
             travel = screen.without_correction(travel, wheels, wheels, dt, slipping=True)
         elif None not in reading.twist and not any(self.check.faulty) and not gap:
             travel = screen.without_correction(travel, last.twist, twist, dt)
-        return Sample(t, pose, twist, travel, last.run + gap, reading, guide and (wheels or travel))
+        return Sample(
+            t, pose, twist, travel, last.run + gap, reading, guide and (wheels or travel)
+        )
 
     def _starts_run(self, sample: Sample) -> bool:
         index = self.history.index(sample.t)

@@ -132,7 +132,7 @@ class Envelope:
             self._first_peaks.clear()
             noises = self.noises
             self._measure_speeds(self._peaks, [axis.history[-1][1] for axis in self._axes], noises)
-            for i, axis in enumerate(self._axes):
+            for i in range(3):
                 self._measure_rates(i, asked[i] if asked else None)
                 if asked and not self._topped[i] and self._has_topped(i, asked[i], noises[i]):
                     self._topped[i] = self._changed = True

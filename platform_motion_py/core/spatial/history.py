@@ -85,15 +85,16 @@ class History(Generic[_T]):
         return result
 
     def within(self, windows: Placed) -> Array:
-        """Return the mean in each window, as (window, width), or for many, as (n, window, width)."""
+        """Return the mean in each window: (window, width), or for many (n, window, width)."""
         edges, weights = windows
         if edges.ndim == 1:
             lines = self._lines.take(self._starts.searchsorted(edges), 0)
             result: Array = weights.dot(lines.reshape(-1, self._width))
             return result
-        result = weights.dot(self.integral(edges).reshape(len(edges), -1))
-        result = result.reshape(len(weights), -1, self._width) / weights.dot(edges)[..., None]
-        return result.swapaxes(0, 1)
+        sums = weights.dot(self.integral(edges).reshape(len(edges), -1))
+        result = sums.reshape(len(weights), -1, self._width).swapaxes(0, 1)
+        result /= weights.dot(edges).T[..., None]
+        return result
 
     def means(self, edges: Array) -> Array:
         """Return the mean between successive `edges`, which rise along their first axis."""

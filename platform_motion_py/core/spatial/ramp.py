@@ -40,4 +40,5 @@ def run(velocity: Array, targets: Array, gains: Array, losses: Array, shares: Ar
     parts[0], parts[1], parts[2], parts[3] = targets, gains, losses, shares
     for target, gain, loss, share in zip(*parts, strict=True):
         velocity = target[...] = step(velocity, target, gain, loss, share)
-    return parts[0]
+    result: Array = parts[0]
+    return result

@@ -27,10 +27,12 @@ class Windows:
             stretched, fixed = last[0] - first[0], last[1] - first[1]
             assert not (stretched and fixed)
             for (stretch, offset), sign in (first, -1.0), (last, 1.0):
-                line = (1, 0, 0, 0, 0), (offset, 1, stretch, 0, 0)
+                line = [1.0, 0, 0, 0, 0], [offset, 1, stretch, 0, 0]  # 1, and the edge's time
                 if stretched:
-                    line = (0, 0, 0, 1, 0), (stretch, 0, 0, offset, 1)
-                lines[edges.index((stretch, offset))] = sign / (stretched or fixed) * np.array(line)
+                    line = [0, 0, 0, 1, 0], [stretch, 0, 0, offset, 1]  # both over the length
+                lines[edges.index((stretch, offset))] = (
+                    sign / (stretched or fixed) * np.array(line)
+                )
         self._terms = np.vstack((times, weights.reshape(-1, 5))).T.copy()
         self._shape = len(windows), 2 * len(edges)
         self._count = len(edges)

@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from platform_motion_py.core import PlatformMotionMessage
+from platform_motion_py.core import PlatformMotionMessage, Predictor, Settings
 from platform_motion_py.core.spatial import geodesy, quaternion
 
 from support.motion import kinematic, ns
@@ -101,3 +101,19 @@ def test_a_part_with_nothing_in_it_is_counted():
     predictor.add_ins_part(PlatformMotionMessage(timestamp=12 * 10**6), ns(12.0))
     assert sum(predictor.status(ns(12.0)).counts.values()) == 1
     assert miss(predictor, 12.0) < 0.005
+
+
+def test_a_turn_that_only_the_imu_has_seen_yet_is_predicted():
+    def yaw(t):
+        return TURN * (t - 10) - 2 * TURN * max(0.0, t - 15.8)
+
+    predictor = Predictor(Settings(datum=DATUM))
+    for now in (10 + i / 100 for i in range(601)):
+        imu = part('imu', now, None)
+        imu.orientation, imu.acceleration = list(quaternion.from_yaw(yaw(now))), [0.0, 0.0, 9.81]
+        imu.rotation_rate[2] = TURN if now < 15.8 else -TURN
+        predictor.add_ins_part(imu, ns(now))
+        if round(now * 100) % 20 == 0 and now > 10.3:
+            for name in 'velocity', 'fix':
+                predictor.add_ins_part(part(name, now - 0.3, None), ns(now))
+    assert predictor.predict(ns(16.0)).pose.theta == pytest.approx(yaw(16.0), abs=0.01)

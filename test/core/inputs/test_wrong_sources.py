@@ -111,6 +111,28 @@ def test_a_wrong_twist_is_mended_and_one_warning_names_the_cause(run, clean, spo
     assert cause in warning
 
 
+def test_swapped_axes_are_not_taken_for_a_pose_that_stands_still(run, clean):
+    def swap(message, _):
+        message.velocity[:2] = message.velocity[1::-1]
+
+    predictions, _, (warning,) = run(spoiled(clean, swap))
+    assert_right(predictions, clean, start=13.0)
+    assert 'linear.y does not follow the poses' in warning
+
+
+def test_a_pose_that_is_updated_less_often_than_its_twist_is_used_when_fresh(run, clean):
+    fresh = []
+
+    def hold(message, t):
+        if not fresh or round(t * 20) % 4 == 0:
+            fresh[:] = message.position, message.orientation
+        message.position, message.orientation = map(list, fresh)
+
+    predictions, _, (warning,) = run(spoiled(clean, hold))
+    assert coverage(compared(predictions, messages(clean)), 10.0) > 0.85
+    assert 'repeated under new stamps' in warning
+
+
 def test_the_warning_ends_when_the_fault_does(run, clean):
     predictions, _, warnings = run(spoiled(clean, scaled(0, 0, end=8)))
     assert_right(predictions, clean, start=8.5)

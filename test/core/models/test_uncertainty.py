@@ -42,6 +42,15 @@ def test_one_emergency_stop_does_not_shorten_later_stops(model):
     assert after.min() > usual.min() - 0.04  # For a while it doubts that the base obeys.
 
 
+def test_a_base_that_starts_briskly_is_not_presumed_to_stop_so():
+    brisk = dataclasses.replace(BASE, limits=Limits(acc_lim_x=3.0, decel_lim_x=-1.0))
+    events = simulate(5, brisk, commands=((i / 20, Twist(0.9)) for i in itertools.count()))
+    predictor, now = Predictor(), events[-1].now
+    start = feed(predictor, events)[-1].pose.x
+    (stopped,) = predictor.rollout([(now, Twist())], [now + 2 * 10**9])
+    assert stopped.pose.x - start > 0.9**2 / 2
+
+
 def test_the_braking_limit_gives_way_once_several_commanded_stops_agree():
     hard = dataclasses.replace(BASE, limits=Limits(decel_lim_x=-3.0))
     commands = ((i / 20, Twist(0.9 * (i / 20 % 4.0 < 2.0))) for i in itertools.count())

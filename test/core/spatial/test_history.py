@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from platform_motion_py.core.spatial.history import History
+from platform_motion_py.core.spatial.windows import Windows
 
 
 def history(*pieces, span=100.0):
@@ -36,3 +37,12 @@ def test_a_fork_goes_on_by_itself():
     fork.append(4.0, 'planned', [9.0])
     assert fork.means(edges)[:, 0] == pytest.approx([6.0, 8.0])
     assert signal.means(edges)[:, 0] == pytest.approx([6.0, 7.0])
+
+
+def test_windows_give_the_same_means_placed_once_or_many_times():
+    signal = history((1.0, 2.0), (2.0, 6.0), (4.0, -1.0))
+    windows = Windows([((0.0, -0.5), (1.0, -0.5)), ((1.0, -1.0), (1.0, 0.0))])
+    starts, lengths = np.array([2.0, 0.0]), np.array([2.5, 1.5])
+    expected = np.array([[(1.0 + 12.0) / 2.5, 2.5], [1.0, 1.5]])
+    assert signal.within(windows.at(starts, lengths))[..., 0] == pytest.approx(expected)
+    assert signal.within(windows.at(2.0, 2.5))[:, 0] == pytest.approx(expected[0])

@@ -107,7 +107,7 @@ def hush(blocks: Blocks) -> None:
 
 
 def add_ramps(blocks: Blocks, ramps: Array, top: float) -> None:
-    """Add the ramps, (row, mean or end, axis), and the commanded curvature's turn at that speed."""
+    """Add the ramps, (row, mean or end, axis), and the commanded curvature's turn at them."""
     steering = blocks['commands'].take(STEERED, 1)
     turn = steering[..., CURVATURE] * ramps[..., :1] + steering[..., SPIN]
     blocks['ramp'], blocks['steered'] = ramps, turn.clip(-top, top)
@@ -136,7 +136,7 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
     One ridge serves all features, so a smaller scale says that a smaller weight is expected.
     """
     twist, past = _twist(blocks, regime)[:, None], blocks['past']
-    # The fallback follows the best input that there is, and `level` is what that input did before.
+    # The fallback follows the best input there is, and `level` is what that input did before.
     fallback, level = blocks.get('ramp', twist + np.zeros((2, 3))), twist
     if regime.gyro and not regime.wheels:
         level = twist * (1.0 - _YAW) + blocks['gyro past'][..., :1] * _YAW
@@ -187,9 +187,10 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
 
 def _twist(blocks: Blocks, regime: Regime) -> Array:
     """Return the twist at the start. A localiser has none of its own, so it takes the best."""
+    twist: Array = blocks['twist']
     if regime.wheels and regime.gyro:
-        return blocks['twist'] * (1.0 - _YAW) + blocks['gyro past'][:, -1, :1] * _YAW
-    return blocks['twist']
+        twist = twist * (1.0 - _YAW) + blocks['gyro past'][:, -1, :1] * _YAW
+    return twist
 
 
 def _outcome(sensor: Array) -> Array:

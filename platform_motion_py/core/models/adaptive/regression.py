@@ -38,7 +38,9 @@ class Regression:
         self.remembered, self._unsolved = np.zeros((2, 3))  # s of motion in the moments, by axis
         self._lived = np.zeros(3)  # s of motion, forgotten or not
         self._surprise = Surprise(tuning.surprise)
-        self._trust = Share((*_SHAPE, 2), tuning.hope[regime.wheels])  # in the weights, over the fallback
+        self._trust = Share(
+            (*_SHAPE, 2), tuning.hope[regime.wheels]
+        )  # in the weights, over the fallback
         # In the fallback, over the constant twist. A command may be ignored; a sensor measures.
         self._obedience = Share((*_SHAPE, 2), 1.0 if regime.wheels or regime.gyro else 0.7)
         self.refit()

@@ -92,7 +92,7 @@ class Responses:
             given_acc, given_decel = (abs(getattr(envelope.configured, name)) for name in names)
             if names[0] in envelope.exceeded or given_acc == getattr(_GUESSES, names[0]):
                 best = factor * (base or given_acc)
-                # Too short a stop is the dangerous error, so only a turn is presumed to end as fast.
+                # Too short a stop is the dangerous error: only a turn is presumed to end as fast.
                 acc, decel = max(acc, best), decel if given_decel or i < 2 else max(decel, best)
             found.append(Axis(acc, decel, self._lags[i], self._gains[i]))
         self._axes = envelope.limits, found

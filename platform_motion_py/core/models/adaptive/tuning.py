@@ -45,7 +45,7 @@ class Tuning:
     # The inverse prior variance of a weight. It keeps the first seconds near the fallback.
     ridge: tuple[float, float] = 10.0, 30.0
     # Past so many standard deviations a row's weight falls, so that a bump teaches little.
-    outlier: float = 3.0
+    outlier: float = 2.0
     # The regression is trusted as far as it beat the fallback over this time.
     trust: float | None = 4.0
     # That trust, while there is no evidence.
