@@ -230,14 +230,11 @@ class Predictor:
             return False
         scene = odometry.scene(around.commands)
         odometry.model.learn(scene)
-        around.measure(
-            scene.anchor,
-            continuous=odometry.track.continuous,
-            afresh=verdicts != odometry.track.verdicts,
-        )
-        self._localiser.carry()
+        around.measure(scene.anchor, afresh=verdicts != odometry.track.verdicts)
         self._book(now, odometry)
-        self._book(now, self._localiser)
+        if self._localiser.track.newest:
+            self._localiser.carry()
+            self._book(now, self._localiser)
         return True
 
     def _book(self, now: int, estimator: Estimator) -> None:

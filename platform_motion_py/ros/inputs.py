@@ -15,7 +15,7 @@ from ..core.messages.ros_layout import ACKERMANN, IMU, ODOMETRY, POSES, TWIST, T
 from . import conversions, wire
 from .optional import message_type
 from .subscriptions import Subscription
-from .timers import steady_timer
+from .timers import Now, steady_timer
 
 BEAT = 0.2  # s between looks at who publishes what
 STALL = 0.6  # s without a beat, after which whatever was queued is old
@@ -39,11 +39,11 @@ _Read = Callable[[bytes], PlatformMotionMessage]
 class Inputs:
     """The subscriptions that the settings ask for."""
 
-    def __init__(self, node: Node, predictor: Predictor, settings: Settings) -> None:
+    def __init__(self, node: Node, predictor: Predictor, settings: Settings, now: Now) -> None:
         """Subscribe; raise ParameterError if a type that is asked for is not installed."""
         self.faults = Faults()  # of messages that never reached the predictor
         self.subscriptions: dict[str, Subscription] = {}  # by the name of the stream
-        self._node, self._predictor, self._clock = node, predictor, node.get_clock()
+        self._node, self._predictor, self._now = node, predictor, now
         self._beat = self._flushed = time.monotonic()
         self._commanded = 0  # the time of the last command, ns
 
@@ -89,7 +89,7 @@ class Inputs:
                 self._unreadable(stream)
                 return
             if message.timestamp or self._arrived_just_now():
-                add(message, self._clock.now().nanoseconds)
+                add(message, self._now())
 
         self._subscribe(
             stream, topic, {kind: _bound(receive, read) for kind, read in readers.items()}
@@ -119,7 +119,7 @@ class Inputs:
         except wire.UNREADABLE:
             self._unreadable('command')
             return
-        now = self._clock.now().nanoseconds
+        now = self._now()
         if not stamp and not self._arrived_just_now():
             # All that is known is that it came after the last one. Of those, the newest stands.
             stamp = min(max(self._commanded, now - LONGEST_STALL) + 1000, now)

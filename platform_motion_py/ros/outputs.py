@@ -84,9 +84,13 @@ class Outputs:
 
     def publish(self, prediction: Prediction) -> None:
         """Publish a prediction as pose, twist and odometry."""
+        # All are made first: a subscriber that a message wakes may take over the core.
+        ready = []
         for publisher, write, make in self._wanted:
             if flat := make(prediction):
-                publisher.publish(write(flat))
+                ready.append((publisher, write(flat)))
+        for publisher, message in ready:
+            publisher.publish(message)
 
     def publish_path(self, predictor: Predictor, prediction: Prediction, now: int) -> None:
         """Publish the path, if one is due."""

@@ -4,6 +4,7 @@ from rclpy.node import Node
 
 from ..core import Predictor, Settings
 from .outputs import Outputs
+from .timers import Now
 from .transforms import Transforms
 
 SLOW = 0.8  # share of the rate under which the node is not keeping up
@@ -13,18 +14,18 @@ WINDOW = 10**9  # ns, and five ticks, over which the achieved rate is measured
 class Ticker:
     """Publishes at `rate` while it is `active`, with stamps that strictly increase."""
 
-    def __init__(self, node: Node, predictor: Predictor, settings: Settings) -> None:
+    def __init__(self, node: Node, predictor: Predictor, settings: Settings, now: Now) -> None:
         """Advertise the outputs, and start inactive."""
         self.active = False
         self.transforms = Transforms(node)
         self.rate = 0.0  # Hz of predictions published lately
         self.warning: str | None = None  # set while the ticks fall short of the rate
-        self._predictor, self._settings, self._clock = predictor, settings, node.get_clock()
+        self._predictor, self._settings, self._now = predictor, settings, now
         self._outputs = Outputs(node, settings)
         self._timer = node.create_timer(1.0 / settings.rate, self._tick)
         self._stamp: int | None = None  # of the last prediction
         self._asked = settings.rate  # the lowest since the measurement began
-        self._since, self._ticks, self._published = self._clock.now().nanoseconds, 0, 0
+        self._since, self._ticks, self._published = now(), 0, 0
 
     def set_settings(self, settings: Settings) -> None:
         """Follow these settings from now on."""
@@ -58,7 +59,7 @@ class Ticker:
         if not self.active:
             return
         self._outputs.count_subscribers()
-        now, settings = self._clock.now().nanoseconds, self._settings
+        now, settings = self._now(), self._settings
         prediction = self._predictor.predict(now)
         if prediction is None or prediction.stamp == self._stamp:
             return

@@ -1,8 +1,9 @@
-"""Timers on the steady clock, which run even while simulated time stands still."""
+"""The node's time, and steady timers, which run even while simulated time stands still."""
 
+import time
 from collections.abc import Callable
 
-from rclpy.clock import Clock, ClockType
+from rclpy.clock import Clock, ClockType, JumpThreshold
 from rclpy.node import Node
 from rclpy.timer import Timer
 
@@ -33,3 +34,21 @@ class OneShot:
     def _fire(self) -> None:
         self.cancel()
         self._callback()
+
+
+class Now:
+    """Reads a node's clock in ns. While that is the system's, it skips rclpy's costly `Time`."""
+
+    def __init__(self, node: Node) -> None:
+        """Follow `use_sim_time`, now and as it changes."""
+        self._clock = node.get_clock()
+        self._follow()
+        switch = JumpThreshold(min_forward=None, min_backward=None, on_clock_change=True)
+        self._handle = self._clock.create_jump_callback(switch, post_callback=self._follow)
+
+    def __call__(self) -> int:
+        """Return the time."""
+        return int(self._clock.now().nanoseconds) if self._simulated else time.time_ns()
+
+    def _follow(self, _: object = None) -> None:
+        self._simulated = self._clock.ros_time_is_active

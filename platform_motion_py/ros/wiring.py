@@ -15,6 +15,7 @@ from .learned_file import LearnedFile
 from .parameters import BoundParameters, undeclare_overrides
 from .shared_limits import SharedLimits
 from .ticker import Ticker
+from .timers import Now
 
 # So that the node can see a parameter that it was given and does not have.
 NODE_OPTIONS = {'automatically_declare_parameters_from_overrides': True}
@@ -25,7 +26,7 @@ class Wiring:
 
     def __init__(self, node: Node) -> None:
         """Declare the parameters; raise ParameterError if one is invalid."""
-        self._node = node
+        self._node, self._now = node, Now(node)
         self._ticker: Ticker | None = None
         self._learned: LearnedFile | None = None
         for advice in misspellings(undeclare_overrides(node)):
@@ -46,10 +47,10 @@ class Wiring:
             self._limits.start_publisher(node)
         if settings.kinematics_role != 'publisher':
             self._limits.start_subscriber(node)
-        ticker = self._ticker = Ticker(node, predictor, settings)
+        ticker = self._ticker = Ticker(node, predictor, settings, self._now)
         watched: dict[str, Any] = {'rate': ticker, 'tf': ticker.transforms}
         watched |= {'learned_file': self._learned} if self._learned else {}
-        Diagnostics(node, predictor, Inputs(node, predictor, settings), ticker, watched)
+        Diagnostics(node, predictor, Inputs(node, predictor, settings, self._now), ticker, watched)
         node.create_service(Trigger, '~/reset', self._reset)
 
     def set_active(self, *, active: bool) -> None:

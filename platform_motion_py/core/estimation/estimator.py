@@ -102,6 +102,8 @@ class Estimator:
         """Return the state at each of the rising times: as measured, or else as predicted."""
         start = scene.anchor.t
         ahead = [t - start for t in times if t - start > 1e-7]
+        if len(ahead) == len(times):
+            return self.model.trace(scene, ahead)
         behind = [
             self.track.at(t) or ConstantTwist().trace(scene, [t - start])[0]
             for t in times[: len(times) - len(ahead)]

@@ -11,6 +11,7 @@ from ..models.envelope import Envelope
 from ..spatial.geometry import Twist
 
 LEAP = 3600 * 10**9  # ns; after the clock leaps this far ahead, no history is of any use
+PERIOD = 0.035  # s; samples closer together than this say little about acceleration
 REACTION = 0.4  # s after a command in which braking may still be its doing
 
 
@@ -55,10 +56,14 @@ class Surroundings:
         self.command_stamps.use(t)
         return True
 
-    def measure(self, sample: Sample, *, continuous: bool, afresh: bool) -> None:
+    def measure(self, sample: Sample, *, afresh: bool) -> None:
         """Widen the limits by a sample of the odometry; `afresh` if earlier ones were wrong."""
         if afresh:
             self.envelope = Envelope(self.envelope.configured)
+        continuous, self._run = sample.run == self._run, sample.run
+        if continuous and not afresh and sample.t - self._measured < PERIOD:
+            return
+        self._measured = sample.t
         history, t = self.commands.history, sample.t - self.settings.command_delay
         asked = None
         if self.commands.any_between(t - REACTION, t):
@@ -71,3 +76,4 @@ class Surroundings:
         self.commands = Commands(self.settings.command_timeout, self.envelope.presumed)
         self.command_stamps = Stamps('command', self.faults)
         self.gyro = Gyro(self.faults)
+        self._run, self._measured = -1, 0.0  # of the last sample that the envelope took

@@ -20,7 +20,7 @@ def out_of_order() -> BadInput:
 
 def is_resent(message: PlatformMotionMessage, last: PlatformMotionMessage) -> bool:
     """Tell whether a message is the last one again, stamp and all."""
-    return stamp_of(message) == stamp_of(last) != 0 and message == last
+    return message.timestamp == last.timestamp and message == last and stamp_of(last) != 0
 
 
 class Repeats:

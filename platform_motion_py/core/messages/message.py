@@ -1,5 +1,6 @@
 """The counterpart of PolySync's PlatformMotionMessage, which every input becomes."""
 
+import copy
 import dataclasses
 import enum
 from collections.abc import Mapping
@@ -128,9 +129,7 @@ class PlatformMotionMessage:
         # Written out, since `copy.deepcopy` would cost more than a prediction does.
         header, sensor, native = self.header, self.sensor_descriptor, self.native_timestamp
         mounting = sensor.transform
-        stack = [
-            Transform(t.id, t.timestamp, [*t.origin], [*t.orientation]) for t in mounting.stack
-        ]
+        stack = copy.deepcopy(mounting.stack) if mounting.stack else []
         return PlatformMotionMessage(
             Header(header.type, header.timestamp, header.src_guid),
             SensorDescriptor(

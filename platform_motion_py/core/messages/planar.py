@@ -102,7 +102,12 @@ class Projector:
             dx, dy, dz = quaternion.apply(quaternion.with_yaw(attitude, yaw), mounting.origin)
             x, y, z = x - dx, y - dy, z - dz
             velocity = _without_lever_arm(velocity, rotation_rate, mounting.origin)
-        twist = _known(velocity[0]), _known(velocity[1]), _known(rotation_rate[2])
+        vx, vy, omega, blank = velocity[0], velocity[1], rotation_rate[2], NOT_AVAILABLE
+        twist = (
+            None if vx == blank else vx,
+            None if vy == blank else vy,
+            None if omega == blank else omega,
+        )
         planar = acceleration[0], acceleration[1]
         return Reading(Pose(x, y, yaw), twist, planar, z, attitude, from_heading, askew)
 
@@ -260,10 +265,6 @@ def _mounting(stack: list[Transform]) -> _Mounting | None:
             f'puts its sensor at {origin} m on the base: check the transform stack',
         )
     return _Mounting(origin, rotation)
-
-
-def _known(value: float) -> float | None:
-    return None if value == NOT_AVAILABLE else value
 
 
 def _or_zero(vector: Sequence[float]) -> Vector:

@@ -9,7 +9,6 @@ from ..config.limits import LIMIT_SPECS, Limits
 from ..messages.message import NOT_AVAILABLE
 from ..spatial.geometry import Twist
 
-PERIOD = 0.035  # s; samples closer together than this say little about acceleration
 MEMORY = 60.0  # s of motion; a measurement counts for between one and two of these
 MARGIN = 1.05  # how far past a limit a measurement must be, noise aside
 NOISE_MARGIN = 3.0  # in standard deviations
@@ -109,8 +108,6 @@ class Envelope:
 
         It is `continuous` unless a gap or a reset came before it.
         """
-        if continuous and t - self._t < PERIOD:
-            return
         if continuous and max(map(abs, twist)) > MOVING + NOISE_MARGIN * self._axes[2].noise:
             self._age += t - self._t
         first, self._t = self._t == -math.inf, t

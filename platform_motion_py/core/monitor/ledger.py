@@ -9,7 +9,9 @@ from ..models.protocol import State
 from ..models.uncertainty import CHI2_95, Exposure, Uncertainty
 from ..spatial.geometry import Pose, advance, rotate, wrap
 
-SPACING = 0.09  # s between the predictions that are kept; closer ones would tell nothing new
+# Seconds between the predictions that are kept, since closer ones would tell little that is new:
+# at first, while the covariance is still a guess, and after so many have been settled.
+SPACING, SPARSE, SETTLED = 0.09, 0.19, 100
 MEMORY = 30.0  # s; time constant of the reported errors
 
 
@@ -48,7 +50,7 @@ class Ledger:
         self._open: collections.deque[Entry] = collections.deque(maxlen=2048)
         self._booked = self._settled = -math.inf
         self._squares = [0.0] * 6
-        self._weight = 0.0
+        self._weight, self._count = 0.0, 0
 
     @property
     def accuracy(self) -> Accuracy | None:
@@ -60,7 +62,7 @@ class Ledger:
 
     def is_due(self, t: float) -> bool:
         """Tell whether a prediction for time `t` is worth making, only to check it."""
-        return t - self._booked >= SPACING
+        return t - self._booked >= (SPACING if self._count < SETTLED else SPARSE)
 
     def book(self, entry: Entry) -> None:
         """Keep a prediction."""
@@ -100,7 +102,7 @@ class Ledger:
         self.uncertainty.learn(exposure, errors, inside, elapsed)
 
         keep = math.exp(-elapsed / MEMORY)
-        self._weight = keep * self._weight + 1.0
+        self._weight, self._count = keep * self._weight + 1.0, self._count + 1
         rivals = pose, advance(origin.pose, origin.twist, sample.t - origin.t), origin.pose
         for i, (dx, dy, yaw) in enumerate(_miss(rival, sample.pose) for rival in rivals):
             self._squares[2 * i] = keep * self._squares[2 * i] + dx * dx + dy * dy

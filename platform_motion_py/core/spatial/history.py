@@ -2,6 +2,7 @@
 
 import bisect
 import math
+import struct
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -40,7 +41,9 @@ class History(Generic[_T]):
         self._starts = np.full(64, math.inf)
         self._width = len(before)
         self._lines = np.empty((65, 2 * len(before)))  # the intercepts, then the values
-        self._line = self._lines[0] = [*[0.0] * len(before), *before]  # of the last piece
+        self._lines[0] = [*[0.0] * len(before), *before]
+        self._pieces = [self._lines[0].tolist()]  # the same, for use without NumPy
+        self._format = f'{2 * len(before)}d'
 
     def append(
         self, t: float, item: _T, value: Sequence[float] = (), start: float | None = None
@@ -51,17 +54,20 @@ class History(Generic[_T]):
         count, start = len(self.times), t if start is None else start
         self.times.append(t)
         self.items.append(item)
-        line, width = self._line, self._width
-        line = [line[i] + (line[i + width] - new) * start for i, new in enumerate(value)]
-        line += value
-        self._starts[count] = start
-        self._lines[count + 1] = self._line = line
+        line, width = self._pieces[-1].copy(), self._width
+        for i, new in enumerate(value):
+            line[i] += (line[i + width] - new) * start
+        line[width:] = value
+        self._pieces.append(line)
+        # A message that needs no NumPy call costs much less, on a core whose caches are cold.
+        struct.pack_into('d', self._starts.data, 8 * count, start)
+        struct.pack_into(self._format, self._lines.data, 16 * width * (count + 1), *line)
 
     def pop(self) -> tuple[float, _T]:
         """Take back the newest item, and return it with its time."""
         count = len(self.times) - 1
         self._starts[count] = math.inf
-        self._line = self._lines[count].tolist()
+        self._pieces.pop()
         return self.times.pop(), self.items.pop()
 
     def pop_after(self, t: float) -> list[tuple[float, _T]]:
@@ -74,8 +80,7 @@ class History(Generic[_T]):
 
     def value(self, t: float) -> list[float]:
         """Return the vector of the last item at or before `t`."""
-        result: list[float] = self._lines[bisect.bisect(self.times, t)].tolist()[self._width :]
-        return result
+        return self._pieces[bisect.bisect(self.times, t)][self._width :]
 
     def integral(self, times: Array) -> Array:
         """Return the integral up to each time, from an arbitrary start: (*times.shape, width)."""
@@ -105,7 +110,7 @@ class History(Generic[_T]):
     def fork(self, since: float) -> 'History[_T]':
         """Return a copy of what holds from `since` on, which can be continued on its own."""
         result = object.__new__(History)
-        result._span, result._width = math.inf, self._width
+        result._span, result._width, result._format = math.inf, self._width, self._format
         self._keep_from(since, result, 0)
         return result
 
@@ -117,5 +122,5 @@ class History(Generic[_T]):
         lines = np.empty((len(starts) + 1, 2 * self._width))
         starts[:kept], starts[kept:] = self._starts[first:count], math.inf
         lines[: kept + 1] = self._lines[first : count + 1]
-        target._starts, target._lines, target._line = starts, lines, self._line
+        target._starts, target._lines, target._pieces = starts, lines, self._pieces[first:]
         target.times, target.items = self.times[first:], self.items[first:]

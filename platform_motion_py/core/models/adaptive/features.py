@@ -163,8 +163,8 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
         yield 'skid', 0.2 * np.concatenate(skid, axis=1)
     if regime.commanded:
         commands, ramp = blocks['commands'][..., TWIST], blocks['ramp']
-        # Commands add little on an axis that a sensor measures.
-        heard = np.where(_YAW * regime.gyro + regime.wheels, 0.3, 1.0)
+        # Commands add little on the axis that a gyro measures.
+        heard = np.where(_YAW * regime.gyro, 0.3, 1.0)
         yield 'command taps', heard * (commands[:, _TAPPED] - ramp[:, :1])
         yield 'command ending', 0.5 * heard * (commands[:, _ENDED] - ramp[:, 1:])
         steered = (blocks['steered'][..., None] - ramp[:, :, None]) * _YAW

@@ -26,7 +26,9 @@ class Adaptive(MotionModel):
     def __init__(self, *, localised: bool = False, tuning: Tuning | None = None) -> None:
         """Start as the kinematic model or, on a localiser's track, by trusting the wheels."""
         self._tuning = tuning = tuning or Tuning()
-        regimes = (Regime(a, b, localised) for a in (False, True) for b in (False, True))
+        # Commands reach a localiser's track through the wheels, as those are predicted.
+        commanded = (False,) if localised else (False, True)
+        regimes = (Regime(a, b, localised) for a in commanded for b in (False, True))
         self._regressions = {regime: Regression(regime, tuning) for regime in regimes}
         self._by_name = {regime.name: found for regime, found in self._regressions.items()}
         self._batch = tuning.shortest  # s that the next is to be

@@ -54,7 +54,8 @@ class Trace:
         """Return the state at each of the rising horizons. The gyro is known up to `heard`."""
         t, pose, twist, *_ = self._scene.anchor
         t -= self._delay
-        self._commanded = self._scene.commands.any_between(t, t + horizons[-1])
+        if not self._scene.wheels:
+            self._commanded = self._scene.commands.any_between(t, t + horizons[-1])
         stride, found, gap = _Knot(0.0, pose, [*twist, *twist], [*twist, *twist]), [], None
         for horizon in horizons:
             while True:

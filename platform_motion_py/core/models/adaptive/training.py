@@ -94,6 +94,10 @@ class Pairs:
         """Run every ramp on to each new sample, and say there whether it has been commanded."""
         old, count = len(self._times), len(times) - 1
         state = np.concatenate((self._ramps, [np.zeros((count, 3)), twists[:-1]]), axis=1)
+        if scene.wheels:
+            return np.broadcast_to(state, (count, *state.shape)), np.zeros(
+                (count, old + count), bool
+            )
         parts = np.ceil(np.diff(times) / (1.5 * STEP)).astype(int)
         measured = np.append(0, np.cumsum(parts))
         edges = np.interp(np.arange(measured[-1] + 1), measured, times)
