@@ -22,6 +22,7 @@ from .spatial.geometry import Pose, Twist
 
 PATH_SEGMENTS = 20
 MAX_ROLLOUT = 60.0  # s
+POSES_FIRST = 0.05  # s left for a pose to start a check, or its freshest answers never get one
 
 
 class Predictor:
@@ -234,13 +235,13 @@ class Predictor:
         self._book(now, odometry)
         if self._localiser.track.newest:
             self._localiser.carry()
-            self._book(now, self._localiser)
+            self._book(now, self._localiser, POSES_FIRST)
         return True
 
-    def _book(self, now: int, estimator: Estimator) -> None:
+    def _book(self, now: int, estimator: Estimator, wait: float = 0.0) -> None:
         """Now and then, make the prediction of this moment, to check it later."""
         t = self._around.seconds(now + round(self._around.settings.lookahead * 1e9))
-        if estimator.track.newest and estimator.ledger.is_due(t) and not self._problem(now):
+        if estimator.track.newest and estimator.ledger.is_due(t - wait) and not self._problem(now):
             scene, states = self._trace(now, [t])
             self._latest = now, t, scene, states
             if estimator is self._localiser:

@@ -47,5 +47,5 @@ class Survey(Predictor):
             around.settings = own
         return poses
 
-    def _book(self, now: int, estimator: Estimator) -> None:
+    def _book(self, now: int, estimator: Estimator, wait: float = 0.0) -> None:
         """Check no predictions."""
