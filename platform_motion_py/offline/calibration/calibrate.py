@@ -43,16 +43,16 @@ class Calibration:
 
 def calibrate(setup: Setup) -> Calibration:
     """Find the limits and the delay, and keep of them what leaves the prediction no worse."""
-    before = _score(setup)
     # Limits are in the odometry's terms, whatever a localiser makes of the motion.
     streams = setup.recording.streams
     wanted = 'odom' if 'odom' in streams else 'pose', 'cmd'
     own = {name: stream for name, stream in streams.items() if name in wanted}
     alone = dataclasses.replace(setup, recording=dataclasses.replace(setup.recording, streams=own))
+    before = _score(alone)
     track, _ = predict(alone.survey(0.0, ['constant_twist']), [0.0])
     entries = _entries(*identify(track, *_commands(alone, track)), commanded='cmd' in streams)
     entries = [_unless_tighter(entry, setup.limits) for entry in entries]
-    after = _score(_with(setup, entries))
+    after = _score(_with(alone, entries))
 
     def regret(errors: Array) -> float:
         return float(np.max(errors / (before + 1e-9)))
@@ -62,7 +62,7 @@ def calibrate(setup: Setup) -> Calibration:
         if regret(after) <= LEEWAY:
             break
         fewer = [_withdrawn(e) if e.name.endswith(suffixes) else e for e in entries]
-        if regret(errors := _score(_with(setup, fewer))) < regret(after):
+        if regret(errors := _score(_with(alone, fewer))) < regret(after):
             entries, after = fewer, errors
     return Calibration(entries, _with(setup, entries), before, after)
 
@@ -127,7 +127,7 @@ def _score(setup: Setup) -> Array:
     """Return the RMS errors of the model in the settings, as (latency, position or yaw)."""
     model, rows = setup.settings.model, []
     for _, (_, _, errors), _ in outcomes_of(setup, LATENCIES, [model]):
-        figures = statistics(errors[model if model in errors else 'composition'])
+        figures = statistics(errors[model])
         rows.append((figures['position_rms_m'], figures['yaw_rms_rad']))
     return np.array(rows)
 
