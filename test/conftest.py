@@ -5,6 +5,8 @@ import importlib.util
 import os
 import random
 import socket
+import sys
+from pathlib import Path
 
 import hypothesis
 import pytest
@@ -18,6 +20,8 @@ NEEDS = {
     'test_bags.py': ('rosbags',),
 }
 
+# For `support` and the package. Humble's pytest has no `pythonpath` option.
+sys.path[:0] = str(Path(__file__).parent), str(Path(__file__).parents[1])
 os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
 hypothesis.settings.register_profile(
     'seeded',

@@ -10,8 +10,8 @@ from ..spatial.history import Array
 CHI2_95 = 5.991  # two degrees of freedom
 RECENT = 1.0  # s; errors come in bursts about this long, on top of a steady level
 STEADY = 0.6  # the share of the variance that a calm spell cannot take away
-CALIBRATION = 0.15  # how far one error moves the logarithm of the ellipse's scale
-LEARNING = 0.08  # and that of a source's size, once the source is well known
+CALIBRATION = 0.2  # how far one error moves the logarithm of the ellipse's scale
+LEARNING = 0.14  # and that of a source's size, once the source is well known
 WILDEST = 9.0  # times its variance, past which a squared error is a surprise and no lesson
 
 # The size of each source before any error is known: for a pose, and for a twist. In order: noise,

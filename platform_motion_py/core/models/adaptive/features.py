@@ -166,12 +166,10 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
         # Commands add little on the axis that a gyro measures.
         heard = np.where(_YAW * regime.gyro, 0.3, 1.0)
         yield 'command taps', heard * (commands[:, _TAPPED] - ramp[:, :1])
-        yield 'command ending', 0.5 * heard * (commands[:, _ENDED] - ramp[:, 1:])
         steered = (blocks['steered'][..., None] - ramp[:, :, None]) * _YAW
         yield 'steering', heard * steered.reshape(len(ramp), -1, 3)
     if regime.gyro:
         yield 'gyro taps', _shifts(gyro)
-        yield 'gyro scale', 0.2 * _outcome(gyro)[:, :1]
     if regime.gyro and not regime.wheels:
         # Each of its axes, since any may point forward; less its past, which holds gravity.
         usual = np.diff(-PAST) @ blocks['gyro past'][..., 1:] / PAST[0]
@@ -179,7 +177,6 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
         yield 'accelerometer', 0.1 * felt.reshape(len(felt), -1, 1) * (_X + _Y)
     if regime.wheels:
         yield 'wheel taps', _shifts(wheels)
-        yield 'wheel twist', (blocks['wheels'][..., REPORTED] - wheels)[:, _TAPPED][:, :3]
         yield 'wheel scale', 0.5 * _outcome(wheels)[:, :1]
         # A localiser's frame may be turned on the base, or lie off its axle.
         yield 'wheel mounting', 0.2 * fallback[:, 0, :, None] * (1.0 - np.eye(3))
