@@ -21,7 +21,8 @@ class PlatformMotionNode(Node):
 
     def destroy_node(self) -> None:
         """Save what was learned first."""
-        self._wiring.disconnect()
+        if hasattr(self, '_wiring'):  # Kilted also destroys a node whose parameters were refused.
+            self._wiring.disconnect()
         super().destroy_node()
 
 

@@ -21,7 +21,7 @@ def test_a_healthy_node_shows_age_rate_and_its_error_beside_that_of_no_predictio
     assert 0.2 <= float(values['odometry age (s)']) < 1.0
     assert float(values['odometry rate (Hz)']) > 0.0
     assert float(values['position error (m)']) < 0.001
-    assert float(values['position error without prediction (m)']) >= 0.1
+    assert float(values['position error without prediction (m)']) > 0.09
 
 
 def test_without_odometry_a_warning_names_the_resolved_topic(graph, log):

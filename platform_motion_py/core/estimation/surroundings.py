@@ -24,6 +24,7 @@ class Surroundings:
         self.faults = Faults()
         self.envelope = Envelope(limits)
         self.now: int | None = None  # when the newest input arrived
+        self._run, self._measured = -1, 0.0  # of the last sample that the envelope took
         self._clear(0)
 
     def seconds(self, stamp: int) -> float:
@@ -76,4 +77,4 @@ class Surroundings:
         self.commands = Commands(self.settings.command_timeout, self.envelope.presumed)
         self.command_stamps = Stamps('command', self.faults)
         self.gyro = Gyro(self.faults)
-        self._run, self._measured = -1, 0.0  # of the last sample that the envelope took
+        self._run = -1

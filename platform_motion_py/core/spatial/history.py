@@ -42,7 +42,7 @@ class History(Generic[_T]):
         self._width = len(before)
         self._lines = np.empty((65, 2 * len(before)))  # the intercepts, then the values
         self._lines[0] = [*[0.0] * len(before), *before]
-        self._pieces = [self._lines[0].tolist()]  # the same, for use without NumPy
+        self._pieces: list[list[float]] = [self._lines[0].tolist()]  # for use without NumPy
         self._format = f'{2 * len(before)}d'
 
     def append(
@@ -92,13 +92,14 @@ class History(Generic[_T]):
     def within(self, windows: Placed) -> Array:
         """Return the mean in each window: (window, width), or for many (n, window, width)."""
         edges, weights = windows
+        result: Array
         if edges.ndim == 1:
             lines = self._lines.take(self._starts.searchsorted(edges), 0)
-            result: Array = weights.dot(lines.reshape(-1, self._width))
-            return result
-        sums = weights.dot(self.integral(edges).reshape(len(edges), -1))
-        result = sums.reshape(len(weights), -1, self._width).swapaxes(0, 1)
-        result /= weights.dot(edges).T[..., None]
+            result = weights.dot(lines.reshape(-1, self._width))
+        else:
+            sums = weights.dot(self.integral(edges).reshape(len(edges), -1))
+            result = sums.reshape(len(weights), -1, self._width).swapaxes(0, 1)
+            result /= weights.dot(edges).T[..., None]
         return result
 
     def means(self, edges: Array) -> Array:
