@@ -97,9 +97,9 @@ class History(Generic[_T]):
             lines = self._lines.take(self._starts.searchsorted(edges), 0)
             result = weights.dot(lines.reshape(-1, self._width))
         else:
-            sums = weights.dot(self.integral(edges).reshape(len(edges), -1))
+            sums: Array = weights.dot(self.integral(edges).reshape(len(edges), -1))
             result = sums.reshape(len(weights), -1, self._width).swapaxes(0, 1)
-            result /= weights.dot(edges).T[..., None]
+            np.divide(result, weights.dot(edges).T[..., None], out=result)
         return result
 
     def means(self, edges: Array) -> Array:
