@@ -36,6 +36,9 @@ def _import(module: str) -> ModuleType:
     # Our matrices are tiny, and a BLAS thread pool would only spin. NumPy reads these on import.
     for variable in 'OPENBLAS_NUM_THREADS', 'OMP_NUM_THREADS', 'MKL_NUM_THREADS':
         os.environ[variable] = '1'
+    # Until glibc has seen a larger block freed, it hands each batch of learning's scratch memory
+    # back to the kernel, and the next batch faults it in again. See M_MMAP_THRESHOLD in mallopt(3).
+    bytes(4 << 20)
     return importlib.import_module(f'.{module}', __package__)
 
 

@@ -31,8 +31,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     # As an exception, so that an unfinished output file is cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if arguments is None:  # The process is ours, so the collector can skip all that is imported.
+    if arguments is None:  # The process is ours, and a pass leaves the collector little to find.
         gc.freeze()
+        gc.set_threshold(100_000)
     try:
         settings, limits = _parameters(options.params)
         settings = settings.updated({'model': options.model or settings.model})

@@ -118,6 +118,7 @@ class Design(NamedTuple):
 
     features: Array  # (axis, row, feature)
     twist: Array  # (axis, row); picks the twist that the targets are measured from
+    both: Array  # the features, then that twist negated for each of the two targets
 
 
 @functools.cache
@@ -126,8 +127,10 @@ def design(regime: Regime, without: frozenset[str]) -> Design:
     unit, shapes = np.eye(_places(regime)[-1][1].stop), layout(regime)
     blocks = {name: unit[:, place].reshape(-1, *shapes[name]) for name, place in _places(regime)}
     kept = [group for name, group in groups(blocks, regime) if name not in without]
-    features = np.concatenate(kept, axis=1).transpose(2, 0, 1).copy()
-    return Design(features, _twist(blocks, regime).T.copy())
+    twist = _twist(blocks, regime)
+    both = np.concatenate((*kept, np.zeros((2, 3)) - twist[:, None]), axis=1)
+    both = both.transpose(2, 0, 1).copy()
+    return Design(both[..., :-2], twist.T.copy(), both)
 
 
 def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:

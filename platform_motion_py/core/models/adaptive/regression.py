@@ -31,8 +31,9 @@ class Regression:
         """Start as the fallback: the wheels, the gyro, the ramp, or else the constant twist."""
         self._regime, self._tuning = regime, tuning
         size = design(regime, tuning.without).features.shape[-1]
+        self._start = np.eye(size, 2)  # the weights that obey the fallback
         self._moments = np.zeros((*_SHAPE, size, size + 2))  # X'[X Y]
-        self._weights = np.broadcast_to(np.eye(size, 2), (*_SHAPE, size, 2)).copy()
+        self._weights = np.broadcast_to(self._start, (*_SHAPE, size, 2)).copy()
         self._noise = np.zeros((2, *_SHAPE))  # sum of squared misses, and their count
         self._horizons = HORIZONS.copy()  # as the samples really fall
         self.remembered, self._unsolved = np.zeros((2, 3))  # s of motion in the moments, by axis
@@ -72,9 +73,11 @@ class Regression:
 
         `horizons` and the mask `used` are (horizon, n). Each of the n stands for `step` seconds.
         """
-        tuning, (features, twist) = self._tuning, design(self._regime, self._tuning.without)
-        x = (rows @ features).reshape(*_SHAPE, used.shape[1], -1)
-        targets = outcomes.transpose(3, 0, 1, 2) - (twist @ rows.T).reshape(*_SHAPE, -1, 1)
+        tuning = self._tuning
+        both = rows @ design(self._regime, tuning.without).both
+        both = both.reshape(*_SHAPE, used.shape[1], -1)
+        x, targets = both[..., :-2], both[..., -2:] + outcomes.transpose(3, 0, 1, 2)
+        both[..., -2:] = targets
         counts = used.sum(axis=1)
         rate = counts / (counts + self._noise[1].max(axis=0) + 1e-9)
         self._horizons += rate * ((horizons * used).sum(axis=1) / (counts + 1e-9) - self._horizons)
@@ -103,37 +106,38 @@ class Regression:
         self._obedience.learn(x[..., :2], targets, weight, noise, keep(tuning.obedience))
         kept = keep(tuning.memory)
         self._moments *= kept[..., None, None]
-        self._moments += (x * weight).swapaxes(-1, -2) @ np.concatenate((x, targets), axis=-1)
-        self.remembered = self.remembered * kept[:, 0] + elapsed.max(axis=1)
-        self._unsolved += elapsed.max(axis=1)
-        self._lived += elapsed.max(axis=1)
-        self._solve(tuning.ridge[self._regime.wheels] * noise[..., None])
+        self._moments += x.swapaxes(-1, -2) @ (both * weight)
+        moved = elapsed.max(axis=1)
+        self.remembered = self.remembered * kept[:, 0] + moved
+        self._unsolved += moved
+        self._lived += moved
+        self._solve(tuning.ridge[self._regime.wheels] * noise)
         self._earlier.appendleft(self._weights)
         self._tabulate()
 
     def _fallback(self) -> Array:
-        return np.eye(self._weights.shape[2], 2) * self._obedience.value[:, :, None]
+        return self._start * self._obedience.value[:, :, None]
 
     def _solve(self, ridge: Array) -> None:
         due = self._unsolved > self._tuning.news * self.remembered
         if due.any():
             moments, ridge, weights = self._moments[due], ridge[due], self._weights.copy()
-            weights[due] = np.linalg.solve(
-                moments[..., :-2] + ridge * np.eye(weights.shape[2]),
-                moments[..., -2:] + ridge * self._fallback()[due],
-            )
+            np.einsum('...ff->...f', moments[..., :-2])[...] += ridge
+            drawn = moments[..., -2:] + ridge[..., None] * self._fallback()[due]
+            weights[due] = np.linalg.solve(moments[..., :-2], drawn)
             self._weights, self._unsolved[due] = weights, 0.0
 
     def _tabulate(self) -> None:
         """Fold the features into the weights. At horizon zero, the twist is as it was measured."""
-        (features, twist), fallback = design(self._regime, self._tuning.without), self._fallback()
+        features, twist, _ = design(self._regime, self._tuning.without)
+        fallback = self._fallback()
         blend = fallback + self._trust.value[:, :, None] * (self._weights - fallback)
         # The first rows are too alike to judge by, however small their noise.
-        start = np.eye(blend.shape[2], 2)
         seasoned = np.minimum(self._lived / self._tuning.probation, 1.0)
-        blend = start + seasoned[:, None, None, None] ** 2 * (blend - start)
-        folded = features @ blend.transpose(0, 2, 1, 3).reshape(3, blend.shape[2], -1)
-        table = np.concatenate((np.zeros((*twist.shape, 2)), folded), axis=2) + twist[..., None]
-        self._table = table.transpose(2, 0, 1).reshape(-1, twist.shape[1])
+        blend = self._start + seasoned[:, None, None, None] ** 2 * (blend - self._start)
+        folded = blend.swapaxes(2, 3).reshape(3, -1, blend.shape[2]) @ features.swapaxes(1, 2)
+        table = np.empty((2 + folded.shape[1], *twist.shape))
+        table[:2], table[2:] = twist, folded.swapaxes(0, 1) + twist
+        self._table = table.reshape(-1, twist.shape[1])
         self._knots = [0.0, *(np.maximum.accumulate(self._horizons) + 1e-6 * HORIZONS).tolist()]
         self.experience = float(self.remembered.max())

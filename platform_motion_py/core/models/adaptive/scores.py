@@ -30,7 +30,8 @@ class Share:
     ) -> None:
         """Take a batch, (axis, horizon, n, output), and keep this share of older evidence."""
         self._sums *= keep[..., None]
-        self._sums += (weight * said * np.array((happened, said))).sum(axis=-2)
+        # As a product of matrices, since a sum over any axis but the last is slow.
+        self._sums += (weight.swapaxes(-1, -2) @ (said * np.array((happened, said))))[..., 0, :]
         prior = PRIOR_ROWS * noise
         self.value = ((self._sums[0] + self._expected * prior) / (self._sums[1] + prior)).clip(
             0, 1
