@@ -6,7 +6,6 @@ What only some runs need is imported where it is used, since imports are much of
 import argparse
 import contextlib
 import dataclasses
-import gc
 import json
 import signal
 import sys
@@ -31,9 +30,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     # As an exception, so that an unfinished output file is cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if arguments is None:  # The process is ours, and a pass leaves the collector little to find.
-        gc.freeze()
-        gc.set_threshold(100_000)
     try:
         settings, limits = _parameters(options.params)
         settings = settings.updated({'model': options.model or settings.model})

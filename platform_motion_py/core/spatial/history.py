@@ -84,9 +84,11 @@ class History(Generic[_T]):
 
     def integral(self, times: Array) -> Array:
         """Return the integral up to each time, from an arbitrary start: (*times.shape, width)."""
-        lines = self._lines.take(self._starts.searchsorted(times), 0)
-        result: Array = lines[..., self._width :] * times[..., None]
-        result += lines[..., : self._width]
+        # Whole rows of halves, since NumPy is slow at arithmetic on many short slices.
+        halves, pieces = self._lines.reshape(-1, self._width), 2 * self._starts.searchsorted(times)
+        result: Array = halves.take(pieces + 1, 0)
+        result *= times.repeat(self._width).reshape(result.shape)
+        result += halves.take(pieces, 0)
         return result
 
     def within(self, windows: Placed) -> Array:

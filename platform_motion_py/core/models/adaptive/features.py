@@ -52,24 +52,31 @@ class Regime(NamedTuple):
 @functools.cache
 def layout(regime: Regime) -> dict[str, tuple[int, ...]]:
     """Return the shape of each block in a regime's row, in order."""
-    shapes: dict[str, tuple[int, ...]] = {'twist': (3,), 'past': (_BEHIND, 9)}
-    if regime.commanded:
-        shapes |= {'commands': (_AHEAD, 5), 'ramp': (2, 3), 'steered': (2, 2)}
+    shapes: dict[str, tuple[int, ...]] = {'past': (_BEHIND, 9)}
     if regime.gyro:
         shapes |= {'gyro': (_AHEAD, 4), 'gyro past': (_BEHIND, 4)}
     if regime.wheels:
         shapes |= {'wheels': (_AHEAD, 9)}
-    return shapes
+    if regime.commanded:
+        shapes |= {'commands': (_AHEAD, 5), 'ramp': (2, 3), 'steered': (2, 2)}
+    return shapes | {'twist': (3,)}
 
 
 def row(blocks: Blocks, regime: Regime) -> Array:
-    """Join a regime's blocks of one prediction."""
-    return np.concatenate([blocks[name] for name in layout(regime)], axis=None)
+    """Join a regime's blocks of one prediction, of which the last are plain numbers."""
+    arrays, numbers = [], []
+    for name in layout(regime):
+        if name in ('ramp', 'steered', 'twist'):
+            numbers.extend(blocks[name])
+        else:
+            arrays.append(blocks[name].ravel())
+    return np.concatenate((*arrays, numbers))
 
 
 def rows(blocks: Blocks, regime: Regime) -> Array:
     """Join a regime's blocks of many predictions."""
-    return np.hstack([blocks[name].reshape(len(blocks[name]), -1) for name in layout(regime)])
+    count = len(blocks['twist'])
+    return np.concatenate([blocks[name].reshape(count, -1) for name in layout(regime)], axis=1)
 
 
 def read_past(scene: Scene, start: Any, twist: Any) -> Blocks:

@@ -86,7 +86,8 @@ class Regression:
 
         # Each horizon is scored by the weights of the time when it would have been predicted.
         ages = np.minimum((HORIZONS - STEP) // (step * used.shape[-1]), len(self._earlier) - 1)
-        guess = x @ np.stack([self._earlier[int(age)][:, i] for i, age in enumerate(ages)], axis=1)
+        earlier = [self._earlier[int(age)][:, i] for i, age in enumerate(ages.tolist())]
+        guess = x @ np.array(earlier).swapaxes(0, 1)
         miss = used * (targets[..., 0] - guess[..., 0]) ** 2
         still_true = self._surprise.learn(miss, used * targets[..., 0] ** 2, elapsed)
         self._noise *= np.exp(-elapsed / tuning.obedience)

@@ -1,5 +1,7 @@
 """Pairs each new sample with the earlier ones whose predictions it settles."""
 
+import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -34,8 +36,7 @@ class Pairs:
     def __init__(self) -> None:
         """Start with no sample."""
         self.waiting: list[Sample] = []  # the last sample that was paired, then the new ones
-        self._times = np.zeros(0)
-        self._twists = np.zeros((0, 3))
+        self._known = np.zeros((0, 4))  # the time and the twist of each that was paired
         self._ramps = np.zeros((2, 0, 3))  # its integral and its velocity
         self._commanded = np.zeros(0, dtype=bool)
 
@@ -50,10 +51,12 @@ class Pairs:
     def lesson(self, scene: Scene, responses: Responses) -> Lesson:
         """Pair the waiting samples with earlier ones."""
         samples, self.waiting = self.waiting, self.waiting[-1:]
-        times, twists = np.array([s.t for s in samples]), np.array([s.twist for s in samples])
+        table = np.array([(sample.t, *sample.twist) for sample in samples])
+        times, twists = table[:, 0], table[:, 1:]
         lasts = _last_twists(scene, samples[-1], times, twists)
-        old, count = len(self._times), len(samples) - 1
-        starts, firsts = np.append(self._times, times[:-1]), np.vstack((self._twists, twists[:-1]))
+        old, count = len(self._known), len(samples) - 1
+        known = np.concatenate((self._known, table))
+        starts, firsts = known[:-1, 0], known[:-1, 1:]
         ramps, commanded = self._run(scene, responses, times, twists, lasts)
 
         # For each horizon and each new sample, the earlier one that is nearest to that far back.
@@ -63,7 +66,7 @@ class Pairs:
         horizons = times[1:] - starts[chosen]
         flat, begun = chosen.ravel(), starts[chosen]
         past = features.read_past(scene, starts, firsts)
-        blocks = {name: block[flat] for name, block in past.items()}
+        blocks = {name: block.take(flat, 0) for name, block in past.items()}
         lengths, driven = horizons.reshape(-1, 1), bool(commanded.any())
         regime = features.Regime(driven, scene.gyro is not None, scene.wheels is not None)
         blocks |= features.read_ahead(scene, begun.ravel(), horizons.ravel(), regime)
@@ -73,7 +76,7 @@ class Pairs:
             ramped = ramps[ends, :, chosen].reshape(-1, 2, 3)
             ramped[:, 0] /= lengths
             features.add_ramps(blocks, ramped, scene.commands.limits.max_vel_theta)
-        travel = scene.motion.integral(np.append(starts, times[-1]))[:, TRAVEL]
+        travel = scene.motion.integral(known[:, 0])[:, TRAVEL]
         outcomes = np.empty((*chosen.shape, 2, 3))
         outcomes[:, :, 0] = (travel[old + 1 :] - travel[chosen]) / horizons[..., None]
         outcomes[:, :, 1] = lasts[1:]
@@ -83,7 +86,7 @@ class Pairs:
         )
 
         kept = starts > times[-1] - HORIZONS[-1]
-        self._times, self._twists = starts[kept], firsts[kept]
+        self._known = known[:-1][kept]
         self._ramps, self._commanded = ramps[-1][:, kept], commanded[-1, kept]
         step = (times[-1] - times[0]) / count
         return Lesson(blocks, outcomes, horizons, commanded[ends, chosen], sensed, step)
@@ -92,15 +95,13 @@ class Pairs:
         self, scene: Scene, responses: Responses, times: Array, twists: Array, lasts: Array
     ) -> tuple[Array, Array]:
         """Run every ramp on to each new sample, and say there whether it has been commanded."""
-        old, count = len(self._times), len(times) - 1
+        old, count = len(self._known), len(times) - 1
         state = np.concatenate((self._ramps, [np.zeros((count, 3)), twists[:-1]]), axis=1)
         if scene.wheels:
             return np.broadcast_to(state, (count, *state.shape)), np.zeros(
                 (count, old + count), bool
             )
-        parts = np.ceil(np.diff(times) / (1.5 * STEP)).astype(int)
-        measured = np.append(0, np.cumsum(parts))
-        edges = np.interp(np.arange(measured[-1] + 1), measured, times)
+        edges, measured = _steps(times.tolist())
         if scene.commands.any_between(times[0] - TAPS[-1], times[-1]):
             responses.learn(scene, edges, lasts, measured)
         else:
@@ -108,24 +109,33 @@ class Pairs:
         delay = responses.delay(scene)
         delayed = (times - delay).tolist()
         live = list(map(scene.commands.any_between, delayed, delayed[1:]))
-        total = np.cumsum([0, *live])
-        commanded = total[1:, None] > np.append(-1 * self._commanded, total[:-1])
+        total = np.array([0, *itertools.accumulate(live)])
+        commanded = total[1:, None] > np.concatenate((-1 * self._commanded, total[:-1]))
         if not commanded.any():
             return np.broadcast_to(state, (count, *state.shape)), commanded
         acc, decel, lags, gains = np.array(responses.axes(scene)).T
         commands = scene.commands.history.means(edges - delay)[:, None]
         # A ramp stands still until its own sample.
-        dt = np.diff(edges)[:, None, None] * (
-            np.arange(len(commands))[:, None, None] >= np.append([0] * old, measured[:-1])[:, None]
-        )
-        shares = -np.expm1(-dt / (lags + 1e-9))
+        running = (edges[:-1, None] >= np.concatenate((self._known[:, 0], times[:-1])))[..., None]
+        dt = (edges[1:] - edges[:-1])[:, None, None]
+        dt, shares = dt * running, -np.expm1(-dt / (lags + 1e-9)) * running
         after = ramp.run(state[1], commands[..., TWIST] * gains, acc * dt, decel * dt, shares)
         if scene.commands.steered:
             turns, free = gains[2] * commands[..., CURVATURE] * after[..., 0], np.array(np.inf)
             after[..., 2] = ramp.run(state[1, :, 2], turns, free, free, shares[..., 2])
         travel = 0.5 * dt * (after + np.concatenate((state[1:], after[:-1])))
-        ramps = np.stack((state[0] + travel.cumsum(axis=0), after), axis=1)
-        return ramps[measured[1:] - 1], commanded
+        ramps = np.array((state[0] + travel.cumsum(axis=0), after))
+        return ramps.take(measured[1:] - 1, 1).swapaxes(0, 1), commanded
+
+
+def _steps(times: list[float]) -> tuple[Array, Array]:
+    """Return the edges of steps of about STEP, and which of those are the samples' times."""
+    edges, measured = times[:1], [0]
+    for start, end in itertools.pairwise(times):
+        parts = math.ceil((end - start) / (1.5 * STEP))
+        edges += [end - (end - start) * i / parts for i in reversed(range(parts))]
+        measured.append(len(edges) - 1)
+    return np.array(edges), np.array(measured)
 
 
 def _last_twists(scene: Scene, newest: Sample, times: Array, twists: Array) -> Array:
