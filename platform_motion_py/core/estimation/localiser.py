@@ -10,7 +10,7 @@ from ..inputs.screening import Sample
 from ..inputs.track import SPAN, TRAVEL
 from ..messages.message import PlatformMotionMessage
 from ..messages.planar import pose_only
-from ..models.adaptive.tuning import STRIDE
+from ..models.adaptive.tuning import STRIDE, TAPS
 from ..models.composed import follow
 from ..models.protocol import MotionModel, Scene, State
 from ..models.uncertainty import Exposure
@@ -22,11 +22,13 @@ from .surroundings import Surroundings
 MAX_DELAY = 0.5 * SPAN  # s; the latest that a pose may come
 FURTHEST = 2.0  # s that a prediction reaches before its start is carried on
 HOP = 1.0  # s by which it is
-MEMORY = 3.0  # s before its start that a model may read
+MEMORY = 3.0  # s of its own track that a model may read, before its start
 STEP = 0.1  # s between the predicted samples that continue a track
 STILL = 1e-3  # m or rad of travel in a hop, under which the wheels stand still
 MISSED = 5.0  # s of motion without a pose, from which the localiser seems to have died
 IDLE = 1e-3  # how much a second at rest adds to the uncertainty, as a share of one in motion
+
+_WHEELS_READ = float(TAPS[-1])  # s of the odometry that a model may read, before its start
 
 
 class Localiser(Estimator):
@@ -72,10 +74,10 @@ class Localiser(Estimator):
         """Carry the start on, while it is far behind the odometry."""
         wheels = self._odometry.track.history
         while self.track.newest and wheels.times:
-            scene = self.scene(self._around.commands)
-            start = scene.anchor
+            start = (self._carried or self.track.history).items[-1]
             if wheels.times[-1] - start.t <= FURTHEST:
                 return
+            scene = self.scene(self._around.commands)
             end = max(start.t + HOP, wheels.times[0])
             times = np.linspace(start.t, end, round(HOP / STEP) + 1)
             driven = wheels.integral(times)[:, TRAVEL]
@@ -173,7 +175,7 @@ def _continued(
     history: History[Sample], since: float, times: Sequence[float], states: Sequence[State]
 ) -> History[Sample]:
     """Return what a model may read of a track from `since` on, continued by predicted states."""
-    result, last = history.fork(since - MEMORY), history.items[-1]
+    result, last = history.fork(since - _WHEELS_READ), history.items[-1]
     for t, (pose, twist) in zip(times, states, strict=True):
         travel, start, half = (
             twist_between(last.pose, pose, t - last.t),

@@ -46,15 +46,15 @@ class Gyro:
         except BadInput as fault:
             self._faults.drop('imu', fault)
             return False
-        history, times = self.history, self.history.times
+        history, times, hold = self.history, self.history.times, self._hold
         rates = [0.0 if rate == NOT_AVAILABLE else rate for rate in message.rotation_rate]
-        rates = self._without_spike(rates, fresh=not times or t - times[-1] > self._hold)
+        rates = self._without_spike(rates, fresh=not times or t - times[-1] > hold)
         # A sound gyro is of use beside an accelerometer that is absent or broken.
         felt = [value if abs(value) < MAX_FORCE else 0.0 for value in message.acceleration]
         rates = [*rates, *felt, 1.0]
         if len(times) > 1 and times[-1] - times[-2] < RESOLUTION:
             history.pop()
-        if times and t - times[-1] < 4.0 * self._hold:
+        if times and t - times[-1] < 4.0 * hold:
             history.append(t, history.items[-1], rates, 0.5 * (times[-1] + t))
         else:
             history.append(t, t, rates, times[-1] if times else t - SPAN)
@@ -134,7 +134,7 @@ class GyroCheck:
     def observe(self, track: Track, sample: Sample, gyro: Gyro) -> None:
         """Take a sample of the track."""
         start = self._start
-        if gyro.up is not None and not self.moments.any():
+        if gyro.up is not None and self._blank:
             # Gravity gives the vertical and its sign before the first turn does.
             presumed = np.array((*gyro.up, 1.0, 0.0))
             self.moments += PRESUMED * np.outer(presumed, presumed)
@@ -192,6 +192,7 @@ class GyroCheck:
         shared, turns = spread[3, :3], spread[3, 3]
         size = float(np.linalg.norm(shared))
         self._axis, self._bias, self._usable = np.zeros(3), 0.0, False
+        self._blank = not self.moments.any()
         if size > 0.0 and turns > 1e-3 and (count > 3.0 or turns > 0.5 * PRESUMED):
             direction = shared / size
             sensed = direction @ spread[:3, :3] @ direction

@@ -2,7 +2,6 @@
 
 import bisect
 import math
-import struct
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -43,7 +42,9 @@ class History(Generic[_T]):
         self._lines = np.empty((65, 2 * len(before)))  # the intercepts, then the values
         self._lines[0] = [*[0.0] * len(before), *before]
         self._pieces: list[list[float]] = [self._lines[0].tolist()]  # for use without NumPy
-        self._format = f'{2 * len(before)}d'
+        # The starts of the newest pieces, which enter the arrays only once those are read. A
+        # message that needs no NumPy call costs much less, on a core whose caches are cold.
+        self._pending: list[float] = []
 
     def append(
         self, t: float, item: _T, value: Sequence[float] = (), start: float | None = None
@@ -51,7 +52,7 @@ class History(Generic[_T]):
         """Add the newest item. Its `value` holds from `start`, or else from `t`."""
         if len(self.times) == len(self._starts):
             self._keep_from(self.times[-1] - self._span, self)
-        count, start = len(self.times), t if start is None else start
+        start = t if start is None else start
         self.times.append(t)
         self.items.append(item)
         line, width = self._pieces[-1].copy(), self._width
@@ -59,14 +60,14 @@ class History(Generic[_T]):
             line[i] += (line[i + width] - new) * start
         line[width:] = value
         self._pieces.append(line)
-        # A message that needs no NumPy call costs much less, on a core whose caches are cold.
-        struct.pack_into('d', self._starts.data, 8 * count, start)
-        struct.pack_into(self._format, self._lines.data, 16 * width * (count + 1), *line)
+        self._pending.append(start)
 
     def pop(self) -> tuple[float, _T]:
         """Take back the newest item, and return it with its time."""
-        count = len(self.times) - 1
-        self._starts[count] = math.inf
+        if self._pending:
+            self._pending.pop()
+        else:
+            self._starts[len(self.times) - 1] = math.inf
         self._pieces.pop()
         return self.times.pop(), self.items.pop()
 
@@ -84,6 +85,7 @@ class History(Generic[_T]):
 
     def integral(self, times: Array) -> Array:
         """Return the integral up to each time, from an arbitrary start: (*times.shape, width)."""
+        self._flush()
         # Whole rows of halves, since NumPy is slow at arithmetic on many short slices.
         halves, pieces = self._lines.reshape(-1, self._width), 2 * self._starts.searchsorted(times)
         result: Array = halves.take(pieces + 1, 0)
@@ -96,6 +98,7 @@ class History(Generic[_T]):
         edges, weights = windows
         result: Array
         if edges.ndim == 1:
+            self._flush()
             lines = self._lines.take(self._starts.searchsorted(edges), 0)
             result = weights.dot(lines.reshape(-1, self._width))
         else:
@@ -113,12 +116,19 @@ class History(Generic[_T]):
     def fork(self, since: float) -> 'History[_T]':
         """Return a copy of what holds from `since` on, which can be continued on its own."""
         result = object.__new__(History)
-        result._span, result._width, result._format = math.inf, self._width, self._format
+        result._span, result._width, result._pending = math.inf, self._width, []
         self._keep_from(since, result, 0)
         return result
 
+    def _flush(self) -> None:
+        if self._pending:
+            for i, start in enumerate(self._pending, len(self.times) - len(self._pending)):
+                self._starts[i], self._lines[i + 1] = start, self._pieces[i + 1]
+            self._pending.clear()
+
     def _keep_from(self, t: float, target: 'History[_T]', growth: int = 1) -> None:
         """Give `target` what holds from `t` on, and room for `growth` times as much again."""
+        self._flush()
         first, count = max(0, self.index(t) - 1), len(self.times)
         kept = count - first
         starts = np.empty(kept + growth * kept + 64)
