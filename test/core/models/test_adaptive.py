@@ -53,7 +53,7 @@ def trained(events):
         pytest.param(BaseModel(), 100, 0.35, id='100 Hz'),
         pytest.param(BaseModel(dead_time=0.4, lag=0.3), 20, 0.4, id='sluggish'),
         pytest.param(BaseModel(gain=Twist(0.4, 1, 0.6)), 20, 0.45, id='low gain'),
-        pytest.param(BaseModel(side_slip=0.3), 20, 0.35, id='skid-steer'),
+        pytest.param(BaseModel(side_slip=0.3), 20, 0.12, id='skid-steer'),
         pytest.param(BaseModel(twist_noise=0.1), 20, 0.35, id='noisy twist'),
         pytest.param(BaseModel(twist_filter=0.3), 20, 0.25, id='filtered twist'),
     ],
