@@ -21,7 +21,7 @@ from .optional import message_type
 
 DEPTH = 10
 PATH_PERIOD = 100_000_000  # ns
-RECOUNT = 0.1  # s for which a count of subscribers stands
+RECOUNT = 0.04  # s for which a count of subscribers stands
 # The variance of a height, roll or pitch that the input says nothing of. A filter would take a
 # small one for certainty, and zero would leave the matrix singular.
 UNKNOWN_VARIANCE = 1e6

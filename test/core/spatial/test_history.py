@@ -18,7 +18,9 @@ def test_means_weigh_each_piece_by_its_length():
 
 
 def test_what_is_taken_back_leaves_no_trace():
-    signal = history((1.0, 5.0), (3.0, 9.0), (4.0, 7.0))
+    signal = history((1.0, 5.0), (3.0, 9.0))
+    assert signal.means(np.array([3.0, 4.0]))[:, 0] == pytest.approx([9.0])
+    signal.append(4.0, 'at 4.0', [7.0])  # So one has been read, and one has not.
     assert signal.pop_after(2.0) == [(3.0, 'at 3.0'), (4.0, 'at 4.0')]
     signal.append(2.0, 'late', [1.0])
     assert signal.means(np.array([1.0, 2.0, 5.0]))[:, 0] == pytest.approx([5.0, 1.0])

@@ -123,7 +123,7 @@ class Regression:
         due = self._unsolved > self._tuning.news * self.remembered
         if due.any():
             moments, ridge, weights = self._moments[due], ridge[due], self._weights.copy()
-            np.einsum('...ff->...f', moments[..., :-2])[...] += ridge
+            np.einsum('...ff->...f', moments[..., :-2])[...] += ridge  # on the diagonal
             drawn = moments[..., -2:] + ridge[..., None] * self._fallback()[due]
             weights[due] = np.linalg.solve(moments[..., :-2], drawn)
             self._weights, self._unsolved[due] = weights, 0.0
