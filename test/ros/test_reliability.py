@@ -126,8 +126,13 @@ def test_a_stop_that_is_commanded_during_a_pause_is_heard(graph):
     node = graph.spawn(model='kinematic', command_timeout=0, lookahead=1.0)
     graph.drive()
     speeds = graph.listen(Twist2D, 'predicted/twist')
-    graph.send('cmd_vel', twist(0.8))
-    graph.until(lambda: speeds and speeds[-1].x == pytest.approx(0.8))
+
+    def going():
+        # Best effort may lose a message that is sent while the other process is still matching.
+        graph.send('cmd_vel', twist(0.8))
+        return speeds and speeds[-1].x == pytest.approx(0.8)
+
+    graph.until(going)
     node.send_signal(signal.SIGSTOP)
     graph.spin(0.5)
     graph.send('cmd_vel', twist(0.0))
