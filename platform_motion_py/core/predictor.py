@@ -66,7 +66,7 @@ class Predictor:
         """Take a message that holds the whole motion, and tell whether it was used."""
         self._keep_time(now)
         self._ins_leads = False
-        return self._add_motion(message.copy(), now)
+        return self._add_motion(self._separate(message), now)
 
     def add_pose(self, message: PlatformMotionMessage, now: int) -> bool:
         """Take a localiser's pose, and tell whether it was used."""
@@ -197,6 +197,11 @@ class Predictor:
             self._around.stamp(sample.t), sample.pose, sample.twist, track.continuous
         )
 
+    @staticmethod
+    def _separate(message: PlatformMotionMessage) -> PlatformMotionMessage:
+        """Copy a message that comes from the caller or goes there, so that neither shares it."""
+        return message.copy()
+
     def _start(self, settings: Settings, limits: Limits) -> None:
         around = self._around = Surroundings(settings, limits)
         stream = 'pose' if settings.input == 'pose' else 'odometry'
@@ -268,14 +273,22 @@ class Predictor:
     ) -> list[Prediction]:
         times, localiser = list(map(self._around.seconds, stamps)), self._localiser
         scene, states = self._trace(now, times, plan)
-        in_map: Sequence[Prediction | None] = [None] * len(stamps)
+        in_map: list[Prediction | None] = [None] * len(stamps)
         if localiser.track.newest:
             there = localiser.ahead(scene, times, states)
-            in_map = [
-                localiser.prediction(there, *pair)
-                for pair in zip(stamps, localiser.trace(there, times), strict=True)
-            ]
-        return [
-            self._odometry.prediction(scene, *parts)
-            for parts in zip(stamps, states, in_map, strict=True)
-        ]
+            for i, state in enumerate(localiser.trace(there, times)):
+                source = self._separate(localiser.track.message)
+                in_map[i] = localiser.prediction(there, stamps[i], state, source)
+        found = []
+        for i, state in enumerate(states):
+            source = self._separate(self._odometry.track.message)
+            found.append(self._odometry.prediction(scene, stamps[i], state, source, in_map[i]))
+        return found
+
+
+class SharingPredictor(Predictor):
+    """Copies no messages. It is for callers that change none, neither theirs nor a `source`."""
+
+    @staticmethod
+    def _separate(message: PlatformMotionMessage) -> PlatformMotionMessage:
+        return message

@@ -6,11 +6,11 @@ from .config.limits import Limits
 from .config.settings import Settings
 from .estimation.estimator import Estimator
 from .inputs.screening import Sample
-from .predictor import Predictor
+from .predictor import SharingPredictor
 from .spatial.geometry import Pose
 
 
-class Survey(Predictor):
+class Survey(SharingPredictor):
     """Learns as a predictor with these settings does, but keeps no covariance.
 
     Its answers are in the localiser's frame once it has heard one.

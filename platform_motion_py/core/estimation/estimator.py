@@ -134,15 +134,19 @@ class Estimator:
         return Exposure(t - start, motion, speed_change, turn_change)
 
     def prediction(
-        self, scene: Scene, stamp: int, state: State, in_map: Prediction | None = None
+        self,
+        scene: Scene,
+        stamp: int,
+        state: State,
+        source: PlatformMotionMessage,
+        in_map: Prediction | None = None,
     ) -> Prediction:
-        """Complete a state with its covariance and its source."""
+        """Complete a state with its covariance."""
         (pose, twist), track, reading = state, self.track, scene.anchor.reading
         exposure = self.exposure(scene, self._around.seconds(stamp), twist)
         covariance = oriented(
             self._ledger.uncertainty.variances(exposure), pose.theta, track.resolution
         )
-        source = track.message.copy()
         return Prediction(
             stamp,
             pose,

@@ -10,6 +10,7 @@ from ...core.config.errors import UserError
 from ...core.config.settings import MAX_TIMEOUT
 from ...core.delivery import Event, deliver
 from ...core.inputs.commands import Steering
+from ...core.predictor import SharingPredictor
 from ...core.survey import Survey
 from ...files import load_learned
 from ..progress import progress
@@ -32,7 +33,7 @@ class Setup:
 
     def replay(self, latency: float) -> 'Replay[Predictor]':
         """Return a pass of the node's predictor."""
-        return self._pass(Predictor(self._settings(latency), self.limits), latency)
+        return self._pass(SharingPredictor(self._settings(latency), self.limits), latency)
 
     def survey(self, latency: float, models: Sequence[str]) -> 'Replay[Survey]':
         """Return a pass that can be asked about these models."""
