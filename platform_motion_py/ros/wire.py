@@ -40,25 +40,21 @@ def unpack(kind: str, data: bytes) -> Flat:
     """Read a serialized message. Any encoding but plain little-endian CDR goes through rclpy."""
     if data[:2] != _LITTLE_ENDIAN_CDR[:2]:
         data = serialize_message(deserialize_message(data, message_type(kind)))
-    count, offset, stamp, frames = LAYOUTS[kind][0], 4, 0, ['', '']
-    if count:
-        seconds, nanoseconds = _STAMP.unpack_from(data, 4)
-        offset, stamp = 12, seconds * 10**9 + nanoseconds
-    for i in range(count):
-        start = offset + -offset % 4 + 4
-        offset = start + _LENGTH.unpack_from(data, start - 4)[0]
-        frames[i] = data[start : offset - 1].decode(errors='replace')
-    # Alignment counts from the end of the four-byte encapsulation header.
-    values = _DOUBLES[kind].unpack_from(data, offset + (4 - offset) % 8)
-    return Flat(stamp, frames[0], frames[1], values)
+    doubles = _DOUBLES[kind]
+    if not LAYOUTS[kind][0]:
+        return Flat(0, '', '', doubles.unpack_from(data, 4))
+    seconds, nanoseconds = _STAMP.unpack_from(data, 4)
+    frame, child, offset = _unpack_frames(kind, data[12 : -doubles.size])
+    return Flat(seconds * 10**9 + nanoseconds, frame, child, doubles.unpack_from(data, offset))
 
 
 def pack(kind: str, flat: Flat) -> bytes:
     """Serialize a message."""
-    count, start = LAYOUTS[kind][0], _LITTLE_ENDIAN_CDR
-    if count:
-        start += _STAMP.pack(*divmod(flat.stamp, 10**9)) + _pack_frames(flat[1 : 1 + count])
-    return start + _DOUBLES[kind].pack(*flat.values)
+    stamp, frame, child, values = flat
+    if not LAYOUTS[kind][0]:
+        return _LITTLE_ENDIAN_CDR + _DOUBLES[kind].pack(*values)
+    layout, frames = _pack_frames(kind, frame, child)
+    return layout.pack(_LITTLE_ENDIAN_CDR, stamp // 10**9, stamp % 10**9, frames, *values)
 
 
 def build(kind: str, flat: Flat) -> Any:
@@ -94,11 +90,22 @@ def _fill(message: Any, values: Iterator[float]) -> None:
             _fill(part, values)
 
 
-@functools.lru_cache(maxsize=8)
-def _pack_frames(frames: tuple[str, ...]) -> bytes:
-    """Serialize the strings that follow a stamp, padded for the doubles that follow them."""
-    data = b''
-    for frame in frames:
+@functools.lru_cache(maxsize=16)
+def _unpack_frames(kind: str, data: bytes) -> tuple[str, str, int]:
+    """Read the strings that follow a stamp, and say where in the message the doubles start."""
+    offset, frames = 0, ['', '']
+    for i in range(LAYOUTS[kind][0]):
+        start = offset + -offset % 4 + 4
+        offset = start + _LENGTH.unpack_from(data, start - 4)[0]
+        frames[i] = data[start : offset - 1].decode(errors='replace')
+    return frames[0], frames[1], 12 + offset + -offset % 8
+
+
+@functools.lru_cache(maxsize=16)
+def _pack_frames(kind: str, *frames: str) -> tuple[struct.Struct, bytes]:
+    """Return the layout of a whole message with these frames, and those as bytes."""
+    (count, doubles), data = LAYOUTS[kind], b''
+    for frame in frames[:count]:
         text = frame.encode() + b'\0'
         data += bytes(-len(data) % 4) + _LENGTH.pack(len(text)) + text
-    return data + bytes(-len(data) % 8)
+    return struct.Struct(f'<4siI{len(data) + -len(data) % 8}s{doubles}d'), data

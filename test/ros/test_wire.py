@@ -54,6 +54,13 @@ def test_a_message_that_is_cut_anywhere_is_unreadable(kind):
             wire.unpack(kind, data[:length])
 
 
+@pytest.mark.parametrize('kind', KINDS)
+@pytest.mark.parametrize('padding', [4, 64])
+def test_bytes_after_the_last_field_are_ignored(kind, padding):
+    data = wire.pack(kind, counted(kind))
+    assert wire.unpack(kind, data + b'\xff' * padding) == wire.unpack(kind, data)
+
+
 def test_big_endian_odometry_is_left_to_rclpy():
     data = b'\0\0\0\0' + struct.pack('>iII4sI8s4x85d', 7, 5, 4, b'map', 8, b'chassis', *range(85))
     stamp, *frame_ids, values = wire.unpack(ODOMETRY, data)
