@@ -129,7 +129,7 @@ class Limits:
         stepped = []
         for target, velocity, (_, _, acc, decel) in zip(command, start, self.axes, strict=True):
             loss = decel if abs(velocity) >= EPSILON else acc
-            stepped.append(ramp.step(velocity, target, acc * dt, loss * dt))
+            stepped += ramp.follow(velocity, [target], acc * dt, loss * dt)
         return self.clamp(*stepped)
 
 

@@ -247,8 +247,8 @@ class Track:
         """Return each component as reported where that is credible, and else by the poses."""
         values: list[float] = []
         by_poses = None
-        for axis, (value, gain) in enumerate(zip(reading.twist, self.check.gains, strict=True)):
-            if value is not None and gain is not None:
+        for axis, value in enumerate(reading.twist):
+            if value is not None and (gain := self.check.gains[axis]) is not None:
                 value *= gain
                 change = abs(value - last.twist[axis])
                 if change <= SMALL_CHANGE or not self._is_spike(axis, value, last, t, travel):

@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -12,16 +12,10 @@ Array = npt.NDArray[Any]
 
 _T = TypeVar('_T')
 
-
-class Placed(NamedTuple):
-    """Windows in time: once, or many times over, with a column of `edges` for each.
-
-    The `weights` of one placing turn the lines at its edges into means: (window, 2 edge). Those
-    of many only pick each window's first and last edge, with -1 and 1: (window, edge).
-    """
-
-    edges: Array
-    weights: Array
+# The edges and the weights of windows in time: placed once, or with a column of edges for each of
+# many times. The weights of one placing turn the lines at its edges into means: (window, 2 edge).
+# Those of many only pick each window's first and last edge, with -1 and 1: (window, edge).
+Placed = tuple[Array, Array]
 
 
 class History(Generic[_T]):

@@ -1,12 +1,11 @@
 """The one ramp: how a velocity moves toward its target."""
 
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from .history import Array
-
-_V = TypeVar('_V', bound=Any)
 
 
 def brakes(velocity: Any, change: Any) -> Any:
@@ -14,23 +13,33 @@ def brakes(velocity: Any, change: Any) -> Any:
     return change * velocity < 0.0
 
 
-def step(velocity: _V, target: Any, gain: Any, loss: Any, share: Any = 1.0) -> _V:
-    """Close `share` of the gap to the target, gaining at most `gain` of speed, or losing `loss`.
+def follow(
+    velocity: float, targets: Iterable[float], gain: float, loss: float, share: float = 1.0
+) -> list[float]:
+    """Return the velocity after a step toward each target.
 
-    It takes numbers and NumPy arrays alike.
+    A step closes `share` of the gap, gaining at most `gain` of speed, or losing `loss`.
     """
-    change, result = (target - velocity) * share, target
-    if isinstance(change, np.ndarray):
-        reach = np.where(brakes(velocity, change), loss, gain)
-        result = velocity + np.minimum(np.maximum(change, -reach), reach)
-    elif change > (reach := loss if change * velocity < 0.0 else gain):
-        result = velocity + reach
-    elif change < -reach:
-        result = velocity - reach
-    elif share < 1.0:  # Otherwise it is the target itself, which rounding could miss.
-        result = velocity + change
-    reached: _V = result
-    return reached
+    ends = []
+    for target in targets:
+        change = (target - velocity) * share
+        reach = loss if change * velocity < 0.0 else gain
+        if change > reach:
+            velocity += reach
+        elif change < -reach:
+            velocity -= reach
+        else:  # A whole share is the target itself, which rounding could miss.
+            velocity = velocity + change if share < 1.0 else target
+        ends.append(velocity)
+    return ends
+
+
+def step(velocity: Array, target: Any, gain: Any, loss: Any, share: Any) -> Array:
+    """Take one step of `follow` for each element of an array."""
+    change = (target - velocity) * share
+    reach = np.where(brakes(velocity, change), loss, gain)
+    result: Array = velocity + np.minimum(np.maximum(change, -reach), reach)
+    return result
 
 
 def run(velocity: Array, targets: Array, gains: Array, losses: Array, shares: Array) -> Array:

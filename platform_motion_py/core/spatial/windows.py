@@ -5,6 +5,7 @@ arithmetic, so the weights of the history's lines are themselves linear in a few
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Windows:
                 lines[edges.index((stretch, offset))] = (
                     sign / (stretched or fixed) * np.array(line)
                 )
-        self._terms = np.vstack((times, weights.reshape(-1, 5))).T.copy()
+        self._terms = np.asfortranarray(np.vstack((times, weights.reshape(-1, 5))))
         self._shape = len(windows), 2 * len(edges)
         self._count = len(edges)
         self._offsets, _, self._stretches = times.T[:3, :, None]
@@ -42,7 +43,7 @@ class Windows:
     def at(self, start: Array | float, length: Array | float) -> Placed:
         """Place the windows at a start, or at each of an array."""
         if not isinstance(start, np.ndarray):
-            terms = 1.0, start, length, 1.0 / length, start / length
-            both = np.array(terms).dot(self._terms)
-            return Placed(both[: self._count], both[self._count :].reshape(self._shape))
-        return Placed(self._stretches * length + self._offsets + start, self._signs)
+            terms: Any = 1.0, start, length, 1.0 / length, start / length
+            both = self._terms.dot(terms)
+            return both[: self._count], both[self._count :].reshape(self._shape)
+        return self._stretches * length + self._offsets + start, self._signs

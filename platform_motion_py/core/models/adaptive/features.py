@@ -113,8 +113,18 @@ def hush(blocks: Blocks) -> None:
         blocks[name] = blocks[name] * np.maximum(moving, (1.0, 0.0, 0.0, 0.0))
 
 
+def add_ramp(blocks: Blocks, ramp: list[float], top: float) -> None:
+    """Add one prediction's ramp, mean then end, and the commanded curvature's turn at it."""
+    read, turns = blocks['commands'].item, []
+    for part, windows in enumerate(STEERED):
+        for window in windows:
+            turn = read(window, CURVATURE) * ramp[3 * part] + read(window, SPIN)
+            turns.append(top if turn > top else -top if turn < -top else turn)
+    blocks['ramp'], blocks['steered'] = ramp, turns
+
+
 def add_ramps(blocks: Blocks, ramps: Array, top: float) -> None:
-    """Add the ramps, (row, mean or end, axis), and the commanded curvature's turn at them."""
+    """Do as `add_ramp` for many, whose ramps are (row, mean or end, axis)."""
     steering = blocks['commands'].take(STEERED, 1)
     turn = steering[..., CURVATURE] * ramps[..., :1] + steering[..., SPIN]
     blocks['ramp'], blocks['steered'] = ramps, turn.clip(-top, top)

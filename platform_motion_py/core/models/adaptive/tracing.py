@@ -1,10 +1,11 @@
 """One prediction, a stride at a time, in plain floats wherever those beat NumPy at this size."""
 
+import dataclasses
 import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+import operator
+from collections.abc import Iterable, Mapping, Sequence
 
-from ...inputs.commands import CURVATURE, SPIN
+from ...inputs.commands import CURVATURE
 from ...inputs.track import TRAVEL
 from ...spatial import ramp
 from ...spatial.geometry import Pose, Twist, advance
@@ -26,7 +27,8 @@ _REACH = float(HORIZONS[-1]) - 0.5 * STRIDE
 Outcome = list[float]  # the mean twist up to a horizon, then the twist at it
 
 
-class _Knot(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class _Knot:
     horizon: float
     pose: Pose
     outcome: Outcome
@@ -52,14 +54,14 @@ class Trace:
 
     def states(self, horizons: Sequence[float], heard: float) -> list[State]:
         """Return the state at each of the rising horizons. The gyro is known up to `heard`."""
-        t, pose, twist, *_ = self._scene.anchor
-        t -= self._delay
+        anchor = self._scene.anchor
+        t, held = anchor.t - self._delay, [*anchor.twist] * 2
         if not self._scene.wheels:
             self._commanded = self._scene.commands.any_between(t, t + horizons[-1])
-        stride, found, gap = _Knot(0.0, pose, [*twist, *twist], [*twist, *twist]), [], None
+        stride, found, gap = _Knot(0.0, anchor.pose, held, held), [], None
         for horizon in horizons:
             while True:
-                end = min(stride.horizon + STRIDE, horizon)
+                end = stride.horizon + STRIDE
                 end = horizon if end > horizon - 1e-6 else end
                 if gap is None and 0.0 < heard < end:
                     gap = self._gap(stride, heard)
@@ -89,18 +91,15 @@ class Trace:
         targets, dt = commands.history.within(placed).T.tolist(), (horizon - start) / _PARTS
         speeds = [result[3]] * _PARTS
         for axis, (acc, decel, lag, gain) in enumerate(self._axes):
-            asked = targets[axis]
+            asked: Iterable[float] = targets[axis]
             if axis == 2 and commands.steered:
                 acc = decel = math.inf
-                asked = [a * b for a, b in zip(targets[CURVATURE], speeds, strict=True)]
+                asked = map(operator.mul, targets[CURVATURE], speeds)
             if acc:
-                velocity = first = result[axis + 3]
-                most, least, share = acc * dt, decel * dt, -math.expm1(-dt / (lag + 1e-9))
-                ends = []
-                for target in asked:
-                    ends.append(velocity := ramp.step(velocity, gain * target, most, least, share))
-                travel = result[axis] * start + dt * (sum(ends) + 0.5 * (first - velocity))
-                result[axis], result[axis + 3] = travel / horizon, velocity
+                first, share = result[axis + 3], -math.expm1(-dt / (lag + 1e-9))
+                ends = ramp.follow(first, [gain * a for a in asked], acc * dt, decel * dt, share)
+                travel = result[axis] * start + dt * (sum(ends) + 0.5 * (first - ends[-1]))
+                result[axis], result[axis + 3] = travel / horizon, ends[-1]
                 speeds = speeds if axis else ends
         return result
 
@@ -111,13 +110,7 @@ class Trace:
         if gyro and sum(map(abs, scene.anchor.twist)) < MOVING:
             features.hush(blocks)
         if regime.commanded:
-            top, commands = scene.commands.limits.max_vel_theta, blocks['commands'].tolist()
-            blocks['ramp'] = ramped
-            blocks['steered'] = [
-                max(-top, min(commands[i][CURVATURE] * speed + commands[i][SPIN], top))
-                for windows, speed in zip(features.STEERED, ramped[::3], strict=True)
-                for i in windows
-            ]
+            features.add_ramp(blocks, ramped, scene.commands.limits.max_vel_theta)
         outcome = self._regressions[regime].predict(features.row(blocks, regime), horizon)
         if self._bounded and regime == (True, False, False):
             self._bound(outcome, horizon)
@@ -125,21 +118,23 @@ class Trace:
 
     def _bound(self, outcome: Outcome, horizon: float) -> None:
         """Keep an outcome within what commands can reach from the recent twists."""
-        commands, recent = self._scene.commands, self._past['past'][-4:, TRAVEL].T.tolist()
+        commands, twist = self._scene.commands, self._scene.anchor.twist
         for axis, (acc, decel, _, _) in enumerate(self._axes):
             if not acc or (axis == 2 and commands.steered):
                 continue  # No limit holds back what no command drives.
-            values = self._scene.anchor.twist[axis], *recent[axis]
-            low, high = min(values), max(values)
+            lowest, highest, _, _ = commands.limits.axes[axis]
             for column, time in (axis, 0.5 * horizon), (axis + 3, horizon):
-                if outcome[column] > high:
+                value = outcome[column]
+                if lowest <= value <= highest and abs(value - twist[axis]) <= acc * time:
+                    continue  # As it mostly is, which spares a look at the past.
+                recent = twist[axis], *self._past['past'][-4:, TRAVEL][:, axis].tolist()
+                low, high = min(recent), max(recent)
+                if value > high:
                     rate = acc if low >= 0.0 else max(acc, decel)
-                    top = max(high, commands.limits.axes[axis][1])
-                    outcome[column] = min(outcome[column], high + rate * time, top)
-                elif outcome[column] < low:
+                    outcome[column] = min(value, high + rate * time, max(high, highest))
+                elif value < low:
                     rate = acc if high <= 0.0 else max(acc, decel)
-                    top = min(low, commands.limits.axes[axis][0])
-                    outcome[column] = max(outcome[column], low - rate * time, top)
+                    outcome[column] = max(value, low - rate * time, min(low, lowest))
 
 
 def _fade(outcome: Outcome, horizon: float, gap: Outcome, heard: float) -> None:
