@@ -52,7 +52,8 @@ class _Axis:
         if len(self._raw) == 3:
             (_, a), (middle, b), (_, c) = self._raw
             # A median of three keeps steps and ramps as they are, and drops a lone spike.
-            self.history.append((middle, sorted((a, b, c))[1]))
+            low, high = (a, c) if a < c else (c, a)
+            self.history.append((middle, low if b < low else high if b > high else b))
             # The median second difference of white noise is 1.65 standard deviations.
             self._kinks.append(abs(a - 2.0 * b + c))
             kink = sorted(self._kinks)[len(self._kinks) // 2]

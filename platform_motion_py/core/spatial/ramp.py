@@ -34,20 +34,17 @@ def follow(
     return ends
 
 
-def step(velocity: Array, target: Any, gain: Any, loss: Any, share: Any) -> Array:
-    """Take one step of `follow` for each element of an array."""
-    change = (target - velocity) * share
-    reach = np.where(brakes(velocity, change), loss, gain)
-    result: Array = velocity + np.minimum(np.maximum(change, -reach), reach)
-    return result
-
-
 def run(velocity: Array, targets: Array, gains: Array, losses: Array, shares: Array) -> Array:
-    """Take a step for each of the targets, and return the velocity after each."""
-    # Spread out beforehand, since broadcasting would cost more in each step than the step does.
+    """Do as `follow` for each element of an array. The others broadcast to (step, *its shape)."""
+    # Spread out and flat, since broadcasting would cost more in each step than the step does.
     parts = np.empty((4, len(targets), *velocity.shape))
     parts[0], parts[1], parts[2], parts[3] = targets, gains, losses, shares
-    for target, gain, loss, share in zip(*parts, strict=True):
-        velocity = target[...] = step(velocity, target, gain, loss, share)
+    velocity = velocity.ravel()
+    for change, reach, loss, share in zip(*parts.reshape(4, len(targets), -1), strict=True):
+        change -= velocity
+        change *= share
+        np.putmask(reach, brakes(velocity, change), loss)
+        np.maximum(np.minimum(change, reach, out=change), -reach, out=change)
+        velocity = np.add(velocity, change, out=change)
     result: Array = parts[0]
     return result

@@ -71,8 +71,7 @@ class Windows:
         )
         velocities = np.empty((len(_TIMES), len(candidates), len(self._starts)))
         velocities[0] = self._first
-        for before, after, target in zip(velocities, velocities[1:], targets, strict=False):
-            after[:] = ramp.step(before, target, acc, decel, share)
+        velocities[1:] = ramp.run(velocities[0], targets, acc, decel, share)
         # A step at the rate limit is straight, and one within it is an exponential.
         change = np.diff(velocities, axis=0)
         limited = np.abs(targets - velocities[:-1]) * share > np.abs(change) + 1e-12

@@ -17,4 +17,5 @@ def test_speed_is_gained_at_one_rate_and_lost_at_the_other():
 def test_numbers_and_arrays_take_the_same_step(velocity, targets, gain, loss, share):
     ends = ramp.follow(velocity, targets, gain, loss, share)
     starts = np.array([velocity, *ends[:-1]])
-    assert ramp.step(starts, np.array(targets), gain, loss, share) == pytest.approx(ends)
+    (stepped,) = ramp.run(starts, np.array([targets]), gain, loss, share)
+    assert stepped == pytest.approx(ends)

@@ -53,7 +53,7 @@ class Surprise:
 
     def learn(self, misses: Array, changes: Array, elapsed: Array) -> Array:
         """Take squared errors (axis, horizon, n); return how much of its past each axis keeps."""
-        time = elapsed[:, WATCHED].mean(axis=1)
+        time = elapsed[:, WATCHED].sum(axis=1) / (WATCHED.stop - WATCHED.start)
         new = misses[:, WATCHED].sum(axis=(1, 2)), changes[:, WATCHED].sum(axis=(1, 2)), time
         self._sums = self._sums * np.exp(-time / np.array([[[SHORT]], [[LONG]]])) + new
         ours, theirs, duration = (self._sums[0] + 1e-12) / (self._sums[1] + 1e-12)
