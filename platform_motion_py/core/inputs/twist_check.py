@@ -119,9 +119,9 @@ def _as_reported(sample: Sample, neighbour: Sample) -> list[float]:
     """Return the rates as they came, but for lone spikes and those that did not come."""
     rates = list(sample.twist)
     for i, value in enumerate(sample.reading.twist):
-        if value is not None:
-            travel, other = sample.travel[i], neighbour.reading.twist[i] or 0.0
-            if min(abs(value - travel), abs(value - other)) <= 0.8 * abs(value) + 1.0:
+        if value is not None and value != rates[i]:
+            near, other = 0.8 * abs(value) + 1.0, neighbour.reading.twist[i] or 0.0
+            if abs(value - sample.travel[i]) <= near or abs(value - other) <= near:
                 rates[i] = value
     return rates
 

@@ -135,7 +135,8 @@ class Design(NamedTuple):
 
     features: Array  # (axis, row, feature)
     twist: Array  # (axis, row); picks the twist that the targets are measured from
-    both: Array  # the features, then that twist negated for each of the two targets
+    read: Array  # (axis, place); the few places in a row that an axis depends on
+    both: Array  # from those: the features, then that twist negated for each of the two targets
 
 
 @functools.cache
@@ -147,7 +148,9 @@ def design(regime: Regime, without: frozenset[str]) -> Design:
     twist = _twist(blocks, regime)
     both = np.concatenate((*kept, np.zeros((2, 3)) - twist[:, None]), axis=1)
     both = both.transpose(2, 0, 1).copy()
-    return Design(both[..., :-2], twist.T.copy(), both)
+    needed = both.any(axis=2)
+    read = np.argsort(~needed, kind='stable')[:, : needed.sum(axis=1).max()]
+    return Design(both[..., :-2], twist.T.copy(), read, both[[[0], [1], [2]], read])
 
 
 def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:

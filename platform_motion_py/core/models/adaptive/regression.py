@@ -74,8 +74,8 @@ class Regression:
         `horizons` and the mask `used` are (horizon, n). Each of the n stands for `step` seconds.
         """
         tuning = self._tuning
-        both = rows @ design(self._regime, tuning.without).both
-        both = both.reshape(*_SHAPE, used.shape[1], -1)
+        _, _, read, matrices = design(self._regime, tuning.without)
+        both = (rows.T[read].swapaxes(1, 2) @ matrices).reshape(*_SHAPE, used.shape[1], -1)
         x, targets = both[..., :-2], both[..., -2:] + outcomes.transpose(3, 0, 1, 2)
         both[..., -2:] = targets
         counts = used.sum(axis=1)
@@ -130,7 +130,7 @@ class Regression:
 
     def _tabulate(self) -> None:
         """Fold the features into the weights. At horizon zero, the twist is as it was measured."""
-        features, twist, _ = design(self._regime, self._tuning.without)
+        features, twist, _, _ = design(self._regime, self._tuning.without)
         fallback = self._fallback()
         blend = fallback + self._trust.value[:, :, None] * (self._weights - fallback)
         # The first rows are too alike to judge by, however small their noise.
