@@ -17,6 +17,7 @@ from ..progress import progress
 from ..recording import Recording
 
 HEADER = 't,x,y,theta,vx,vy,omega,var_x,cov_xy,var_y,var_theta'
+WATCH = 2 * 10**9  # ns between looks for a disagreement, which takes longer than that to clear
 _ROW = '%s%d.%06d' + ',%.9f' * 6 + ',%.9g' * 4 + '\n'
 
 _P = TypeVar('_P', bound=Predictor)
@@ -83,7 +84,7 @@ class Replay(Generic[_P]):
             if event.is_of(self._late):
                 self._now = event.now
                 yield event.now, used
-                if abs(event.now - checked) > 10**9:
+                if abs(event.now - checked) > WATCH:
                     checked = event.now
                     self._disagreement = self.status.disagreement or self._disagreement
 
