@@ -133,7 +133,7 @@ def add_ramps(blocks: Blocks, ramps: Array, top: float) -> None:
 class Design(NamedTuple):
     """A regime's features as matrices. The first two features are the fallback's prediction."""
 
-    features: Array  # (axis, row, feature)
+    features: Array  # (axis, feature, row)
     twist: Array  # (axis, row); picks the twist that the targets are measured from
     read: Array  # (axis, place); the few places in a row that an axis depends on
     both: Array  # from those: the features, then that twist negated for each of the two targets
@@ -150,7 +150,8 @@ def design(regime: Regime, without: frozenset[str]) -> Design:
     both = both.transpose(2, 0, 1).copy()
     needed = both.any(axis=2)
     read = np.argsort(~needed, kind='stable')[:, : needed.sum(axis=1).max()]
-    return Design(both[..., :-2], twist.T.copy(), read, both[[[0], [1], [2]], read])
+    features = both[..., :-2].swapaxes(1, 2).copy()
+    return Design(features, twist.T.copy(), read, both[[[0], [1], [2]], read])
 
 
 def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:

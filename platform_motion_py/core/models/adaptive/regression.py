@@ -30,7 +30,7 @@ class Regression:
     def __init__(self, regime: Regime, tuning: Tuning) -> None:
         """Start as the fallback: the wheels, the gyro, the ramp, or else the constant twist."""
         self._regime, self._tuning = regime, tuning
-        size = design(regime, tuning.without).features.shape[-1]
+        size = design(regime, tuning.without).features.shape[1]
         self._start = np.eye(size, 2)  # the weights that obey the fallback
         self._moments = np.zeros((*_SHAPE, size, size + 2))  # X'[X Y]
         self._weights = np.broadcast_to(self._start, (*_SHAPE, size, 2)).copy()
@@ -136,7 +136,7 @@ class Regression:
         # The first rows are too alike to judge by, however small their noise.
         seasoned = np.minimum(self._lived / self._tuning.probation, 1.0)
         blend = self._start + seasoned[:, None, None, None] ** 2 * (blend - self._start)
-        folded = blend.swapaxes(2, 3).reshape(3, -1, blend.shape[2]) @ features.swapaxes(1, 2)
+        folded = blend.swapaxes(2, 3).reshape(3, -1, blend.shape[2]) @ features
         table = np.empty((2 + folded.shape[1], *twist.shape))
         table[:2], table[2:] = twist, folded.swapaxes(0, 1) + twist
         self._table = table.reshape(-1, twist.shape[1])
