@@ -167,8 +167,8 @@ class Track:
         """Return a reading as the sample after `last`, or raise BadInput."""
         dt, pose, screen = t - last.t, reading.pose, self._screen
         steps = self.resolution = resolution(pose)
-        if max(steps) > COARSE:
-            self._note_resolution(max(steps))
+        if (step := max(steps)) > COARSE:
+            self._note_resolution(step)
             pose = refined(pose, steps, last, t, self._first(t, reading, last.run).twist)
         wheels = guide(last.t, t) if guide else None
         travel = twist_between(last.pose, pose, dt)
@@ -176,7 +176,7 @@ class Track:
         # Nothing says yet how fast a source with no twist moves.
         unknown = not wheels and None in reading.twist and self._starts_run(last)
         impossible = math.hypot(travel.vx, travel.vy) > 2.0 * MAX_TWIST.vx + 10.0 / dt
-        if impossible or (not unknown and (far > farthest + max(steps) or turned > most)):
+        if impossible or (not unknown and (far > farthest + step or turned > most)):
             return self._jump(last, t, reading, guide, (far, farthest, turned, most))
         if not unknown:
             screen.position.learn(far, farthest)

@@ -98,6 +98,7 @@ class Envelope:
             self._topped = [False] * 3
         self.configured, self.given = limits, limits.resolved()
         self._sizes = {name: _size(name, value) for name, value in after.items()}
+        self._least_rates = [min(self._sizes[name] for name in axis[2:]) for axis in _AXES]
         if after['max_speed_xy'] <= 0.0:
             self._sizes['max_speed_xy'] = math.inf
         self._rebuild()
@@ -154,7 +155,7 @@ class Envelope:
         history, braking = axis.history, 0.0
         if len(history) < 5:
             return
-        (t, velocity), least = history[-1], min(self._sizes[acc], self._sizes[decel])
+        (t, velocity), least = history[-1], self._least_rates[index]
         for then, before in (history[-2], history[-5], history[0])[: 2 + (len(history) == 9)]:
             if abs(velocity - before) - 1.5 * noise > least * (t - then):
                 blur = 0.75 * noise / (t - then)

@@ -77,8 +77,7 @@ class Uncertainty:
         for i, part in enumerate((1.0 - changing, changing)):
             steered = self._log_scales[i] + part * CALIBRATION * (0.95 - inside)
             self._log_scales[i] = max(-1.5, min(steered, 2.0))
-        pose, twist = _sources(exposure)
-        parts: Array = self._sizes * (pose, pose, pose, twist, twist, twist)
+        parts: Array = self._sizes * np.array(_sources(exposure)).repeat(3, axis=0)
         variances = parts.sum(axis=1)
         ratios = np.square(errors) / variances
         self._recent += min(elapsed / RECENT, 0.3) * (np.minimum(ratios, 1e5) - self._recent)

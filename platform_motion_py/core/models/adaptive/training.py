@@ -133,7 +133,8 @@ def _steps(times: list[float]) -> tuple[Array, Array]:
     edges, measured = times[:1], [0]
     for start, end in itertools.pairwise(times):
         parts = math.ceil((end - start) / (1.5 * STEP))
-        edges += [end - (end - start) * i / parts for i in reversed(range(parts))]
+        for i in range(parts - 1, -1, -1):
+            edges.append(end - (end - start) * i / parts)
         measured.append(len(edges) - 1)
     return np.array(edges), np.array(measured)
 
