@@ -39,8 +39,8 @@ def run(velocity: Array, targets: Array, gains: Array, losses: Array, shares: Ar
     # Spread out and flat, since broadcasting would cost more in each step than the step does.
     parts = np.empty((4, len(targets), *velocity.shape))
     parts[0], parts[1], parts[2], parts[3] = targets, gains, losses, shares
-    velocity = velocity.ravel()
-    for change, reach, loss, share in zip(*parts.reshape(4, len(targets), -1), strict=True):
+    velocity, flat = velocity.ravel(), parts.reshape(4, len(targets), velocity.size)
+    for change, reach, loss, share in zip(*flat, strict=True):
         change -= velocity
         change *= share
         np.putmask(reach, brakes(velocity, change), loss)

@@ -19,3 +19,11 @@ def test_numbers_and_arrays_take_the_same_step(velocity, targets, gain, loss, sh
     starts = np.array([velocity, *ends[:-1]])
     (stepped,) = ramp.run(starts, np.array([targets]), gain, loss, share)
     assert stepped == pytest.approx(ends)
+
+
+@given(st.lists(st.tuples(velocities, velocities), max_size=8), rates, rates, st.floats(0.1, 0.9))
+def test_each_element_of_an_array_ramps_as_a_number_does(targets, gain, loss, share):
+    starts, targets = np.array([0.37, -1.13]), np.reshape(targets, (len(targets), 2))
+    ends = ramp.run(starts, targets, gain, loss, share)
+    for start, wanted, found in zip(starts, targets.T, ends.T, strict=True):
+        assert found.tolist() == ramp.follow(start, wanted, gain, loss, share)

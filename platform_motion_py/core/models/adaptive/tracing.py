@@ -27,7 +27,7 @@ _REACH = float(HORIZONS[-1]) - 0.5 * STRIDE
 Outcome = list[float]  # the mean twist up to a horizon, then the twist at it
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass(slots=True)  # Not frozen: that costs a call a field, in each stride.
 class _Knot:
     horizon: float
     pose: Pose
