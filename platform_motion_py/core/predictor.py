@@ -199,7 +199,7 @@ class Predictor:
 
     @staticmethod
     def _separate(message: PlatformMotionMessage) -> PlatformMotionMessage:
-        """Copy a message that comes from the caller or goes there, so that neither shares it."""
+        """Copy the caller's odometry, or a `source` that goes there, so that it is not shared."""
         return message.copy()
 
     def _start(self, settings: Settings, limits: Limits) -> None:
@@ -287,7 +287,12 @@ class Predictor:
 
 
 class SharingPredictor(Predictor):
-    """Copies no messages. It is for callers that change none, neither theirs nor a `source`."""
+    """Copies neither odometry nor a `source`. It is for callers that change no message."""
+
+    @property
+    def disagreement(self) -> str | None:
+        """That field of the status, at a fraction of the cost of the whole."""
+        return report.disagreement(self._odometry, self._localiser)
 
     @staticmethod
     def _separate(message: PlatformMotionMessage) -> PlatformMotionMessage:

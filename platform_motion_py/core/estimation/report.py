@@ -27,6 +27,13 @@ def problem(
     return f'{said}; {refusal}' if refusal else said
 
 
+def disagreement(odometry: Estimator, localiser: Estimator) -> str | None:
+    """Say what to check, while the twist or the gyro does not explain the poses."""
+    # The gyro is judged by the best poses that there are: wheels that slip are not its fault.
+    judge = localiser if localiser.track.newest else odometry
+    return '; '.join(filter(None, (odometry.twist_advice, judge.gyro_advice))) or None
+
+
 def status(
     around: Surroundings,
     odometry: Estimator,
@@ -45,8 +52,6 @@ def status(
             )
             streams[stamps.stream] = Stream(age, 1.0 / stamps.interval if flowing else 0.0)
     estimators = [odometry, localiser] if localiser.track.newest else [odometry]
-    # The gyro is judged by the best poses that there are: wheels that slip are not its fault.
-    disagreements = odometry.twist_advice, estimators[-1].gyro_advice
     response = odometry.model.response
     return Status(
         problem=why,
@@ -54,7 +59,7 @@ def status(
         rate=0.0 if why else streams[own.stream].rate,
         counts=dict(around.faults.counts),
         advice=dict(around.faults.advice),
-        disagreement='; '.join(filter(None, disagreements)) or None,
+        disagreement=disagreement(odometry, localiser),
         exceeded=dict(around.envelope.exceeded),
         accuracy=odometry.ledger.accuracy,
         command_delay=response and response.dead_time,

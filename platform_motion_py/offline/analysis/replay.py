@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Generic, TextIO, TypeVar
 
-from ...core import Limits, Prediction, Predictor, Settings, Status
+from ...core import Limits, Prediction, Settings, Status
 from ...core.config.errors import UserError
 from ...core.config.settings import MAX_TIMEOUT
 from ...core.delivery import Event, deliver
+from ...core.inputs.agreement import CHUNK
 from ...core.inputs.commands import Steering
 from ...core.predictor import SharingPredictor
 from ...core.survey import Survey
@@ -17,10 +18,10 @@ from ..progress import progress
 from ..recording import Recording
 
 HEADER = 't,x,y,theta,vx,vy,omega,var_x,cov_xy,var_y,var_theta'
-WATCH = 2 * 10**9  # ns between looks for a disagreement, which takes longer than that to clear
+WATCH = 0.5e9 * CHUNK  # ns between looks for a disagreement, which lasts a chunk at least
 _ROW = '%s%d.%06d' + ',%.9f' * 6 + ',%.9g' * 4 + '\n'
 
-_P = TypeVar('_P', bound=Predictor)
+_P = TypeVar('_P', bound=SharingPredictor)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ class Setup:
     limits: Limits = Limits()
     learned: Path | None = None
 
-    def replay(self, latency: float) -> 'Replay[Predictor]':
+    def replay(self, latency: float) -> 'Replay[SharingPredictor]':
         """Return a pass of the node's predictor."""
         return self._pass(SharingPredictor(self._settings(latency), self.limits), latency)
 
@@ -86,7 +87,7 @@ class Replay(Generic[_P]):
                 yield event.now, used
                 if abs(event.now - checked) > WATCH:
                     checked = event.now
-                    self._disagreement = self.status.disagreement or self._disagreement
+                    self._disagreement = self.predictor.disagreement or self._disagreement
 
     def __iter__(self) -> Iterator[Prediction]:
         """Yield the prediction for the moment of each delivery, unless there is none.

@@ -6,7 +6,7 @@ import pytest
 
 from support import ROOT
 from support.motion import START, ns
-from support.recordings import write_folder
+from support.recordings import write_folder, write_table
 
 HEADER = 't,x,y,theta,vx,vy,omega\n'
 
@@ -19,6 +19,17 @@ def test_each_sample_gives_a_row_even_if_it_is_dropped(run, tmp_path):
     assert header == 't,x,y,theta,vx,vy,omega,var_x,cov_xy,var_y,var_theta'
     assert first.startswith('0.200000,')
     assert 'nan' in run.stderr
+
+
+@pytest.mark.parametrize('start', [4.0, 4.4, 4.8, 5.2, 5.6])
+def test_a_disagreement_is_reported_however_soon_it_clears(run, tmp_path, start):
+    t = np.arange(0.0, 14.0, 0.05)
+    x, zero = 0.5 * np.maximum(t - start, 0.0), np.zeros_like(t)
+    vx = np.select([t < start, t < start + 4.1], [0.0, 0.68], 0.5)
+    rows = np.column_stack((t, x, zero, zero, vx, zero, zero))
+    write_table(tmp_path / 'odom.csv', HEADER.strip().split(','), rows)
+    run.replay(tmp_path)
+    assert 'twist and pose disagree' in run.stderr
 
 
 def test_times_since_1970_keep_their_microseconds(run, tmp_path):
