@@ -17,8 +17,9 @@ from support.graph import PATIENCE
 
 pytestmark = pytest.mark.skipif(not shutil.which('ros2'), reason='there is no ros2 command')
 
-# With no daemon, nothing outlives the test; discovery then needs its time on each call.
-ALONE = '--no-daemon', '--spin-time', '3'
+# With no daemon, nothing outlives the test. Each call then discovers the graph anew, which can
+# take Fast DDS some 3 s for any node.
+ALONE = '--no-daemon', '--spin-time', '7'
 NODE = 'platform_motion.launch.py'
 
 
