@@ -8,6 +8,7 @@ KEEP = 0.85  # share of the evidence that outlives a chunk of motion
 ENOUGH = 3.0  # chunks
 WORST = 0.5  # the most that one chunk's squared relative miss counts for
 DISAGREE, AGREE = 0.2, 0.06  # mean squared relative miss: about 45 % and 25 %
+FAINTEST = 1e-4  # share of the poses' motion; a rate that shows less is rounding, in no unit
 OFF_SCALE = 1.3  # a factor that clearly explains the poses better is a fault from here on
 
 
@@ -43,8 +44,8 @@ class Agreement:
 
     @property
     def gain(self) -> float:
-        """What the poses do for each unit reported."""
-        return self.shared / self.reported if self.reported > 1e-12 else 0.0
+        """What the poses do for each unit reported; 0 if the rate shows nothing."""
+        return self.shared / self.reported if self.reported > FAINTEST**2 * self.moved else 0.0
 
     @property
     def agrees(self) -> bool:
@@ -59,7 +60,7 @@ class Agreement:
     @property
     def proportional(self) -> bool:
         """Whether it would explain them, were it multiplied by the gain."""
-        return self.shared**2 > (1.0 - AGREE) * self.reported * self.moved > 0.0
+        return bool(self.gain) and self.shared**2 > (1.0 - AGREE) * self.reported * self.moved
 
     @property
     def silent(self) -> bool:

@@ -96,6 +96,7 @@ def test_clean_input_raises_no_warning(run, clean):
     [
         pytest.param(scaled(0, 0), 'linear.x and angular.z stays at zero', id='no twist'),
         pytest.param(scaled(1, 0), "'s angular.z stays at zero", id='no yaw rate'),
+        pytest.param(scaled(1, 1e-10), "'s angular.z stays at zero", id='a vanishing yaw rate'),
         pytest.param(scaled(1, 180 / math.pi), 'in degrees a second', id='degrees'),
         pytest.param(scaled(1000, 1), 'in millimetres a second', id='millimetres'),
         pytest.param(scaled(1, -1), 'angular.z has the wrong sign', id='mirrored'),
