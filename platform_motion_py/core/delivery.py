@@ -16,7 +16,7 @@ class Event(NamedTuple):
 
     now: int
     content: PlatformMotionMessage | Twist | Steering
-    stream: str = 'odom'  # or 'pose' or 'imu'; it means nothing for a command
+    stream: str = 'odom'  # or 'pose', 'correction' or 'imu'; it means nothing for a command
 
     def is_of(self, stream: str) -> bool:
         """Tell whether this is a message of that stream."""
@@ -32,7 +32,9 @@ def deliver(predictor: Predictor, event: Event) -> bool:
         return predictor.add_steering(*content, now)
     if stream == 'odom':
         return predictor.add_motion(content, now)
-    return (predictor.add_pose if stream == 'pose' else predictor.add_imu)(content, now)
+    if stream == 'imu':
+        return predictor.add_imu(content, now)
+    return (predictor.add_pose if stream == 'pose' else predictor.add_correction)(content, now)
 
 
 def delayed(

@@ -7,15 +7,18 @@ from .config.errors import ParameterError
 from .config.limits import Limits
 from .config.settings import Settings
 from .estimation import learned, report
-from .estimation.estimator import Estimator
+from .estimation.context import Context
+from .estimation.estimator import exposure
 from .estimation.localiser import Localiser
+from .estimation.odometer import Odometer
 from .estimation.results import Measurement, Prediction, Status
-from .estimation.surroundings import Surroundings
+from .inputs.clocks import LOCALISER
 from .inputs.commands import Command, Steering
 from .inputs.ins import InsJoin
+from .inputs.pose_check import PoseCheck
+from .inputs.pose_input import PoseInput
 from .messages.faults import BadInput
-from .messages.message import NOT_AVAILABLE, PlatformMotionMessage
-from .messages.planar import pose_only
+from .messages.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
 from .models.protocol import Scene, State
 from .models.registry import MAKERS
 from .spatial.geometry import Pose, Twist
@@ -42,78 +45,95 @@ class Predictor:
 
     def reset(self) -> None:
         """Forget all that was heard and learned."""
-        self._start(self._around.settings, self._around.envelope.configured)
+        self._start(self._context.settings, self._context.envelope.configured)
 
     def set_settings(self, settings: Settings) -> None:
         """Use these settings from now on."""
-        before, self._around.settings, self._latest = self._around.settings, settings, None
+        before, self._context.settings, self._latest = self._context.settings, settings, None
         if settings.command_timeout != before.command_timeout:
-            self._around.commands.set_timeout(settings.command_timeout)
+            self._context.commands.sent.set_timeout(settings.command_timeout)
         if settings.lookahead != before.lookahead or settings.model != before.model:
-            self._odometry.ledger.void()
-            self._localiser.ledger.void()
+            self._odometer.estimator.ledger.void()
+            self._localiser.estimator.ledger.void()
 
     def set_limits(self, limits: Limits, *, forget: Collection[str] = ()) -> None:
         """Use these limits from now on, or raise ParameterError.
 
         The measured envelope is forgotten for each limit that changed, or is named in `forget`.
         """
-        around, self._latest = self._around, None
-        around.envelope.set_limits(limits.updated({}), forget)
-        around.commands.set_limits(around.envelope.presumed)
+        context, self._latest = self._context, None
+        context.envelope.set_limits(limits.updated({}), forget)
+        context.commands.sent.set_limits(context.envelope.presumed)
 
     def add_motion(self, message: PlatformMotionMessage, now: int) -> bool:
         """Take a message that holds the whole motion, and tell whether it was used."""
-        self._keep_time(now)
+        stamp = self._receive('odometry', message, now)
         self._ins_leads = False
-        return self._add_motion(self._separate(message), now)
+        return self._add_motion(self._separate(message), stamp)
 
     def add_pose(self, message: PlatformMotionMessage, now: int) -> bool:
         """Take a localiser's pose, and tell whether it was used."""
-        self._keep_time(now)
-        if self._around.settings.input == 'pose':
-            return self._add_motion(pose_only(message), now)
-        used = self._localiser.add_pose(message, now)
-        self._book(now, self._localiser)
+        context, poses, odometry = self._context, self._poses, self._odometer.track
+        settings, alone = context.settings, context.settings.input == 'pose'
+        stamp = self._receive('pose' if alone else LOCALISER, message, now)
+        side = self._odometer if alone else self._localiser
+        if poses.realign(settings):
+            side.track.interrupt()
+            side.estimator.forget()  # It has learned to reproduce the lag.
+        base = settings.base_frame or ('' if alone else odometry.message.child_frame_id)
+        pose, stamp = poses.of_base(message, settings, base), poses.aligned(stamp, now)
+        verdicts = self._localiser.track.verdicts
+        used = self._add_motion(pose, stamp) if alone else self._localiser.add_pose(pose, stamp)
+        if verdicts != self._localiser.track.verdicts:
+            poses.check = PoseCheck()
+        if used and side.track.newest:
+            poses.observe(side.track.newest, None if alone else odometry.history, context.gyro)
+        self._book(in_map=True)
         return used
+
+    def add_correction(self, message: PlatformMotionMessage, now: int) -> bool:
+        """Take a localiser's transform from its frame to the odometry's, as TF carries it.
+
+        Tell whether it was news, which only a change of the transform is.
+        """
+        self._keep_time(now)
+        changed = self._localiser.add_correction(message)
+        if changed:
+            self._book(in_map=True)
+        return changed
 
     def add_imu(self, message: PlatformMotionMessage, now: int) -> bool:
         """Take an IMU sample, of which the rotation rate is enough; tell whether it was used."""
-        self._keep_time(now)
-        around = self._around
-        return around.gyro.add(message, now, around.epoch, around.settings.odom_timeout)
+        stamp = self._receive('imu', message, now)
+        return self._context.gyro.add(message, stamp, self._context.settings.odom_timeout)
 
     def add_ins_part(self, part: PlatformMotionMessage, now: int) -> None:
         """Take a message that holds only a fix, an orientation with rates, or a velocity."""
-        self._keep_time(now)
-        around = self._around
-        ins = self._ins = self._ins or InsJoin(around.faults)
-        self._ins_leads = self._ins_leads or self._odometry.track.newest is None
-        if (
-            ins.add(part.copy(), now, around.epoch, around.settings) == 'imu'
-            and part.rotation_rate.count(NOT_AVAILABLE) < 3
-        ):
-            self.add_imu(part, now)
-        for message in ins.drain(now, around.epoch, around.settings):
-            self._ins_leads |= self._add_motion(message, now)
+        stamp, context = self._receive('INS input', part, now), self._context
+        ins = self._ins = self._ins or InsJoin(context.faults, context.timeline)
+        self._ins_leads = self._ins_leads or self._odometer.track.newest is None
+        kind = ins.add(part.copy(), stamp, context.settings)
+        if kind == 'imu' and part.rotation_rate.count(NOT_AVAILABLE) < 3:
+            context.gyro.add(part, stamp, context.settings.odom_timeout)
+        for message in ins.drain(context.settings):
+            self._ins_leads |= self._add_motion(message, stamp_of(message))
 
     def add_command(self, command: Twist, now: int, stamp: int = 0) -> bool:
         """Take a command, and tell whether it was used. Its time is `stamp`, or else `now`."""
-        self._keep_time(now)
-        return self._around.add_command(command, now, stamp)
+        return self._add_command(command, now, stamp)
 
     def add_steering(self, speed: float, angle: float, now: int, stamp: int = 0) -> bool:
         """Take a car's command, in m/s and radians to the left, as `add_command` does."""
-        self._keep_time(now)
-        return self._around.add_command(Steering(speed, angle), now, stamp)
+        return self._add_command(Steering(speed, angle), now, stamp)
 
     def import_learned(self, data: dict[str, Any]) -> None:
         """Replace what was learned with what `export_learned` gave, or raise ParameterError."""
         learned.restore(Predictor()._learners, data)
-        self._odometry.forget()
-        self._localiser.forget()
+        self._odometer.estimator.forget()
+        self._localiser.estimator.forget()
+        self._poses = PoseInput()
         learned.restore(self._learners, data)
-        self._around.commands.set_limits(self._around.envelope.presumed)
+        self._context.commands.sent.set_limits(self._context.envelope.presumed)
         self._latest = None
 
     def export_learned(self) -> dict[str, Any]:
@@ -123,26 +143,26 @@ class Predictor:
     def prepare(self, due: int) -> None:
         """Use spare time to do the work of `predict(due)` ahead. Optional."""
         if self._problem(due) is None:
-            t = self._around.seconds(due + round(self._around.settings.lookahead * 1e9))
+            t = self._timeline.seconds(due + round(self._context.settings.lookahead * 1e9))
             self._latest = due, t, *self._trace(due, [t])
 
     def predict(self, now: int) -> Prediction | None:
         """Predict for `now` plus the look-ahead; None if there is nothing sound to go on."""
         if self._problem(now):
             return None
-        return self._predictions(now, [now + round(self._around.settings.lookahead * 1e9)])[0]
+        return self._predictions(now, [now + round(self._context.settings.lookahead * 1e9)])[0]
 
     def state_at(self, stamp: int) -> Prediction | None:
         """Return the state at an instant, or None.
 
         It is interpolated within the recent past, and predicted as far as `predict` could reach.
         """
-        around, track = self._around, self._odometry.track
-        if track.newest is None or around.seconds(stamp) < track.history.times[0] - 1e-9:
+        context, track = self._context, self._odometer.track
+        if track.newest is None or self._timeline.seconds(stamp) < track.history.times[0] - 1e-9:
             return None
-        now = stamp - round(around.settings.lookahead * 1e9)
-        if around.seconds(stamp) > track.newest.t and self._problem(
-            max(now, around.stamp(track.newest.t))
+        now = stamp - round(context.settings.lookahead * 1e9)
+        if self._timeline.seconds(stamp) > track.newest.t and self._problem(
+            max(now, self._timeline.stamp(track.newest.t))
         ):
             return None
         return self._predictions(now, [stamp])[0]
@@ -155,46 +175,50 @@ class Predictor:
         Each holds until the next. Returns nothing if there is nothing sound to predict from.
         Raises ParameterError for a bad command, a stamp before the history, or one a minute on.
         """
-        around, newest, stamps = self._around, self._odometry.track.newest, list(stamps)
+        context, newest, stamps = self._context, self._odometer.track.newest, list(stamps)
         try:
             plan = [
-                (around.seconds(t), Command.of(twist, around.settings.wheelbase))
+                (self._timeline.seconds(t), Command.of(twist, context.settings.wheelbase))
                 for t, twist in commands
             ]
         except BadInput as fault:
             raise ParameterError(f'a command {fault.advice}') from None
-        if not stamps or newest is None or around.now is None or self._problem(around.now):
+        if not stamps or newest is None or self._problem(self._timeline.now):
             return []
         rising = sorted(set(stamps))
-        if around.seconds(rising[0]) < self._odometry.track.history.times[0] - 1e-9:
+        if self._timeline.seconds(rising[0]) < self._odometer.track.history.times[0] - 1e-9:
             raise ParameterError('a rollout cannot start before the oldest sample that is kept')
-        if around.seconds(rising[-1]) - newest.t > MAX_ROLLOUT:
+        if self._timeline.seconds(rising[-1]) - newest.t > MAX_ROLLOUT:
             raise ParameterError(f'a rollout reaches at most {MAX_ROLLOUT:g} s past the odometry')
         plan.sort(key=lambda planned: planned[0])
-        by_stamp = dict(zip(rising, self._predictions(around.now, rising, plan), strict=True))
+        by_stamp = dict(
+            zip(rising, self._predictions(self._timeline.now, rising, plan), strict=True)
+        )
         return [by_stamp[stamp] for stamp in stamps]
 
     def path(self, now: int) -> list[tuple[int, Pose]]:
         """Return (stamp, pose) from `now` to the path horizon; nothing if `predict` would not."""
         if self._problem(now):
             return []
-        spacing = self._around.settings.path_horizon * 1e9 / PATH_SEGMENTS
+        spacing = self._context.settings.path_horizon * 1e9 / PATH_SEGMENTS
         stamps = sorted({now + round(i * spacing) for i in range(PATH_SEGMENTS + 1)})
-        _, states = self._trace(now, [self._around.seconds(stamp) for stamp in stamps])
+        _, states = self._trace(now, [self._timeline.seconds(stamp) for stamp in stamps])
         return [(stamp, pose) for stamp, (pose, _) in zip(stamps, states, strict=True)]
 
     def status(self, now: int) -> Status:
         """Report on the input, the faults in it, and how well prediction is going."""
-        around, ins = self._around, self._ins if self._ins_leads else None
-        return report.status(around, self._odometry, self._localiser, ins, around.seconds(now))
+        context, ins = self._context, self._ins if self._ins_leads else None
+        return report.status(
+            context, self._odometer, self._localiser, self._poses, ins, self._timeline.seconds(now)
+        )
 
     @property
     def odometry(self) -> Measurement | None:
         """The newest good odometry."""
-        track = self._odometry.track
+        track = self._odometer.track
         sample = track.newest
         return sample and Measurement(
-            self._around.stamp(sample.t), sample.pose, sample.twist, track.continuous
+            self._timeline.stamp(sample.t), sample.pose, sample.twist, track.continuous
         )
 
     @staticmethod
@@ -203,86 +227,103 @@ class Predictor:
         return message.copy()
 
     def _start(self, settings: Settings, limits: Limits) -> None:
-        around = self._around = Surroundings(settings, limits)
-        stream = 'pose' if settings.input == 'pose' else 'odometry'
-        self._odometry = Estimator(stream, around, {k: v.odometry for k, v in MAKERS.items()})
+        context = self._context = Context(settings, limits)
+        self._timeline = context.timeline
+        self._odometer = Odometer(context, {k: v.odometry for k, v in MAKERS.items()})
         self._localiser = Localiser(
-            around, {k: v.localiser for k, v in MAKERS.items()}, self._odometry
+            context, {k: v.localiser for k, v in MAKERS.items()}, self._odometer
         )
+        self._poses = PoseInput()
         self._ins = self._latest = None
         self._ins_leads = False  # whether the INS is what feeds the odometry's track
 
     @property
     def _learners(self) -> dict[str, Any]:
         return {
-            'envelope': self._around.envelope,
-            'odometry': self._odometry,
-            'localiser': self._localiser,
+            'envelope': self._context.envelope,
+            'odometry': self._odometer.estimator,
+            'localiser': self._localiser.estimator,
+            'alignment': self._poses,
         }
 
-    def _keep_time(self, now: int) -> None:
-        self._latest = None
-        if not self._around.keep_time(now):
-            if self._odometry.track.newest:
-                self._around.faults.note('clock jump followed')
-            self._odometry.clear()
-            self._localiser.clear()
-            self._ins = None
+    def _receive(self, stream: str, message: PlatformMotionMessage, now: int) -> int:
+        """Take the arrival of a measurement, and return its stamp on our clock."""
+        self._keep_time(now)
+        return self._context.clocks.restamp(stream, stamp_of(message), self._context.settings)
 
-    def _add_motion(self, message: PlatformMotionMessage, now: int) -> bool:
-        around, odometry = self._around, self._odometry
-        verdicts = odometry.track.verdicts
-        if not odometry.add(message, now, around.settings.odom_timeout):
+    def _keep_time(self, now: int) -> None:
+        context, timeline, newest = self._context, self._timeline, self._odometer.track.newest
+        self._latest = None
+        if timeline.continues(now):
+            context.commands.sent.expire(timeline.advance(now))
+            return
+        last = None
+        if newest:
+            context.faults.note('clock jump followed')
+            (last,) = self._predictions(timeline.now, [timeline.stamp(newest.t)])
+        timeline.restart(now)
+        context.clear()
+        self._odometer.track.clear()
+        self._odometer.estimator.ledger.void()
+        self._localiser.clear(last)
+        self._poses.check.restart()
+        self._ins = None
+
+    def _add_command(self, given: Twist | Steering, now: int, stamp: int) -> bool:
+        self._keep_time(now)
+        context, settings = self._context, self._context.settings
+        stamp = context.clocks.restamp_command(stamp, settings)
+        return context.commands.add(given, stamp, settings.wheelbase)
+
+    def _add_motion(self, message: PlatformMotionMessage, stamp: int) -> bool:
+        if not self._odometer.add(message, stamp):
             return False
-        scene = odometry.scene(around.commands)
-        odometry.model.learn(scene)
-        around.measure(scene.anchor, afresh=verdicts != odometry.track.verdicts)
-        self._book(now, odometry)
+        self._book(in_map=False)
+        self._localiser.follow_odometry()
         if self._localiser.track.newest:
-            self._localiser.carry()
-            self._book(now, self._localiser, POSES_FIRST)
+            self._book(in_map=True, wait=POSES_FIRST)
         return True
 
-    def _book(self, now: int, estimator: Estimator, wait: float = 0.0) -> None:
+    def _book(self, *, in_map: bool, wait: float = 0.0) -> None:
         """Now and then, make the prediction of this moment, to check it later."""
-        t = self._around.seconds(now + round(self._around.settings.lookahead * 1e9))
-        if estimator.track.newest and estimator.ledger.is_due(t - wait) and not self._problem(now):
+        side, now = self._localiser if in_map else self._odometer, self._timeline.now
+        t = self._timeline.seconds(now + round(self._context.settings.lookahead * 1e9))
+        if side.track.newest and side.estimator.ledger.is_due(t - wait) and not self._problem(now):
             scene, states = self._trace(now, [t])
             self._latest = now, t, scene, states
-            if estimator is self._localiser:
-                scene = self._localiser.ahead(scene, [t], states)
-                states = estimator.trace(scene, [t])
-            estimator.book(scene, t, states[0])
+            if in_map:
+                scene, states = self._localiser.trace(scene, [t], states)
+            exposed = (self._localiser.exposure if in_map else exposure)(scene, t, states[0][1])
+            side.estimator.book(t, states[0], exposed)
 
     def _problem(self, now: int) -> str | None:
-        ins = self._ins if self._ins_leads else None
-        return report.problem(self._around, self._odometry, ins, self._around.seconds(now))
+        ins, timeout = self._ins if self._ins_leads else None, self._context.settings.odom_timeout
+        return report.problem(self._odometer.track, ins, timeout, self._timeline.seconds(now))
 
     def _trace(
         self, now: int, times: list[float], plan: Sequence[tuple[float, Command]] = ()
     ) -> tuple[Scene, list[State]]:
-        latest, odometry = self._latest, self._odometry
+        latest = self._latest
         if latest and latest[0] == now and [latest[1]] == times and not plan:
             return latest[2:]
-        since = odometry.track.stamps.newest
-        scene = odometry.scene(self._around.commands.as_of(self._around.seconds(now), since, plan))
-        return scene, odometry.trace(scene, times)
+        return self._odometer.trace(self._timeline.seconds(now), times, plan)
 
     def _predictions(
         self, now: int, stamps: list[int], plan: Sequence[tuple[float, Command]] = ()
     ) -> list[Prediction]:
-        times, localiser = list(map(self._around.seconds, stamps)), self._localiser
+        times, localiser = list(map(self._timeline.seconds, stamps)), self._localiser
         scene, states = self._trace(now, times, plan)
         in_map: list[Prediction | None] = [None] * len(stamps)
         if localiser.track.newest:
-            there = localiser.ahead(scene, times, states)
-            for i, state in enumerate(localiser.trace(there, times)):
+            there, mapped = localiser.trace(scene, times, states)
+            for i, state in enumerate(mapped):
                 source = self._separate(localiser.track.message)
                 in_map[i] = localiser.prediction(there, stamps[i], state, source)
-        found = []
+        found, estimator = [], self._odometer.estimator
         for i, state in enumerate(states):
-            source = self._separate(self._odometry.track.message)
-            found.append(self._odometry.prediction(scene, stamps[i], state, source, in_map[i]))
+            source = self._separate(self._odometer.track.message)
+            exposed = exposure(scene, times[i], state[1])
+            found.append(estimator.prediction(stamps[i], state, exposed, source, in_map[i]))
         return found
 
 
@@ -292,7 +333,7 @@ class SharingPredictor(Predictor):
     @property
     def disagreement(self) -> str | None:
         """That field of the status, at a fraction of the cost of the whole."""
-        return report.disagreement(self._odometry, self._localiser)
+        return report.disagreement(self._context, self._odometer, self._localiser, self._poses)
 
     @staticmethod
     def _separate(message: PlatformMotionMessage) -> PlatformMotionMessage:

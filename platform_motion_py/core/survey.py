@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from .config.limits import Limits
 from .config.settings import Settings
-from .estimation.estimator import Estimator
 from .inputs.screening import Sample
 from .predictor import SharingPredictor
 from .spatial.geometry import Pose
@@ -26,26 +25,26 @@ class Survey(SharingPredictor):
     @property
     def newest(self) -> tuple[int, Sample]:
         """The newest sample of the track that answers, with its stamp."""
-        sample = self._localiser.track.newest or self._odometry.track.newest
+        sample = self._localiser.track.newest or self._odometer.track.newest
         assert sample is not None
-        return self._around.stamp(sample.t), sample
+        return self._context.timeline.stamp(sample.t), sample
 
     def poses(self, now: int, stamps: Sequence[int]) -> list[Pose]:
         """Return each model's pose at each of the rising stamps; none if `predict` would not."""
         if self._problem(now):
             return []
-        around, localiser, poses = self._around, self._localiser, []
-        times, own = list(map(around.seconds, stamps)), around.settings
+        context, localiser, poses = self._context, self._localiser, []
+        times, own = list(map(context.timeline.seconds, stamps)), context.settings
         try:
             for variant in self._variants.values():
-                around.settings = variant
-                scene, states = self._trace(now, times)
+                context.settings = variant
+                scene, states = self._odometer.trace(context.timeline.seconds(now), times)
                 if localiser.track.newest:
-                    states = localiser.trace(localiser.ahead(scene, times, states), times)
+                    _, states = localiser.trace(scene, times, states)
                 poses += [pose for pose, _ in states]
         finally:
-            around.settings = own
+            context.settings = own
         return poses
 
-    def _book(self, now: int, estimator: Estimator, wait: float = 0.0) -> None:
+    def _book(self, *, in_map: bool, wait: float = 0.0) -> None:
         """Check no predictions."""

@@ -1,6 +1,7 @@
 """Every parameter of the node other than the kinematic limits."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from .parameters import parameter, refuse_unknown, specs
 MODELS = ('adaptive', 'kinematic', 'constant_twist')
 MAX_TIMEOUT = 60.0  # s
 MAX_LOOKAHEAD = 10.0  # s
+MAX_MOUNTING = 1000.0  # m from the base to a sensor
 
 
 @dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,6 +46,25 @@ class Settings:
     use_imu: bool = parameter(False, 'Read imu, whose gyro bridges the latency.')
     publish_map_tf: bool = parameter(
         False, "Publish the transform from the localiser's frame to the odometry's.", live=True
+    )
+    odom_frame: str = parameter('odom', 'Where odometry is read from TF, its parent frame.')
+    base_frame: str = parameter(
+        '', "The base's frame on TF; else the odometry's child frame, or its only moving child."
+    )
+    stamp_clock: str = parameter(
+        'shared',
+        "Whether the inputs are stamped by the node's clock, or by their own, which are followed.",
+        choices=('shared', 'own'),
+    )
+    link_delay: float = parameter(
+        0.0,
+        'With stamp_clock own, how long the quickest messages take, s.',
+        live=True,
+        bounds=(0.0, 10.0),
+    )
+    align_pose: bool = parameter(False, "Move the pose's stamps by the lag that its motion shows.")
+    pose_mounting: tuple[float, ...] = parameter(
+        (), 'The sensor that the pose is of, on the base: [x, y, z, roll, pitch, yaw], m and rad.'
     )
     learned_file: str = parameter('', 'Where to keep what is learned, from one run to the next.')
     wheelbase: float = parameter(
@@ -90,9 +111,11 @@ class Settings:
         """Bring each value to its own type, or raise ParameterError."""
         for name, spec in SETTING_SPECS.items():
             object.__setattr__(self, name, spec.check(name, getattr(self, name)))
-        for name in 'antenna_offset', 'imu_rotation':
-            if len(values := getattr(self, name)) not in (0, 3):
-                raise ParameterError(f'{name} must be a list of 3 numbers, not {len(values)}')
+        for name, size in ('antenna_offset', 3), ('imu_rotation', 3), ('pose_mounting', 6):
+            if len(values := getattr(self, name)) not in (0, size):
+                raise ParameterError(f'{name} must be a list of {size} numbers, not {len(values)}')
+        if math.hypot(*self.pose_mounting[:3]) > MAX_MOUNTING:
+            raise ParameterError(f'pose_mounting must be within {MAX_MOUNTING:g} m of the base')
         datum = self.datum
         if datum and (len(datum) != 3 or abs(datum[0]) > 90.0 or abs(datum[1]) > 180.0):
             raise ParameterError(

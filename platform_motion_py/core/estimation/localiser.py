@@ -1,149 +1,202 @@
 """Brings a localiser's late pose up to now, along what the odometry has done since."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from ..inputs.commands import Commands
+from ..inputs.correction import Corrections
+from ..inputs.dead_reckoning import DeadReckoning, follow
+from ..inputs.localiser_track import LocaliserTrack
+from ..inputs.mounting import is_base
 from ..inputs.screening import Sample
-from ..inputs.track import SPAN, TRAVEL
-from ..messages.message import PlatformMotionMessage
-from ..messages.planar import pose_only
-from ..models.adaptive.tuning import STRIDE, TAPS
-from ..models.composed import follow
+from ..inputs.track import TRAVEL
+from ..messages.message import PlatformMotionMessage, stamp_of
+from ..messages.planar import moved_to, pose_only
+from ..models.adaptive.tuning import STRIDE
 from ..models.protocol import MotionModel, Scene, State
 from ..models.uncertainty import Exposure
-from ..spatial.geometry import Pose, Twist, twist_between, wrap
+from ..spatial.geometry import Pose, Twist, compose, frame_offset, wrap
 from ..spatial.history import History
-from .estimator import Estimator
-from .surroundings import Surroundings
+from .context import Context
+from .continuation import STEP, continued_poses, continued_wheels
+from .estimator import Estimator, exposure
+from .odometer import Odometer
+from .results import Prediction
 
-MAX_DELAY = 0.5 * SPAN  # s; the latest that a pose may come
 FURTHEST = 2.0  # s that a prediction reaches before its start is carried on
 HOP = 1.0  # s by which it is
-MEMORY = 3.0  # s of its own track that a model may read, before its start
-STEP = 0.1  # s between the predicted samples that continue a track
 STILL = 1e-3  # m or rad of travel in a hop, under which the wheels stand still
-MISSED = 5.0  # s of motion without a pose, from which the localiser seems to have died
+# Driving with no pose, from which the localiser seems to have died: s, and m. Some localisers
+# speak only after each half metre, however long that takes.
+MISSED, MISSED_DISTANCE = 5.0, 1.5
 IDLE = 1e-3  # how much a second at rest adds to the uncertainty, as a share of one in motion
+LONGEST_IDLE = 3600.0  # s
+UNSEEN = 0.5  # m and rad that a robot may move before such a localiser speaks; and in each second
+CONTINUES = 1.0  # m; odometry that resumes further away after a clock jump is of another run
 
-_WHEELS_READ = float(TAPS[-1])  # s of the odometry that a model may read, before its start
+
+@dataclasses.dataclass(slots=True)
+class _Silence:
+    """What has happened since the newest pose."""
+
+    carried: History[Sample] | None = None  # the track, continued by prediction
+    moved: float = 0.0  # s of that in motion
+    distance: float = 0.0  # m
+    motion: float = 0.0  # the largest squared speed
+    position_variance: float = 0.0  # m^2 and rad^2, for a time that the odometry does not cover
+    yaw_variance: float = 0.0
 
 
-class Localiser(Estimator):
-    """The localiser's track. Its pose never times out: the start is carried on by the model."""
+class Localiser:
+    """The localiser's side of the predictor. Its pose never times out: the model carries it on."""
 
     def __init__(
-        self,
-        around: Surroundings,
-        makers: Mapping[str, Callable[[], MotionModel]],
-        odometry: Estimator,
+        self, context: Context, makers: Mapping[str, Callable[[], MotionModel]], odometer: Odometer
     ) -> None:
         """Start with nothing heard."""
-        super().__init__('pose', around, makers)
-        self._odometry = odometry
-        self._carried: History[Sample] | None = None  # the track, continued by prediction
-        self._moved = self._motion = 0.0  # s of that in motion, and the largest squared speed
+        self.track = LocaliserTrack(context.faults, context.timeline)
+        self.estimator = Estimator(self.track, context, makers)
+        self._context, self._odometer = context, odometer
+        self._corrections = Corrections(context.faults, context.timeline)
+        self._silence = _Silence()
+        self._kept: Prediction | None = None  # the last answer before the clock jumped
 
-    def clear(self) -> None:
-        """Forget what was heard, but not what was learned."""
-        super().clear()
-        self._carried, self._moved, self._motion = None, 0.0, 0.0
+    def clear(self, last: Prediction | None) -> None:
+        """Forget what was heard, but for the `last` prediction, should the odometry go on from it."""
+        self.track.clear()
+        self.estimator.ledger.void()
+        self._corrections = Corrections(self._context.faults, self._context.timeline)
+        self._silence, self._kept = _Silence(), last or self._kept
 
-    def add_pose(self, message: PlatformMotionMessage, now: int) -> bool:
-        """Take a pose, and tell whether it was used."""
-        if not self.add(pose_only(message), now, MAX_DELAY, self._guide):
+    def add_pose(self, message: PlatformMotionMessage, stamp: int) -> bool:
+        """Take a pose that is the track's to keep, and tell whether it was used."""
+        track, estimator = self.track, self.estimator
+        before, verdicts = track.newest, track.verdicts
+        if not track.add(message, stamp, self._context.settings, self._reckoning):
             return False
-        own, wheeled = message.child_frame_id, self._odometry.track.message.child_frame_id
-        # Frames such as base_link and base_footprint differ only in height.
-        if own and wheeled and own != wheeled and not ('base' in own and 'base' in wheeled):
-            self._around.faults.note(
-                'pose doubted: frames differ',
-                f"the pose is of '{own}' and the odometry of '{wheeled}', so the map's transform "
-                "is off by their mounting: have the localiser publish the base's pose",
-            )
-        self._carried, self._moved, self._motion = None, 0.0, 0.0
-        wheels, settled = self._odometry.track.history.times, self.track.history.times[-2:][0]
+        if track.verdicts != verdicts:
+            estimator.forget()
+        estimator.observe(before)
+        self._check_frame(message.child_frame_id)
+        self._silence, self._kept = _Silence(), None
+        wheels, settled = self._odometer.track.history.times, track.history.times[-2:][0]
         if wheels and wheels[0] < settled < wheels[-1] + STEP:
-            self.model.learn(self.scene(self._around.commands))
-        self.carry()
+            estimator.model.learn(self._scene(self._context.commands.sent))
+        self._carry()
         return True
 
-    def carry(self) -> None:
-        """Carry the start on, while it is far behind the odometry."""
-        wheels = self._odometry.track.history
-        while self.track.newest and wheels.times:
-            start = (self._carried or self.track.history).items[-1]
-            if wheels.times[-1] - start.t <= FURTHEST:
-                return
-            scene = self.scene(self._around.commands)
-            end = max(start.t + HOP, wheels.times[0])
-            times = np.linspace(start.t, end, round(HOP / STEP) + 1)
-            driven = wheels.integral(times)[:, TRAVEL]
-            states = [(start.pose, Twist())] * (len(times) - 1)
-            if end == start.t + HOP and np.ptp(driven, axis=0).max() > STILL:
-                states = self.trace(scene, times[1:].tolist())
-                self._moved += HOP
-                if self._moved > MISSED:
-                    self._around.faults.note(
-                        'pose missed: silent in motion',
-                        f'no pose has come for {self._moved:.0f} s of driving, so the odometry '
-                        'carries the last one on: check the localiser',
-                    )
-                self._motion = max(self._motion, super().exposure(scene, end, start.twist).motion)
-            self._carried = scene.motion.fork(start.t - MEMORY)
-            for t, (pose, twist) in zip(times[1:].tolist(), states, strict=True):
-                last = self._carried.items[-1]
-                travel = twist_between(last.pose, pose, t - last.t)
-                sample = Sample(t, pose, twist, travel, last.run, last.reading)
-                guided = self._guide(last.t, t) or travel
-                self._carried.append(t, sample, (*travel, *guided, 0.0, 0.0, 0.0), last.t)
+    def add_correction(self, message: PlatformMotionMessage) -> bool:
+        """Take the transform to the odometry's frame, and tell whether it is a change."""
+        changed = self._corrections.add(message, self._odometer.track, self._context.settings)
+        self._take_correction()
+        return changed
 
-    def scene(self, commands: Commands) -> Scene:
-        """Return what is known at the newest pose, or at where that has been carried to."""
-        scene, wheels = super().scene(commands), self._odometry.track.history
-        if self._carried:
-            return scene._replace(
-                anchor=self._carried.items[-1], motion=self._carried, wheels=wheels
-            )
-        return scene._replace(wheels=wheels)
+    def follow_odometry(self) -> None:
+        """Catch up with the odometry's new sample."""
+        if self._kept:
+            self._resume(self._kept)
+        self._take_correction()
+        self._carry()
 
-    def ahead(self, odometry: Scene, times: Sequence[float], states: list[State]) -> Scene:
-        """Return the scene with the wheels going on as predicted: `states` at rising `times`."""
-        scene, start = self.scene(odometry.commands), odometry.anchor.t
-        if times[-1] - start <= 1e-6:
-            return scene
-        count = math.ceil((times[-1] - start) / STRIDE - 1e-6)
-        times = [start + STRIDE * i for i in range(1, count)] + [times[-1]]
-        states = self._odometry.trace(odometry, times) if count > 1 else states[-1:]
-        return scene._replace(wheels=_continued(odometry.motion, scene.anchor.t, times, states))
-
-    def trace(self, scene: Scene, times: Sequence[float]) -> list[State]:
-        """Return the state at each of the rising times.
-
-        Between poses, which may be far apart, the odometry gives the shape of the motion.
-        """
+    def trace(
+        self, odometry: Scene, times: Sequence[float], states: list[State]
+    ) -> tuple[Scene, list[State]]:
+        """Return the scene and the states at the rising times, given those of the odometry."""
+        scene, start = self._scene(odometry.commands), odometry.anchor.t
+        if times[-1] - start > 1e-6:
+            count = math.ceil((times[-1] - start) / STRIDE - 1e-6)
+            strides = [start + STRIDE * i for i in range(1, count)] + [times[-1]]
+            ahead = self._odometer.estimator.trace(odometry, strides) if count > 1 else states[-1:]
+            wheels = continued_wheels(odometry.motion, scene.anchor.t, strides, ahead)
+            scene = scene._replace(wheels=wheels)
         behind = [self._between(scene, t) for t in times if t - scene.anchor.t <= 1e-7]
-        ahead = times[len(behind) :]
-        return behind + super().trace(scene, ahead) if ahead else behind
+        later = times[len(behind) :]
+        return scene, behind + self.estimator.trace(scene, later) if later else behind
 
     def exposure(self, scene: Scene, t: float, twist: Twist) -> Exposure:
         """Return what a prediction has to get right, all the way from the last real pose."""
         assert self.track.newest is not None
-        wheels = self._odometry.track.at(scene.anchor.t)
+        wheels, silence = self._odometer.track.at(scene.anchor.t), self._silence
         anchor = scene.anchor._replace(twist=wheels[1]) if wheels else scene.anchor
-        _, motion, speed_change, turn_change = super().exposure(
-            scene._replace(anchor=anchor), t, twist
-        )
+        _, motion, speed_change, turn_change = exposure(scene._replace(anchor=anchor), t, twist)
         age = max(0.0, t - self.track.newest.t)
-        horizon = min(age, FURTHEST + self._moved + IDLE * age)
-        return Exposure(horizon, max(motion, self._motion), speed_change, turn_change)
+        horizon = min(age, FURTHEST + silence.moved + IDLE * min(age, LONGEST_IDLE))
+        return Exposure(horizon, max(motion, silence.motion), speed_change, turn_change)
+
+    def prediction(
+        self, scene: Scene, stamp: int, state: State, source: PlatformMotionMessage
+    ) -> Prediction:
+        """Complete a state with its covariance, which includes any doubt of the last pose."""
+        exposed = self.exposure(scene, self._context.timeline.seconds(stamp), state[1])
+        found = self.estimator.prediction(stamp, state, exposed, source)
+        if not (yaw := self._silence.yaw_variance + self.track.heading.variance):
+            return found
+        assert self.track.newest is not None
+        lever = math.dist(found.pose[:2], self.track.newest.pose[:2])
+        position, own = self._silence.position_variance + yaw * lever**2, found.covariance
+        wider = own._replace(xx=own.xx + position, yy=own.yy + position, theta=own.theta + yaw)
+        return dataclasses.replace(found, covariance=wider)
+
+    @property
+    def _reckoning(self) -> DeadReckoning:
+        return DeadReckoning(self._odometer.track.history, self.estimator.gyro)
+
+    def _scene(self, commands: Commands) -> Scene:
+        """Return what is known at the newest pose, or at where that has been carried to."""
+        scene, wheels = self.estimator.scene(commands), self._odometer.track.history
+        if carried := self._silence.carried:
+            return scene._replace(anchor=carried.items[-1], motion=carried, wheels=wheels)
+        return scene._replace(wheels=wheels)
+
+    def _take_correction(self) -> None:
+        if pose := self._corrections.pose(self._odometer.track):
+            self.add_pose(pose_only(pose), stamp_of(pose))
+
+    def _resume(self, last: Prediction) -> None:
+        """Place the odometry's first sample after a clock jump in the map, as before the jump."""
+        sample, self._kept = self._odometer.track.newest, None
+        if not sample or not last.in_map or math.dist(sample.pose[:2], last.pose[:2]) > CONTINUES:
+            return
+        in_map, stamp = last.in_map, self._context.timeline.stamp(sample.t)
+        pose = compose(frame_offset(in_map.pose, last.pose), sample.pose)
+        message = moved_to(
+            in_map.source, (*pose[:2], in_map.height), in_map.orientation(pose.theta)
+        )
+        if self.add_pose(message, stamp):
+            self._silence.position_variance = max(in_map.covariance.xx, in_map.covariance.yy)
+            self._silence.yaw_variance = in_map.covariance.theta
+
+    def _carry(self) -> None:
+        """Carry the start on, while it is far behind the odometry."""
+        wheels, silence = self._odometer.track.history, self._silence
+        while self.track.newest and wheels.times:
+            start = (silence.carried or self.track.history).items[-1]
+            if wheels.times[-1] - start.t <= FURTHEST:
+                return
+            scene = self._scene(self._context.commands.sent)
+            end = max(start.t + HOP, wheels.times[0])
+            times = np.linspace(start.t, end, round(HOP / STEP) + 1)
+            states = [(start.pose, Twist())] * (len(times) - 1)
+            if end > start.t + HOP:
+                silence.position_variance += UNSEEN**2
+                silence.yaw_variance += UNSEEN**2
+            elif np.ptp(wheels.integral(times)[:, TRAVEL], axis=0).max() > STILL:
+                states = self.estimator.trace(scene, times[1:].tolist())
+                silence.moved += HOP
+                silence.distance += math.dist(start.pose[:2], states[-1][0][:2])
+                silence.motion = max(silence.motion, exposure(scene, end, start.twist).motion)
+                self._check_alive()
+            silence.carried = continued_poses(
+                scene.motion, times[1:].tolist(), states, self._reckoning
+            )
 
     def _between(self, scene: Scene, t: float) -> State:
         """Follow the wheels from the pose before `t`, and spread their miss at the one after."""
         history = scene.motion if t >= scene.motion.times[0] else self.track.history
-        index, wheels = max(history.index(t), 0), self._odometry.track.history
+        index, wheels = max(history.index(t), 0), self._odometer.track.history
         before, after = history.items[index], history.items[min(index + 1, len(history.items) - 1)]
         if t < before.t or after is before or after.run != before.run:
             return follow(wheels, before.t, before.pose, t)
@@ -151,44 +204,23 @@ class Localiser(Estimator):
             follow(wheels, before.t, before.pose, time) for time in (t, after.t)
         )
         share = (t - before.t) / (after.t - before.t)
-        dx, dy, turn = (
-            after.pose.x - end.x,
-            after.pose.y - end.y,
-            wrap(after.pose.theta - end.theta),
-        )
-        return Pose(
-            pose.x + share * dx, pose.y + share * dy, wrap(pose.theta + share * turn)
-        ), twist
+        x, y = pose.x + share * (after.pose.x - end.x), pose.y + share * (after.pose.y - end.y)
+        return Pose(x, y, wrap(pose.theta + share * wrap(after.pose.theta - end.theta))), twist
 
-    def _guide(self, start: float, end: float) -> Twist | None:
-        wheels = self._odometry.track.history
-        if not wheels.times or start < wheels.times[0] or end > wheels.times[-1] + HOP:
-            return None
-        dt, gyro = max(end - start, 1e-6), self._gyro_check.reading(self._around.gyro)
-        twist = twist_between(Pose(), follow(wheels, start, Pose(), end)[0], dt)
-        if gyro and gyro.since <= start and end <= gyro.until:
-            return twist._replace(omega=wrap(gyro.between(start, end)) / dt)
-        return twist
+    def _check_alive(self) -> None:
+        silence, repeated = self._silence, self._context.timeline.arrival - self._corrections.heard
+        if min(silence.moved, repeated) > MISSED and silence.distance > MISSED_DISTANCE:
+            self._context.faults.note(
+                'pose missed: silent in motion',
+                f'no pose has come for {silence.distance:.1f} m of driving, so the odometry '
+                'carries the last one on: check the localiser',
+            )
 
-
-def _continued(
-    history: History[Sample], since: float, times: Sequence[float], states: Sequence[State]
-) -> History[Sample]:
-    """Return what a model may read of a track from `since` on, continued by predicted states."""
-    result, last = history.fork(since - _WHEELS_READ), history.items[-1]
-    for t, (pose, twist) in zip(times, states, strict=True):
-        travel, start, half = (
-            twist_between(last.pose, pose, t - last.t),
-            last.t,
-            0.5 * (t - last.t),
-        )
-        if (
-            half > 0.5 * STEP + 1e-6
-        ):  # In two halves, so that the later one is near the last twist.
-            late = Twist(*[0.5 * (mean + end) for mean, end in zip(travel, twist, strict=True)])
-            early = Twist(*[2.0 * mean - then for mean, then in zip(travel, late, strict=True)])
-            result.append(t - half, last, (*early, *travel, 0.0, 0.0, 0.0), start)
-            start, travel = t - half, late
-        last = Sample(t, pose, twist, travel, last.run, last.reading)
-        result.append(t, last, (*travel, *twist, 0.0, 0.0, 0.0), start)
-    return result
+    def _check_frame(self, own: str) -> None:
+        own, wheeled = own.lstrip('/'), self._odometer.track.message.child_frame_id.lstrip('/')
+        if own and wheeled and own != wheeled and not (is_base(own) and is_base(wheeled)):
+            self._context.faults.note(
+                'pose doubted: frames differ',
+                f"the pose is of '{own}' and the odometry of '{wheeled}', and nothing says how "
+                'they are joined: give that in pose_mounting, or on /tf_static',
+            )

@@ -1,17 +1,19 @@
 """Puts the state of the inputs and the estimators into words and numbers for the user."""
 
+from ..inputs.clocks import LOCALISER
 from ..inputs.ins import InsJoin
-from ..inputs.stamps import MAX_SKEW
-from .estimator import Estimator
+from ..inputs.pose_input import PoseInput, mounting_advice
+from ..inputs.timeline import MAX_SKEW
+from ..inputs.track import Track
+from ..spatial.geometry import Pose
+from .context import Context
+from .localiser import Localiser
+from .odometer import Odometer
 from .results import Status, Stream
-from .surroundings import Surroundings
 
 
-def problem(
-    around: Surroundings, odometry: Estimator, ins: InsJoin | None, now: float
-) -> str | None:
-    """Say why nothing can be predicted at the time `now`, if so."""
-    track, timeout = odometry.track, around.settings.odom_timeout
+def problem(track: Track, ins: InsJoin | None, timeout: float, now: float) -> str | None:
+    """Say why nothing can be predicted from a track at the time `now`, if so."""
     name, age = track.stamps.stream, now - track.stamps.newest
     if ins and (missing := ins.missing(now, timeout)):
         said = f'the INS input is missing {" and ".join(missing)} (odom_timeout {timeout:g} s)'
@@ -27,45 +29,65 @@ def problem(
     return f'{said}; {refusal}' if refusal else said
 
 
-def disagreement(odometry: Estimator, localiser: Estimator) -> str | None:
-    """Say what to check, while the twist or the gyro does not explain the poses."""
+def disagreement(
+    context: Context, odometer: Odometer, localiser: Localiser, poses: PoseInput
+) -> str | None:
+    """Say what to check, while two sources disagree. A fault hides those that it would cause."""
+    track, settings = odometer.track, context.settings
+    if outvoted := odometer.vote.advice(track.stamps.stream):
+        return outvoted
+    own = track.advice(settings)
+    frame = localiser.track.heading.advice or poses.geometry_advice
+    if not own and not frame and (mounting := _mounting(context, odometer, poses)):
+        frame = f'yaw and track disagree: {mounting_advice(mounting)}'
+    timing = None if context.clocks.in_doubt else poses.timing_advice(settings)
     # The gyro is judged by the best poses that there are: wheels that slip are not its fault.
-    judge = localiser if localiser.track.newest else odometry
-    return '; '.join(filter(None, (odometry.twist_advice, judge.gyro_advice))) or None
+    judge = localiser.estimator if localiser.track.newest else odometer.estimator
+    gyro = None if frame or timing else judge.gyro_check.advice
+    return '; '.join(filter(None, (own, frame, timing, gyro))) or None
 
 
 def status(
-    around: Surroundings,
-    odometry: Estimator,
-    localiser: Estimator,
+    context: Context,
+    odometer: Odometer,
+    localiser: Localiser,
+    poses: PoseInput,
     ins: InsJoin | None,
     now: float,
 ) -> Status:
     """Report on the input, the faults in it, and how well prediction is going."""
-    own, why = odometry.track.stamps, problem(around, odometry, ins, now)
-    heard = localiser.track.stamps, own, around.command_stamps, around.gyro.stamps
+    track, timeout = odometer.track, context.settings.odom_timeout
+    own, why = track.stamps, problem(track, ins, timeout, now)
+    heard = localiser.track.stamps, own, context.commands.stamps, context.gyro.stamps
     streams = {}
     for stamps in (*heard, *(ins.stamps.values() if ins else ())):
         if (age := now - stamps.newest) < float('inf'):
-            flowing = (
-                stamps.interval and age < around.settings.odom_timeout + 3.0 * stamps.interval
-            )
+            flowing = stamps.interval and age < timeout + 3.0 * stamps.interval
             streams[stamps.stream] = Stream(age, 1.0 / stamps.interval if flowing else 0.0)
-    estimators = [odometry, localiser] if localiser.track.newest else [odometry]
-    response = odometry.model.response
+    sides = [odometer.estimator, *[localiser.estimator] * bool(localiser.track.newest)]
+    response, offsets = odometer.estimator.model.response, context.clocks.offsets
     return Status(
         problem=why,
-        age=streams[own.stream].age if odometry.track.newest else None,
+        age=streams[own.stream].age if track.newest else None,
         rate=0.0 if why else streams[own.stream].rate,
-        counts=dict(around.faults.counts),
-        advice=dict(around.faults.advice),
-        disagreement=disagreement(odometry, localiser),
-        exceeded=dict(around.envelope.exceeded),
-        accuracy=odometry.ledger.accuracy,
+        counts=dict(context.faults.counts),
+        advice=dict(context.faults.advice),
+        disagreement=disagreement(context, odometer, localiser, poses),
+        exceeded=dict(context.envelope.exceeded),
+        accuracy=odometer.estimator.ledger.accuracy,
         command_delay=response and response.dead_time,
-        origin=odometry.track.projector.origin,
+        origin=track.projector.origin,
         command_lag=response and response.lag,
-        learning=any(each.model.learning for each in estimators),
+        learning=any(side.model.learning for side in sides),
         streams=streams,
-        map_accuracy=localiser.ledger.accuracy,
+        map_accuracy=localiser.estimator.ledger.accuracy,
+        clock_offsets={'pose' if k == LOCALISER else k: ahead for k, ahead in offsets.items()},
+        pose_lag=poses.check.lag,
+        pose_mounting=_mounting(context, odometer, poses),
     )
+
+
+def _mounting(context: Context, odometer: Odometer, poses: PoseInput) -> Pose | None:
+    if context.settings.input == 'pose':
+        return odometer.track.course.mounting
+    return poses.check.fit and poses.check.fit.mounting

@@ -75,6 +75,10 @@ class Status:
     learning: bool = False  # whether the model has yet to see enough motion
     streams: dict[str, Stream] = dataclasses.field(default_factory=dict)  # those that were heard
     map_accuracy: Accuracy | None = None  # against the localiser's later poses
+    # By stream, the s that its clock is ahead of ours, with `stamp_clock: own`.
+    clock_offsets: dict[str, float] = dataclasses.field(default_factory=dict)
+    pose_lag: float | None = None  # s by which the pose as stamped trails the gyro or the wheels
+    pose_mounting: Pose | None = None  # where on the base its motion puts it, if clearly elsewhere
 
     @property
     def advised_lookahead(self) -> float | None:

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..config.limits import Limits
-from ..messages.faults import BadInput
+from ..messages.faults import BadInput, Faults
 from ..spatial.geometry import Twist
 from ..spatial.history import History
+from .stamps import Stamps
+from .timeline import Timeline
 
 MAX_COMMAND = 1e4  # m/s or rad/s; anything larger is corrupt, not merely over the limits
 MAX_AGE = 60.0  # s
@@ -158,6 +160,27 @@ class Commands:
             if value[TWIST] != command.twist:
                 self._clamped = t
         self.history.append(t, command, value)
+
+
+class CommandInput:
+    """Checks commands as they arrive, and keeps them in `sent`."""
+
+    def __init__(self, sent: Commands, faults: Faults, timeline: Timeline) -> None:
+        """Start with nothing heard."""
+        self.sent, self.stamps = sent, Stamps('command', faults, timeline)
+        self._faults, self._timeline = faults, timeline
+
+    def add(self, given: Twist | Steering, stamp: int, wheelbase: float) -> bool:
+        """Take a command, and tell whether it was used. With no stamp, its arrival counts."""
+        try:
+            command = Command.of(given, wheelbase)
+            t = self.stamps.time_of(stamp, MAX_AGE) if stamp else self._timeline.arrival
+            self.sent.add(t, command)
+        except BadInput as fault:
+            self._faults.drop('command', fault)
+            return False
+        self.stamps.use(t)
+        return True
 
 
 def _speeds(limits: Limits) -> tuple[object, ...]:

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..messages.faults import BadInput, Faults
-from ..messages.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
+from ..messages.message import NOT_AVAILABLE, PlatformMotionMessage
 from ..messages.planar import MAX_RATE, check_values
 from ..spatial.history import Array, History, Placed
 from .agreement import CHUNK, Agreement, scale_cause
+from .gate import SpikeFilter
 from .repeats import out_of_order
-from .screening import CLEAR, Sample
+from .screening import Sample
 from .stamps import Stamps
+from .timeline import Timeline
 from .track import SPAN, TRAVEL, Track
 
 RESOLUTION = 0.004  # s; of samples closer together than this, the last stands for all
@@ -29,29 +31,30 @@ EXPLAINED = 0.5  # share of the variance of the yaw rate that a gyro must explai
 class Gyro:
     """The rates about the IMU's own three axes, the accelerations along them, and 1."""
 
-    def __init__(self, faults: Faults) -> None:
+    def __init__(self, faults: Faults, timeline: Timeline) -> None:
         """Start with nothing heard."""
-        self.stamps = Stamps('imu', faults)
+        self.stamps = Stamps('imu', faults, timeline)
         self.history: History[float] = History(SPAN, (*[0.0] * 6, 1.0))  # item: unbroken since
         self.up: Array | None = None  # in its own axes, if it senses gravity
-        self._faults = faults
+        self._faults, self._timeline = faults, timeline
         self._source = 0, ''
-        self._rates, self._scatter, self._patience = [0.0] * 3, 0.0, 1.0
+        self._rates = SpikeFilter(SPIKE)
 
-    def add(self, message: PlatformMotionMessage, now: int, epoch: int, timeout: float) -> bool:
+    def add(self, message: PlatformMotionMessage, stamp: int, timeout: float) -> bool:
         """Take a sample, and tell whether it was used."""
         try:
-            t = self.stamps.time_of(stamp_of(message), now, epoch, timeout)
-            self._check(message, t, (now - epoch) * 1e-9 - self.stamps.newest > timeout)
+            t = self.stamps.time_of(stamp, timeout)
+            self._check(message, t, self._timeline.arrival - self.stamps.newest > timeout)
         except BadInput as fault:
             self._faults.drop('imu', fault)
             return False
         history, times, hold = self.history, self.history.times, self._hold
         rates = [0.0 if rate == NOT_AVAILABLE else rate for rate in message.rotation_rate]
-        rates = self._without_spike(rates, fresh=not times or t - times[-1] > hold)
+        if not self._rates.take(rates, first=not times or t - times[-1] > hold):
+            self._faults.note('imu mended: spike')
         # A sound gyro is of use beside an accelerometer that is absent or broken.
-        felt = [value if abs(value) < MAX_FORCE else 0.0 for value in message.acceleration]
-        rates = [*rates, *felt, 1.0]
+        forces = [value if abs(value) < MAX_FORCE else 0.0 for value in message.acceleration]
+        rates = [*self._rates.value, *forces, 1.0]
         if len(times) > 1 and times[-1] - times[-2] < RESOLUTION:
             history.pop()
         if times and t - times[-1] < 4.0 * hold:
@@ -59,8 +62,10 @@ class Gyro:
         else:
             history.append(t, t, rates, times[-1] if times else t - SPAN)
         self.stamps.use(t)
-        if self.up is None and abs((size := math.hypot(*message.acceleration)) - GRAVITY) < 1.0:
-            self.up = np.array(message.acceleration) / size
+        if self.up is None:
+            size = math.hypot(*message.acceleration)
+            if abs(size - GRAVITY) < 1.0 or abs(size - 1.0) < 0.1:  # Some drivers report in g.
+                self.up = np.array(message.acceleration) / size
         return True
 
     def covers(self, start: float) -> float:
@@ -72,16 +77,6 @@ class Gyro:
     @property
     def _hold(self) -> float:
         return max(HOLD, min(2.0 * self.stamps.interval, 0.25))
-
-    def _without_spike(self, rates: list[float], *, fresh: bool) -> list[float]:
-        change, allowed = math.dist(rates, self._rates), SPIKE + CLEAR * self._scatter
-        if fresh or change <= allowed * self._patience:
-            self._rates, self._patience = rates, 1.0
-            self._scatter += 0.05 * (min(change, 2.0 * allowed) - self._scatter)
-        else:
-            self._patience *= 2.0  # The larger a jump, the longer it must last to be believed.
-            self._faults.note('imu mended: spike')
-        return self._rates
 
     def _check(self, message: PlatformMotionMessage, t: float, stale: bool) -> None:
         if message.rotation_rate.count(NOT_AVAILABLE) == 3:

@@ -12,7 +12,6 @@ from ..messages.message import (
     PlatformMotionMessage,
     SensorDescriptor,
     Transform,
-    stamp_of,
 )
 from ..messages.planar import check_fix, check_numbers, rotate_known
 from ..spatial import geodesy, quaternion
@@ -20,6 +19,7 @@ from ..spatial.geodesy import Fix
 from ..spatial.geometry import rotate
 from ..spatial.history import History
 from .stamps import Stamps
+from .timeline import Timeline
 
 SPAN = 10.0  # s of each stream
 SILENCE = 0.5  # s; an IMU or velocity message says nothing about a time further away
@@ -34,11 +34,11 @@ class InsJoin:
     Its position is the latest fix, carried forward by the velocities since. Times are seconds.
     """
 
-    def __init__(self, faults: Faults) -> None:
+    def __init__(self, faults: Faults, timeline: Timeline) -> None:
         """Start with nothing heard."""
-        self.stamps = {name: Stamps(name, faults) for name in ('fix', 'imu', 'velocity')}
+        self.stamps = {name: Stamps(name, faults, timeline) for name in ('fix', 'imu', 'velocity')}
         self.refusal = ''  # why the last part was dropped, if it was
-        self._faults = faults
+        self._faults, self._timeline = faults, timeline
         self._parts: dict[str, History[PlatformMotionMessage]] = {
             name: History(SPAN) for name in self.stamps
         }
@@ -46,7 +46,7 @@ class InsJoin:
         self._joined = -math.inf
         self._carried = 0.0, 0.0, 0j  # from which fix, to which time, and how far (east, north)
 
-    def add(self, part: PlatformMotionMessage, now: int, epoch: int, settings: Settings) -> str:
+    def add(self, part: PlatformMotionMessage, stamp: int, settings: Settings) -> str:
         """Take a fix, an orientation or a velocity that is the join's to keep.
 
         Returns which of 'fix', 'imu' and 'velocity' it was, or nothing if it was dropped.
@@ -54,7 +54,7 @@ class InsJoin:
         try:
             check_numbers(part)
             name = _kind(part)
-            t = self.stamps[name].time_of(stamp_of(part), now, epoch, settings.odom_timeout)
+            t = self.stamps[name].time_of(stamp, settings.odom_timeout)
             if name == 'fix':
                 datum = geodesy.from_degrees(*settings.datum) if settings.datum else None
                 check_fix(part.latitude, part.longitude, self._place or datum)
@@ -74,9 +74,9 @@ class InsJoin:
         """Name the streams without which nothing can be predicted now."""
         return [name for name in ('fix', 'imu') if now - self.stamps[name].newest > timeout + 1e-9]
 
-    def drain(self, now: int, epoch: int, settings: Settings) -> list[PlatformMotionMessage]:
+    def drain(self, settings: Settings) -> list[PlatformMotionMessage]:
         """Return the messages that have become possible, oldest first."""
-        arrival = (now - epoch) * 1e-9
+        arrival = self._timeline.arrival
         if self.missing(arrival, settings.odom_timeout):
             return []
         fixes, imus, velocities = (history.times for history in self._parts.values())
@@ -86,7 +86,7 @@ class InsJoin:
             end = min(end, fixes[-1] - 1e-9)
         times = sorted({*self._between('fix', start, end), *self._between('velocity', start, end)})
         self._joined = times[-1] if times else self._joined
-        joined = (self._join(t, (epoch + round(t * 1e9) + 500) // 1000, settings) for t in times)
+        joined = (self._join(t, (self._timeline.stamp(t) + 500) // 1000, settings) for t in times)
         return [message for message in joined if message]
 
     def _between(self, name: str, start: float, end: float) -> list[float]:

@@ -5,7 +5,8 @@ import math
 from ..messages.faults import BadInput
 from ..messages.message import PlatformMotionMessage, stamp_of
 from ..messages.planar import Reading
-from .screening import Guide, Sample
+from ..spatial.geometry import Twist
+from .screening import Sample
 
 LONGEST = 0.5  # s; a pose repeated for longer is what the source really measures
 MOVED = 0.01  # m or rad; less may be under the resolution of the poses
@@ -23,30 +24,35 @@ def is_resent(message: PlatformMotionMessage, last: PlatformMotionMessage) -> bo
     return message.timestamp == last.timestamp and message == last and stamp_of(last) != 0
 
 
+def restamped() -> BadInput:
+    """Return the fault of a measurement that is published again under a new stamp."""
+    advice = 'is repeated under new stamps: publish each measurement once'
+    return BadInput('repeated under a new stamp', advice, routine=True)
+
+
+def has_moved(twist: Twist | None, dt: float) -> bool:
+    """Tell whether a twist, if known, moves a robot far enough in `dt` for its pose to show it."""
+    return twist is not None and math.hypot(*twist) * dt > MOVED
+
+
 class Repeats:
-    """Watches one track for a measurement that is published again under new stamps."""
+    """Watches odometry for a measurement that is published again under new stamps."""
 
     def __init__(self) -> None:
         """Start with no suspicion."""
         self._held, self._stutters = False, 0
-        self._since = 0.0  # when the pose that is held was new
 
-    def check(self, t: float, reading: Reading, newest: Sample, guide: Guide | None) -> None:
+    def check(self, t: float, reading: Reading, newest: Sample) -> None:
         """Raise BadInput if a moving robot's pose is only the `newest` sample's again."""
         was_held, self._held = self._held, reading.pose == newest.reading.pose
         if not self._held:
             self._stutters = self._stutters + 1 if was_held else 0
             return
-        self._since = self._since if was_held else newest.t
-        if guide:
-            wheels = guide(self._since, t)
-            stale = wheels is not None and math.hypot(*wheels) * (t - self._since) > MOVED
-        elif t - newest.t >= LONGEST:
-            stale = False
-        elif reading.twist == newest.reading.twist:
+        if t - newest.t >= LONGEST:
+            return
+        if reading.twist == newest.reading.twist:
             stale = any(newest.twist) and any(newest.travel)
         else:  # A fresh twist may belong to a robot that has just stopped.
-            stale = self._stutters >= STUTTERS and math.hypot(*newest.travel) * LONGEST > MOVED
+            stale = self._stutters >= STUTTERS and has_moved(newest.travel, LONGEST)
         if stale:
-            advice = 'is repeated under new stamps: publish each measurement once'
-            raise BadInput('repeated under a new stamp', advice, routine=True)
+            raise restamped()

@@ -1,19 +1,17 @@
 """Judges whether a pose continues a track, and whether a reported velocity can be believed."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..messages.planar import Reading
-from ..spatial.geometry import Pose, Twist, advance, twist_between
+from ..spatial.geometry import Pose, Twist, advance
+from .gate import CLEAR, Gate
 
 MAX_TWIST = Twist(200.0, 200.0, 50.0)  # no ground vehicle goes or turns faster
-CLEAR = 6.0  # times its own usual scatter, from which a source's miss is not noise
+DISTINCT = 0.25  # of the distance between two tracks, within which a pose is clearly of one
 COARSE = 0.002  # m; a finer resolution is lost in any source's noise
-
-Guide = Callable[[float, float], Twist | None]  # another sensor's mean twist between two times
 
 
 class Sample(NamedTuple):
@@ -28,6 +26,26 @@ class Sample(NamedTuple):
     guided: Twist | None = None  # a localiser's `travel` as the wheels and the gyro had it
 
 
+class Miss(NamedTuple):
+    """How far a pose landed from where it was expected, and the most that is no jump: m, rad."""
+
+    distance: float
+    farthest: float
+    turn: float
+    most: float
+
+    @property
+    def is_jump(self) -> bool:
+        """Whether it is too far."""
+        return self.distance > self.farthest or self.turn > self.most
+
+    def dwarfs(self, other: 'Miss') -> bool:
+        """Tell whether this miss is far larger than another, on an axis where it is a jump."""
+        return (self.distance > self.farthest and other.distance < DISTINCT * self.distance) or (
+            self.turn > self.most and other.turn < DISTINCT * self.turn
+        )
+
+
 class Tolerance:
     """How far a pose may land from where it was expected, in position or in yaw.
 
@@ -37,40 +55,44 @@ class Tolerance:
 
     def __init__(self, *, floor: float, step: float, acceleration: float) -> None:
         """Take the least miss that counts, and the largest sudden and steady change of speed."""
-        self.scatter = 0.0  # the usual miss, m or rad
+        self._jumps = Gate()  # of the miss from where the last twist leads
         self._floor = floor
         self._step = step
         self._acceleration = acceleration
-        self._slip = floor  # the usual miss from what the rates say
+        self._corrections = Gate(floor)  # of the miss from what the rates say
         self._slipped = self._travelled = 10.0 * floor  # lately, by wheels that may slip
+
+    @property
+    def scatter(self) -> float:
+        """The usual miss, in m or rad."""
+        return self._jumps.scale
 
     def allowed(self, speed: float, reported_change: float, dt: float) -> float:
         """Return the largest miss after `dt` that is no jump."""
         # A stamp that is off by 20 ms moves the pose as well, hence the term in speed alone.
-        allowed = self._floor + CLEAR * self.scatter + speed * (0.02 + 0.3 * dt)
+        allowed = self._jumps.limit(self._floor) + speed * (0.02 + 0.3 * dt)
         return allowed + (min(reported_change, self._step) + 0.5 * self._acceleration * dt) * dt
 
     def learn(self, miss: float, allowed: float) -> None:
         """Take the miss of a pose that is this source's own."""
-        self.scatter += 0.05 * (min(miss, 2.0 * allowed) - self.scatter)
+        self._jumps.learn(miss, 2.0 * allowed)
 
     def is_correction(self, miss: float, doubt: float, travel: float = 0.0) -> bool:
         """Judge a pose by its `miss` from where the rates lead, give or take `doubt`.
 
         Of a `travel` by wheels, up to all is in doubt too, until they have shown better.
         """
-        allowed = 0.5 * self._floor + CLEAR * self._slip + doubt
+        margin = 0.5 * self._floor + doubt
         if travel > self._floor:
-            allowed += min(1.0, 0.5 * CLEAR * self._slipped / self._travelled) * travel
+            margin += min(1.0, 0.5 * CLEAR * self._slipped / self._travelled) * travel
             self._slipped += 0.05 * (min(miss, travel) - self._slipped)
             self._travelled += 0.05 * (travel - self._travelled)
-        self._slip += 0.05 * (min(miss, allowed) - self._slip)
-        return miss > allowed
+        return not self._corrections.passes(miss, margin)
 
     def is_spike(self, miss: float, dt: float) -> bool:
         """Judge a reported velocity by its `miss` from the nearest of what else is known."""
-        allowed = 0.2 * self._step + self._acceleration * min(dt, 0.2) + CLEAR * self.scatter / dt
-        return miss > allowed
+        margin = 0.2 * self._step + self._acceleration * min(dt, 0.2)
+        return miss * dt > self._jumps.limit(margin * dt)
 
 
 class Screen:
@@ -81,26 +103,13 @@ class Screen:
         self.position = Tolerance(floor=0.01, step=3.0, acceleration=10.0)
         self.yaw = Tolerance(floor=0.02, step=8.0, acceleration=40.0)
 
-    def misses(
-        self, last: Sample, dt: float, travel: Twist, reading: Reading, guide: Twist | None
-    ) -> tuple[float, float, float, float]:
-        """Return the miss in position and the largest that is no jump, then the same for yaw.
-
-        The `guide` is the mean twist since the last sample by another sensor, if there is one.
-        """
-        x, y, turn = travel
-        if guide:
-            # Wheels can be wrong by half, but they do not miss an acceleration.
-            speed, brief = math.hypot(guide.vx, guide.vy), min(dt, 0.1)
-            return (
-                math.hypot(x - guide.vx, y - guide.vy) * dt,
-                self.position.allowed(speed, 0.0, brief) + 0.5 * speed * dt,
-                abs(turn - guide.omega) * dt,
-                self.yaw.allowed(abs(guide.omega), 0.0, brief) + 0.5 * abs(guide.omega) * dt,
-            )
-        (old_x, old_y, old_turn), paced, (vx, vy, omega) = last.twist, last.travel, reading.twist
-        change = math.inf if vx is None else math.hypot(vx - old_x, (vy or 0.0) - old_y)
-        return (
+    def by_twist(self, last: Sample, dt: float, reading: Reading, travel: Twist) -> Miss:
+        """Judge the `travel` to a reading by how the source itself was moving."""
+        (x, y, turn), (old_x, old_y, old_turn), paced = travel, last.twist, last.travel
+        vx, vy, omega = reading.twist
+        # With no twist to announce it, a leap in speed is less likely than a step of the pose.
+        change = 0.0 if vx is None else math.hypot(vx - old_x, (vy or 0.0) - old_y)
+        return Miss(
             min(math.hypot(x - old_x, y - old_y), math.hypot(x - paced.vx, y - paced.vy)) * dt,
             self.position.allowed(math.hypot(old_x, old_y), change, dt),
             min(abs(turn - old_turn), abs(turn - paced.omega)) * dt,
@@ -109,12 +118,21 @@ class Screen:
             ),
         )
 
-    def continues(self, last: Sample, t: float, reading: Reading, guide: Twist | None) -> bool:
-        """Tell whether a reading could follow that sample."""
-        dt = max(t - last.t, 1e-3)
-        travel = twist_between(last.pose, reading.pose, dt)
-        far, farthest, turned, most = self.misses(last, dt, travel, reading, guide)
-        return far <= farthest and turned <= most
+    def by_wheels(self, wheels: Twist, dt: float, travel: Twist) -> Miss:
+        """Judge a localiser's `travel` by the wheels' mean twist over the same time."""
+        # Wheels can be wrong by half, but they do not miss an acceleration.
+        speed, turn, brief = math.hypot(wheels.vx, wheels.vy), abs(wheels.omega), min(dt, 0.1)
+        return Miss(
+            math.hypot(travel.vx - wheels.vx, travel.vy - wheels.vy) * dt,
+            self.position.allowed(speed, 0.0, brief) + 0.5 * speed * dt,
+            abs(travel.omega - wheels.omega) * dt,
+            self.yaw.allowed(turn, 0.0, brief) + 0.5 * turn * dt,
+        )
+
+    def learn(self, miss: Miss) -> None:
+        """Take the miss of a pose that is this source's own."""
+        self.position.learn(miss.distance, miss.farthest)
+        self.yaw.learn(miss.turn, miss.most)
 
     def without_correction(
         self, travel: Twist, before: Twist, after: Twist, dt: float, *, slipping: bool = False

@@ -3,8 +3,8 @@
 import math
 
 from ..messages.faults import BadInput, Faults
+from .timeline import MAX_SKEW, Timeline
 
-MAX_SKEW = 0.1  # s; a stamp this far ahead is ordinary disagreement between computers
 SAME_INSTANT = 0.0009  # s; stamps closer than this tell nothing of the time between them
 STALLS = 3  # times in a row that a stamp stands still while time passes, for it to be coarse
 TICKING = 2.5  # s without such a stall, after which the stamps are taken at their word again
@@ -18,20 +18,20 @@ class Stamps:
     between are given that same age.
     """
 
-    def __init__(self, stream: str, faults: Faults) -> None:
+    def __init__(self, stream: str, faults: Faults, timeline: Timeline) -> None:
         """Start with nothing heard. `stream` is its name for the user."""
         self.stream = stream
         self.newest = -math.inf  # the time of the newest message that was used, s
         self.interval = 0.0  # s between those, on average
-        self._faults = faults
+        self._faults, self._timeline = faults, timeline
         self._last = -math.inf, -math.inf  # the previous message's stamp and arrival
         self._stalls, self._stalled = 0, -math.inf
         self._ticked = -math.inf
         self._least_age = math.inf
 
-    def time_of(self, stamp: int, now: int, epoch: int, timeout: float) -> float:
-        """Return a message's time in seconds since the epoch, or raise BadInput."""
-        arrival = (now - epoch) * 1e-9
+    def time_of(self, stamp: int, timeout: float) -> float:
+        """Return the time of a message that has just arrived, or raise BadInput."""
+        now, arrival = self._timeline.now, self._timeline.arrival
         if not stamp:
             self._faults.note(
                 f'{self.stream} mended: no stamp',
@@ -39,7 +39,7 @@ class Stamps:
                 'cannot be made up: stamp it at the source',
             )
             return arrival
-        t = self._refined((stamp - epoch) * 1e-9, arrival)
+        t = self._refined(self._timeline.seconds(stamp), arrival)
         if not -MAX_SKEW - 1e-9 <= arrival - t <= timeout + 1e-9:
             raise _off_the_clock(arrival - t, timeout, stamp / now if now else math.inf)
         return t
@@ -81,7 +81,10 @@ class Stamps:
 
 
 def _off_the_clock(age: float, timeout: float, ratio: float) -> BadInput:
-    cure = 'check that use_sim_time is the same on every node, and synchronise the clocks'
+    cure = (
+        'check that use_sim_time is the same on every node; and synchronise the clocks, or set '
+        'stamp_clock: own'
+    )
     for factor in 1e3, 1e6, 1e9:
         if abs(age) > 3600.0 and min(abs(ratio / factor - 1.0), abs(ratio * factor - 1.0)) < 1e-3:
             cure = f'the stamps are off by a factor of {factor:,.0f}, so check their unit'

@@ -63,6 +63,11 @@ class TwistCheck:
         causes = [cause.format(' and '.join(names)) for cause, names in findings.items()]
         return f'{subject} disagree: {"; ".join(causes)}'
 
+    def other_frame(self, settings: Settings) -> list[str]:
+        """Return the other `twist_frame` as a setting, if the twist fits the poses in that."""
+        frame = 'world' if settings.twist_frame == 'body' else 'body'
+        return [f'twist_frame: {frame}'] * self._conventions[0].agrees
+
     @property
     def _frozen(self) -> bool:
         return self._standing > 0.3
@@ -109,10 +114,9 @@ class TwistCheck:
                 convention.observe(speed + abs(reading - track), speed, 0.0, SKID * turned)
 
     def _remedies(self, settings: Settings, from_heading: bool) -> list[str]:
-        frame = f'twist_frame: {"world" if settings.twist_frame == "body" else "body"}'
         sense = f'heading_clockwise: {str(not settings.heading_clockwise).lower()}'
-        other_frame, mirrored = (convention.agrees for convention in self._conventions)
-        return [frame] * other_frame + [sense] * (mirrored and from_heading)
+        mirrored = self._conventions[1].agrees and from_heading
+        return self.other_frame(settings) + [sense] * mirrored
 
 
 def _as_reported(sample: Sample, neighbour: Sample) -> list[float]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 NOT_AVAILABLE = -999999999.0
+_NEVER = 2**63  # µs; stands for a timestamp that no integer of a message could hold
 
 
 class SensorId(enum.IntEnum):
@@ -173,7 +174,8 @@ class PlatformMotionMessage:
 
 def stamp_of(message: PlatformMotionMessage) -> int:
     """Return the time that a message describes, in ns; 0 if it has none."""
-    return int(message.timestamp or message.header.timestamp) * 1000
+    stamp = message.timestamp or message.header.timestamp
+    return int(stamp) * 1000 if abs(stamp) < _NEVER else _NEVER * 1000
 
 
 def _fill(target: Any, values: Any, path: str) -> Any:

@@ -1,16 +1,17 @@
 """From a PlatformMotionMessage to the platform's pose and twist in the plane."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..config.settings import Settings
+from ..config.settings import MAX_MOUNTING, Settings
 from ..spatial import geodesy, quaternion
 from ..spatial.geodesy import Fix
 from ..spatial.geometry import Pose, wrap
-from ..spatial.quaternion import IDENTITY, Quaternion, Vector
+from ..spatial.quaternion import IDENTITY, Quaternion, Rigid, Vector
 from .faults import BadInput, Faults
-from .message import NOT_AVAILABLE, PlatformMotionMessage, Transform
+from .message import NOT_AVAILABLE, Header, PlatformMotionMessage, Transform
 
 MAX_POSITION = 1e8  # m; admits UTM and Earth-centred coordinates
 MAX_RATE = 1e4  # m/s, rad/s and m/s^2; anything larger is corrupt, not merely a spike
@@ -28,11 +29,6 @@ class Reading(NamedTuple):
     attitude: Quaternion  # only its roll and pitch count
     from_heading: bool
     askew: Quaternion  # how a child frame that is not upright is turned on the base
-
-
-class _Mounting(NamedTuple):
-    origin: Vector
-    rotation: Quaternion
 
 
 # By the child frame's axis that is vertical, and whether it points up.
@@ -69,11 +65,15 @@ class Projector:
         if not has_position and NOT_AVAILABLE in (message.latitude, message.longitude):
             raise _incomplete('a position, or latitude and longitude')
         from_heading = _uses_heading(message, settings.yaw_source, has_position)
-        attitude = _attitude(message, required=not from_heading)
+        attitude = (
+            quaternion.normalized(message.orientation)
+            if from_heading
+            else required_orientation(message)
+        )
         mounting = _mounting(message.sensor_descriptor.transform.stack)
         askew = IDENTITY if mounting or not attitude or from_heading else self._askew(attitude)
         if askew is not IDENTITY:
-            mounting = _Mounting((0.0, 0.0, 0.0), askew)
+            mounting = Rigid((0.0, 0.0, 0.0), askew)
         velocity, rotation_rate = list(message.velocity), list(message.rotation_rate)
         acceleration: Sequence[float] = _or_zero(message.acceleration)
         if mounting:
@@ -184,6 +184,32 @@ def pose_only(message: PlatformMotionMessage) -> PlatformMotionMessage:
     return result
 
 
+def moved_to(
+    message: PlatformMotionMessage, position: Vector, orientation: Quaternion
+) -> PlatformMotionMessage:
+    """Return an unstamped pose of the base, from the same source as a message."""
+    return PlatformMotionMessage(
+        header=Header(src_guid=message.header.src_guid),
+        position=list(position),
+        orientation=list(orientation),
+        frame_id=message.frame_id,
+        child_frame_id=message.child_frame_id,
+        pose_covariance=message.pose_covariance,
+    )
+
+
+def heading_from_orientation(
+    message: PlatformMotionMessage, settings: Settings
+) -> PlatformMotionMessage:
+    """With `yaw_source: heading`, read as the heading the yaw of a message that has no other."""
+    if settings.yaw_source != 'heading' or message.heading != NOT_AVAILABLE:
+        return message
+    attitude = quaternion.normalized(message.orientation)
+    return (
+        dataclasses.replace(message, heading=quaternion.yaw_of(attitude)) if attitude else message
+    )
+
+
 def check_numbers(message: PlatformMotionMessage) -> None:
     """Raise BadInput if a value is not finite, or too large to be a measurement."""
     check_values(
@@ -239,9 +265,10 @@ def _uses_heading(message: PlatformMotionMessage, yaw_source: str, has_position:
     return yaw_source == 'heading'
 
 
-def _attitude(message: PlatformMotionMessage, *, required: bool) -> Quaternion | None:
+def required_orientation(message: PlatformMotionMessage) -> Quaternion:
+    """Return the orientation at unit length, or raise BadInput."""
     attitude = quaternion.normalized(message.orientation)
-    if attitude is None and required:
+    if attitude is None:
         raise BadInput(
             'invalid quaternion',
             f'has the orientation {list(message.orientation)}, no rotation: check its publisher',
@@ -249,22 +276,20 @@ def _attitude(message: PlatformMotionMessage, *, required: bool) -> Quaternion |
     return attitude
 
 
-def _mounting(stack: list[Transform]) -> _Mounting | None:
+def _mounting(stack: list[Transform]) -> Rigid | None:
     """Chain the stack into the sensor's pose on the platform. What is blank moves nothing."""
     if not stack:
         return None
-    origin, rotation = (0.0, 0.0, 0.0), IDENTITY
+    total = Rigid()
     for link in stack:
-        dx, dy, dz = quaternion.apply(rotation, _or_zero(link.origin))
-        origin = origin[0] + dx, origin[1] + dy, origin[2] + dz
         turn = quaternion.normalized(link.orientation) or IDENTITY
-        rotation = quaternion.multiply(rotation, turn)
-    if not math.hypot(*origin) <= 1000.0:
+        total = total.then(Rigid(_or_zero(link.origin), turn))
+    if not math.hypot(*total.origin) <= MAX_MOUNTING:
         raise BadInput(
             'impossible mounting',
-            f'puts its sensor at {origin} m on the base: check the transform stack',
+            f'puts its sensor at {total.origin} m on the base: check the transform stack',
         )
-    return _Mounting(origin, rotation)
+    return total
 
 
 def _or_zero(vector: Sequence[float]) -> Vector:

@@ -2,12 +2,7 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from ..inputs.screening import Sample
-from ..inputs.track import TRAVEL
-from ..spatial.geometry import Pose, advance
-from ..spatial.history import History
+from ..inputs.dead_reckoning import follow
 from .protocol import MotionModel, Scene, State
 
 
@@ -22,13 +17,3 @@ class Composed(MotionModel):
             states.append(follow(scene.wheels, start, pose, scene.anchor.t + horizon))
             start, pose = scene.anchor.t + horizon, states[-1][0]
         return states
-
-
-def follow(wheels: History[Sample], start: float, pose: Pose, end: float) -> State:
-    """Return the state at time `end` of a robot that was at `pose` at time `start`."""
-    first, last = sorted((start, end))
-    edges = [first, *wheels.times[wheels.index(first) + 1 : wheels.index(last) + 1], last]
-    integrals = wheels.integral(np.array(edges if start <= end else edges[::-1]))
-    for travel in np.diff(integrals[:, TRAVEL], axis=0).tolist():
-        pose = advance(pose, travel, 1.0)
-    return pose, wheels.items[min(wheels.index(end - 1e-9) + 1, len(wheels.items) - 1)].twist

@@ -49,6 +49,12 @@ def twist_between(start: Pose, end: Pose, dt: float) -> Twist:
     return Twist(dx / chord, dy / chord, 2.0 * half_turn / dt)
 
 
+def compose(frame: Pose, pose: Pose) -> Pose:
+    """Given a frame's pose in an outer frame and a pose in that frame, return it in the outer."""
+    dx, dy = rotate(pose.x, pose.y, frame.theta)
+    return Pose(frame.x + dx, frame.y + dy, wrap(frame.theta + pose.theta))
+
+
 def frame_offset(outer: Pose, inner: Pose) -> Pose:
     """Given one body's pose in two frames, return the inner frame's pose in the outer."""
     turn = wrap(outer.theta - inner.theta)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 Quaternion = tuple[float, float, float, float]
 Vector = tuple[float, float, float]
@@ -60,3 +61,20 @@ def multiply(a: Quaternion, b: Quaternion) -> Quaternion:
 def apply(q: Quaternion, v: Sequence[float]) -> Vector:
     """Rotate a vector."""
     return multiply(multiply(q, (v[0], v[1], v[2], 0.0)), inverse(q))[:3]
+
+
+class Rigid(NamedTuple):
+    """A child frame's origin (m) and orientation in its parent frame."""
+
+    origin: Vector = (0.0, 0.0, 0.0)
+    rotation: Quaternion = IDENTITY
+
+    def then(self, other: 'Rigid') -> 'Rigid':
+        """Return the transform from our parent to the child of `other`, whose parent is our child."""
+        (x, y, z), (dx, dy, dz) = self.origin, apply(self.rotation, other.origin)
+        return Rigid((x + dx, y + dy, z + dz), multiply(self.rotation, other.rotation))
+
+    def inverted(self) -> 'Rigid':
+        """Return the parent's pose in the child."""
+        back = inverse(self.rotation)
+        return Rigid(apply(back, [-value for value in self.origin]), back)

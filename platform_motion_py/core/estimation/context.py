@@ -1,0 +1,29 @@
+"""What every track is predicted from, besides itself."""
+
+from ..config.limits import Limits
+from ..config.settings import Settings
+from ..inputs.clocks import Clocks
+from ..inputs.commands import CommandInput, Commands
+from ..inputs.gyro import Gyro
+from ..inputs.timeline import Timeline
+from ..messages.faults import Faults
+from ..models.envelope import Envelope
+
+
+class Context:
+    """The parts that the estimators share. It only holds them."""
+
+    def __init__(self, settings: Settings, limits: Limits) -> None:
+        """Start with nothing heard."""
+        self.settings = settings
+        self.faults = Faults()
+        self.timeline = Timeline()
+        self.envelope = Envelope(limits)
+        self.clear()
+
+    def clear(self) -> None:
+        """Start afresh the parts that hold times."""
+        sent = Commands(self.settings.command_timeout, self.envelope.presumed)
+        self.commands = CommandInput(sent, self.faults, self.timeline)
+        self.gyro = Gyro(self.faults, self.timeline)
+        self.clocks = Clocks(self.faults, self.timeline)

@@ -1,0 +1,66 @@
+"""The odometry's side of the predictor: its track, what that teaches, and its predictions."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from ..inputs.commands import Command
+from ..inputs.odometry_track import OdometryTrack
+from ..inputs.screening import Sample
+from ..inputs.turn_vote import TurnVote
+from ..messages.message import PlatformMotionMessage
+from ..models.envelope import Envelope
+from ..models.protocol import MotionModel, Scene, State
+from .context import Context
+from .estimator import Estimator
+
+PERIOD = 0.035  # s; samples closer together than this say little about acceleration
+REACTION = 0.4  # s after a command in which braking may still be its doing
+
+
+class Odometer:
+    """The track that all outputs start from: odometry, an INS, or poses alone."""
+
+    def __init__(self, context: Context, makers: Mapping[str, Callable[[], MotionModel]]) -> None:
+        """Start with nothing heard."""
+        stream = 'pose' if context.settings.input == 'pose' else 'odometry'
+        self.track = OdometryTrack(stream, context.faults, context.timeline)
+        self.estimator = Estimator(self.track, context, makers)
+        self.vote = TurnVote()
+        self._context = context
+        self._measured = 0.0  # the time of the last sample that the envelope took
+
+    def add(self, message: PlatformMotionMessage, stamp: int) -> bool:
+        """Take a message that is the track's to keep, and tell whether it was used."""
+        track, context, estimator = self.track, self._context, self.estimator
+        before, verdicts = track.newest, track.verdicts
+        if not track.add(message, stamp, context.settings):
+            return False
+        misread = track.verdicts != verdicts
+        if misread and estimator.model.learning:
+            estimator.forget()  # The little that was learned came from a twist that was misread.
+        continuous = estimator.observe(before)
+        scene = estimator.scene(context.commands.sent)
+        estimator.model.learn(scene)
+        if context.gyro.history.items:
+            self.vote.observe(track, scene.anchor, context.gyro, context.commands.sent)
+        if misread:
+            context.envelope = Envelope(context.envelope.configured)
+        if misread or not continuous or scene.anchor.t - self._measured >= PERIOD:
+            self._measure(scene.anchor, continuous=continuous)
+        return True
+
+    def trace(
+        self, now: float, times: Sequence[float], plan: Sequence[tuple[float, Command]] = ()
+    ) -> tuple[Scene, list[State]]:
+        """Return the scene at `now`, were the `plan` sent next, and the state at each time."""
+        commands = self._context.commands.sent.as_of(now, self.track.stamps.newest, plan)
+        scene = self.estimator.scene(commands)
+        return scene, self.estimator.trace(scene, times)
+
+    def _measure(self, sample: Sample, *, continuous: bool) -> None:
+        """Widen the limits by a sample."""
+        envelope, commands = self._context.envelope, self._context.commands.sent
+        self._measured, t, asked = sample.t, sample.t - self._context.settings.command_delay, None
+        if commands.any_between(t - REACTION, t):
+            asked = commands.history.value(t - 0.25 * REACTION)
+        envelope.observe(sample.t, sample.twist, asked, continuous=continuous)
+        commands.set_limits(envelope.presumed)

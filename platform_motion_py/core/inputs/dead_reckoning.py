@@ -1,0 +1,41 @@
+"""What the wheels, and a gyro if there is one, say of the motion between two times."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..spatial.geometry import Pose, Twist, advance, twist_between, wrap
+from ..spatial.history import History
+from .gyro import YawRate
+from .screening import Sample
+from .track import TRAVEL
+
+REACH = 1.0  # s past the newest odometry for which its travel is taken to go on
+
+
+class DeadReckoning(NamedTuple):
+    """The odometry's history, and the gyro as a yaw rate."""
+
+    wheels: History[Sample]
+    gyro: YawRate | None
+
+    def between(self, start: float, end: float) -> Twist | None:
+        """Return the mean twist, or None if the odometry does not cover that time."""
+        wheels, gyro = self
+        if not wheels.times or start < wheels.times[0] or end > wheels.times[-1] + REACH:
+            return None
+        dt = max(end - start, 1e-6)
+        twist = twist_between(Pose(), follow(wheels, start, Pose(), end)[0], dt)
+        if gyro and gyro.since <= start and end <= gyro.until:
+            return twist._replace(omega=wrap(gyro.between(start, end)) / dt)
+        return twist
+
+
+def follow(wheels: History[Sample], start: float, pose: Pose, end: float) -> tuple[Pose, Twist]:
+    """Return the state at time `end` of a robot that was at `pose` at time `start`."""
+    first, last = sorted((start, end))
+    edges = [first, *wheels.times[wheels.index(first) + 1 : wheels.index(last) + 1], last]
+    integrals = wheels.integral(np.array(edges if start <= end else edges[::-1]))
+    for travel in np.diff(integrals[:, TRAVEL], axis=0).tolist():
+        pose = advance(pose, travel, 1.0)
+    return pose, wheels.items[min(wheels.index(end - 1e-9) + 1, len(wheels.items) - 1)].twist
