@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import random
 
 import numpy as np
 
@@ -68,6 +69,14 @@ def simulate(duration, model=None, *, rate=20.0, commands=None, change=None, sen
         if change and base.t >= change[0]:
             base.model = change[1]
     return events
+
+
+def wander():
+    """Yield commands of 0.2 to 0.5 m/s and up to 0.6 rad/s, which change every 3 s."""
+    chance = random.Random(1)
+    for leg in range(100):
+        command = Twist(chance.uniform(0.2, 0.5), 0.0, (-1) ** leg * chance.uniform(0.2, 0.6))
+        yield from ((3.0 * leg + i / 20, command) for i in range(60))
 
 
 def seconds(stamp):

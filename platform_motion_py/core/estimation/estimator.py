@@ -47,7 +47,7 @@ class Estimator:
         return self.gyro_check.reading(self._context.gyro)
 
     def observe(self, before: Sample | None) -> bool:
-        """Check against the track's new sample, and tell whether that continues the one `before`."""
+        """Check against the track's new sample; tell whether it continues the one `before`."""
         track, gyro = self._track, self._context.gyro
         sample = track.newest
         assert sample is not None

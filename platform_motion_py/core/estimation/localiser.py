@@ -65,10 +65,10 @@ class Localiser:
         self._kept: Prediction | None = None  # the last answer before the clock jumped
 
     def clear(self, last: Prediction | None) -> None:
-        """Forget what was heard, but for the `last` prediction, should the odometry go on from it."""
+        """Forget what was heard, but for the `last` prediction: the odometry may go on from it."""
         self.track.clear()
         self.estimator.ledger.void()
-        self._corrections = Corrections(self._context.faults, self._context.timeline)
+        self._corrections.clear()
         self._silence, self._kept = _Silence(), last or self._kept
 
     def add_pose(self, message: PlatformMotionMessage, stamp: int) -> bool:
@@ -152,7 +152,7 @@ class Localiser:
         return scene._replace(wheels=wheels)
 
     def _take_correction(self) -> None:
-        if pose := self._corrections.pose(self._odometer.track):
+        if pose := self._corrections.pose(self._odometer.track, self._context.gyro):
             self.add_pose(pose_only(pose), stamp_of(pose))
 
     def _resume(self, last: Prediction) -> None:

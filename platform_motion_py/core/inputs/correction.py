@@ -8,11 +8,12 @@ from ..messages.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
 from ..messages.planar import check_numbers, required_orientation
 from ..spatial import quaternion
 from ..spatial.quaternion import Rigid
+from .gyro import Gyro
 from .repeats import out_of_order
+from .scan_time import ScanTime
 from .timeline import Timeline
 from .track import SPAN, Track
 
-LATENCY = 0.1  # s that a localiser is taken to need, since its stamp is dated ahead
 SPACING = 0.04  # s between poses; of quicker changes, the last stands for all
 SAME = 1e-6  # m, or of a quaternion; a smaller change is rounding
 OVERTAKEN = 10**9  # ns; a stamp that goes back further is of a clock that was set
@@ -23,12 +24,18 @@ class Corrections:
 
     def __init__(self, faults: Faults, timeline: Timeline) -> None:
         """Start with nothing heard."""
-        self.heard = -math.inf  # when the last transform came, changed or not
         self._faults, self._timeline = faults, timeline
+        self._scan_time = ScanTime()
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget what was heard, but not how long the localiser takes."""
+        self.heard = -math.inf  # when the last transform came, changed or not
         self._last = PlatformMotionMessage()
         self._stamp = 0
-        self._news: tuple[float, Rigid] | None = None  # the time of its scan, and the transform
+        self._news: tuple[float, float, Rigid] | None = None  # sent, latest scan time, transform
         self._made = -math.inf  # the time of the last pose
+        self._scan_time.restart()
 
     def add(self, message: PlatformMotionMessage, odometry: Track, settings: Settings) -> bool:
         """Take a transform, and tell whether it is a change."""
@@ -41,27 +48,30 @@ class Corrections:
             self._faults.drop('pose', fault)
             return False
         self.heard, self._stamp = timeline.arrival, stamp
+        age = (timeline.now - stamp) * 1e-9 if stamp else 0.0
+        sent = self._scan_time.sent(timeline.arrival, age)
         if _is_same(message, self._last):
             return False
-        t, stamped = timeline.arrival - LATENCY, timeline.seconds(stamp)
-        if settings.stamp_clock == 'shared' and stamp and t - 0.5 * SPAN < stamped < t:
-            t = stamped
-        self._last, self._news = message.copy(), (t, transform)
+        # On our clock, a stamp may be dated ahead of its scan, but never behind.
+        bounded = settings.stamp_clock == 'shared' and 0.0 < age < 0.5 * SPAN
+        latest = timeline.arrival - age * bounded
+        self._last, self._news = message.copy(), (sent, latest, transform)
         return True
 
-    def pose(self, odometry: Track) -> PlatformMotionMessage | None:
-        """Return, once, the pose that the last change stands for, as soon as the odometry allows."""
+    def pose(self, odometry: Track, gyro: Gyro) -> PlatformMotionMessage | None:
+        """Return the pose that the last change stands for: once, when the odometry allows."""
         sample = odometry.newest
         if self._news is None or sample is None or sample.t < self._made + SPACING:
             return None
-        (t, transform), self._news = self._news, None
+        (sent, latest, transform), self._news = self._news, None
         oldest = max(odometry.history.times[0], self._made + SPACING)
-        t = self._made = max(oldest, min(t, sample.t))
-        (x, y, yaw), _ = odometry.at(t) or (sample.pose, None)
-        base = Rigid(
-            (x, y, sample.reading.height), quaternion.with_yaw(sample.reading.attitude, yaw)
+        t = self._made = max(oldest, min(sent - self._scan_time.latency, latest, sample.t))
+        driven, _ = odometry.at(t) or (sample.pose, None)
+        self._scan_time.observe(sent, quaternion.yaw_of(transform.rotation), odometry.history, gyro)
+        attitude = quaternion.with_yaw(sample.reading.attitude, driven.theta)
+        position, orientation = transform.then(
+            Rigid((driven.x, driven.y, sample.reading.height), attitude)
         )
-        position, orientation = transform.then(base)
         return PlatformMotionMessage(
             timestamp=(self._timeline.stamp(t) + 500) // 1000,
             position=list(position),

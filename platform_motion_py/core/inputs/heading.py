@@ -11,8 +11,9 @@ from .screening import Sample
 MEMORY = 0.6  # m of travel, a radian of turn counting as one: long for noise, short for slip
 LEAST_SPREAD = 0.04  # m; RMS distance of the positions from their mean, to show a direction
 OFF = 0.3  # rad by which a yaw that never changes must be wrong
-REVERSED = 1.0  # rad turned against the wheels, on balance, by a yaw that runs clockwise
-STEADY = 0.7  # mean resultant length of the yaw's error, for that to be constant
+TURNING = 10.0  # rad over which the sense of the turns is compared
+REVERSED = 0.9  # share of that which a yaw that runs clockwise turns against the wheels
+STEADY = 0.7  # mean resultant length of an angle that is constant
 
 STUCK = 'never changes, as if only the position were measured'
 MIRRORED = 'turns the wrong way, as a compass heading does'
@@ -27,8 +28,10 @@ class HeadingFromTravel:
     def __init__(self) -> None:
         """Start by believing the orientation."""
         self.fault: str | None = None  # what is wrong with it, while it is replaced
-        self._opposed = 0.0  # rad that it has lately turned against the wheels
-        self._error = 1.0 + 0j  # the fading mean direction of its error
+        self._opposed, self._turned = 0.0, 0.1  # rad lately turned against the wheels, and in all
+        # In a mirrored frame it does that too, and is right. The path then lies as far to one
+        # side of the yaw as the wheels' does to the other: this is the mean direction of their sum.
+        self._mirror = 1.0 + 0j
         self.restart()
 
     def restart(self) -> None:
@@ -60,7 +63,7 @@ class HeadingFromTravel:
             turn = wrap(driven.theta - last[1].theta)
             step = math.dist(driven[:2], last[1][:2])
             self._fit(complex(*pose[:2]), complex(*driven[:2]), step, abs(turn))
-            self._judge(pose.theta, wrap(pose.theta - last[0].theta), driven.theta, turn, step)
+            self._judge(pose, wrap(pose.theta - last[0].theta), driven, turn, step)
         if not self.fault:
             self.variance = 0.0
             return reading
@@ -88,16 +91,23 @@ class HeadingFromTravel:
                 self._rotation = cmath.phase(self._product)
                 self.variance = max(unexplained, 0.0) * max(share, 0.1) + 1e-4
 
-    def _judge(self, yaw: float, change: float, driven: float, turn: float, step: float) -> None:
+    def _judge(self, pose: Pose, change: float, driven: Pose, turn: float, step: float) -> None:
         self._standing = 0.0 if change else self._standing + turn
-        against = min(abs(change), abs(turn)) * (1.0 if change * turn < 0.0 else -1.0)
-        self._opposed = max(0.0, min(self._opposed + against, 2.0 * REVERSED))
-        error = 0.0 if self._rotation is None else wrap(yaw - driven - self._rotation)
+        both = min(abs(change), abs(turn))
+        keep = math.exp(-both / TURNING)
+        self._opposed = keep * self._opposed + both * (change * turn < 0.0)
+        self._turned = keep * self._turned + both
+        error = 0.0
         if self._rotation is not None:
-            self._error += min(0.3 * step, 0.2) * (cmath.rect(1.0, error) - self._error)
+            error = wrap(pose.theta - driven.theta - self._rotation)
+            sides = sum(
+                cmath.phase(complex(x, y) - mean) - theta
+                for (x, y, theta), mean in zip((pose, driven), self._means, strict=True)
+            )
+            self._mirror += min(0.3 * step, 0.2) * (cmath.rect(1.0, sides) - self._mirror)
         if not change and (self.fault == STUCK or max(abs(self._standing), abs(error)) > OFF):
             self.fault = STUCK
-        elif self._opposed > REVERSED and abs(self._error) < STEADY:
+        elif self._opposed > REVERSED * self._turned and abs(self._mirror) < STEADY:
             self.fault = MIRRORED
-        elif self.fault == STUCK or not self._opposed:
+        elif self.fault == STUCK or self._opposed < 0.5 * self._turned:
             self.fault = None

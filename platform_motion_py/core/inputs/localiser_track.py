@@ -106,7 +106,7 @@ class LocaliserTrack(Track):
     def _check_source(
         self, last: Sample, t: float, reading: Reading, miss: Miss, reckoning: DeadReckoning
     ) -> None:
-        """Raise BadInput if a jump leads back to a track that was left, and not for the first time."""
+        """Raise BadInput if a jump leads back once more to a track that was left."""
         stray, patience = self._stray, self._patience
         onward = None
         if stray and 0.0 < (dt := t - stray.t) < max(patience, 1.0):

@@ -9,7 +9,7 @@ from ..messages.planar import Reading, heading_from_orientation
 from ..spatial.geometry import Pose, Twist, twist_between
 from .course import CourseCheck
 from .repeats import Repeats, is_resent, out_of_order
-from .screening import MAX_TWIST, Miss, Sample
+from .screening import DISTINCT, MAX_TWIST, Miss, Sample
 from .timeline import Timeline
 from .track import GAP, Track
 from .twist_check import TwistCheck
@@ -29,6 +29,7 @@ class OdometryTrack(Track):
         """Forget what was heard, but not what it showed of the source."""
         super().clear()
         self._repeats = Repeats()
+        self._returned = False  # whether the track has gone on since the last stray pose
 
     def add(self, message: PlatformMotionMessage, stamp: int, settings: Settings) -> bool:
         """Take a message that is the track's to keep, and tell whether it was used."""
@@ -48,7 +49,7 @@ class OdometryTrack(Track):
         return True
 
     def advice(self, settings: Settings) -> str | None:
-        """Say what was seen and what to check, while the twist or the yaw does not fit the poses."""
+        """Say what was seen and what to check, while the twist or the yaw fits no poses."""
         if self.newest is None:
             return None
         reading, check = self.newest.reading, self.check
@@ -108,8 +109,13 @@ class OdometryTrack(Track):
         blind = None in reading.twist and self._starts_run(last)
         if self._is_jump(miss, travel, dt, blind=blind):
             return self._jump(last, t, reading, miss)
-        if self._stray and self._from_stray(self._stray, t, reading).distance < miss.distance:
-            self._stray = None  # The track has gone the stray's way, so that was a correction.
+        if self._stray:
+            onward = self._from_stray(self._stray, t, reading)
+            if not self._returned and onward.distance < DISTINCT * miss.distance:
+                # Only the longer time has brought the stray's track within reach.
+                return self._jump(last, t, reading, miss)
+            self._stray = None if onward.distance < miss.distance else self._stray
+        self._returned = True
         twist = self._twist(last, t, pose, reading, travel)
         interval = self.stamps.interval
         gap = interval > 0.0 and dt > max(GAP, 3.0 * interval) and not self.bunched
@@ -125,11 +131,12 @@ class OdometryTrack(Track):
     def _jump(self, last: Sample, t: float, reading: Reading, miss: Miss) -> Sample:
         """Tell a reset from a stray pose and from a second source; raise BadInput for those."""
         stray, sample = self._stray, self._first(t, reading, last.run + 1)
-        self._stray, patience = sample, self._patience
+        self._stray, returned, self._returned = sample, self._returned, False
+        patience = self._patience
         if stray and t - stray.t < max(patience, 1.0):
             onward = self._from_stray(stray, t, reading)
             if not onward.is_jump or (None in reading.twist and _is_near(stray, last, sample)):
-                if stray.t <= last.t:
+                if returned:
                     if miss.dwarfs(onward):
                         raise self._two_sources(t, miss)
                 elif t - self._rival < patience and t - last.t < patience:

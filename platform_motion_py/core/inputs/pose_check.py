@@ -17,7 +17,6 @@ SHORTEST, LONGEST = 0.19, 1.5  # s; of a step. A shorter is mostly noise, a long
 BATCH = 2.0  # s of steps that are fitted at once
 STILL = 0.01  # m or rad; a smaller step tells nothing, and must not age what is known
 ACCELERATION = 3.0  # m/s^2 or rad/s^2; a step that differs more from the last may be a jump
-KNOWN = 0.025  # s; the standard error under which a lag is believed
 
 _Step = tuple[float, float, float, float, float]  # start, end; dx, dy, turn in the pose's own axes
 
@@ -74,6 +73,6 @@ class PoseCheck:
             if self._by_wheels.count >= 2.0 * FEWEST:
                 self.fit = fit_mounting(self._by_wheels.moments, self._by_wheels.count)
         for name, offset in ('gyro', self._by_gyro), ('odometry', self._by_wheels):
-            if offset.found and offset.found.error < KNOWN:
-                self.lag, self.reference = offset.found.value, name
+            if offset.found is not None:
+                self.lag, self.reference = offset.found, name
                 return

@@ -66,8 +66,8 @@ class PoseInput:
         if settings.align_pose or lag is None or lag < NOTICEABLE:
             return None
         return (
-            f"pose and {reference} disagree: the pose's motion trails by {lag:.2f} s, as when it is "
-            'stamped on publication: set align_pose: true'
+            f"pose and {reference} disagree: the pose's motion trails by {lag:.2f} s, as when "
+            'it is stamped on publication: set align_pose: true'
         )
 
     @property
@@ -76,8 +76,8 @@ class PoseInput:
         fit, subject = self.check.fit, 'pose and odometry disagree'
         if fit and fit.mirrored:
             return (
-                f'{subject}: they turn opposite ways, so one frame is mirrored, as north-east-down '
-                'is: publish both with z up'
+                f'{subject}: they turn opposite ways, so one frame is mirrored, as '
+                'north-east-down is: publish both with z up'
             )
         if fit and not 1.0 / OFF_SCALE < fit.scale < OFF_SCALE:
             return (

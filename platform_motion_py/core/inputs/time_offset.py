@@ -1,7 +1,6 @@
 """How far one sensor's motion trails another's, by a regression at each of a grid of lags."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +12,7 @@ MEMORY = 120.0  # s of motion
 FEWEST = 12.0  # steps
 EXPLAINED = 0.6  # share of an output's motion that the other sensor must explain, for it to count
 INDEPENDENT = 0.5  # of the steps; neighbours share a pose, and much of their misfit
-
-
-class Lag(NamedTuple):
-    """A time offset and its standard error, in s."""
-
-    value: float
-    error: float
+KNOWN = 0.025  # s; the standard error under which a lag is believed
 
 
 class TimeOffset:
@@ -31,7 +24,7 @@ class TimeOffset:
 
     def __init__(self, inputs: int, outputs: int) -> None:
         """Take the number of the reference's channels, and of the poses'."""
-        self.found: Lag | None = None
+        self.found: float | None = None  # s, while the lag is known
         self.count = 0.0  # steps that are remembered
         self._inputs, self._best = inputs, int(np.abs(LAGS).argmin())
         self._moments = np.zeros((len(LAGS), inputs + outputs, inputs + outputs))
@@ -70,4 +63,4 @@ class TimeOffset:
             before + after - 2 * least + 1e-12
         )
         error = math.sqrt(weights @ (LAGS - LAGS[best]) ** 2 / weights.sum())
-        self.found, self._best = Lag(float(value), error), best
+        self.found, self._best = float(value) if error < KNOWN else None, best

@@ -147,7 +147,7 @@ class Track:
         return refined(reading.pose, steps, last, t, self._first(t, reading, last.run).twist)
 
     def _is_jump(self, miss: Miss, travel: Twist, dt: float, *, blind: bool) -> bool:
-        """Judge a pose, and learn from it if it passes. Nothing says how a `blind` source moves."""
+        """Judge a pose, and learn from it if it passes. A `blind` one has no twist yet."""
         if math.hypot(travel.vx, travel.vy) > 2.0 * MAX_TWIST.vx + 10.0 / dt:
             return True
         if blind:

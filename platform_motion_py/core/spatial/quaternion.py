@@ -70,7 +70,7 @@ class Rigid(NamedTuple):
     rotation: Quaternion = IDENTITY
 
     def then(self, other: 'Rigid') -> 'Rigid':
-        """Return the transform from our parent to the child of `other`, whose parent is our child."""
+        """Return this transform followed by another, whose parent is our child."""
         (x, y, z), (dx, dy, dz) = self.origin, apply(self.rotation, other.origin)
         return Rigid((x + dx, y + dy, z + dz), multiply(self.rotation, other.rotation))
 

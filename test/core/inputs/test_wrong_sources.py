@@ -1,12 +1,11 @@
 """Faults of real drivers, on a simulated base whose 20 Hz odometry is 0.2 s late."""
 
 import math
-import random
 
 import numpy as np
 import pytest
 
-from platform_motion_py.core import Predictor, Settings, Twist
+from platform_motion_py.core import Predictor, Settings
 from platform_motion_py.core.delivery import delayed
 from platform_motion_py.core.spatial import quaternion
 from platform_motion_py.sim.base import BaseModel
@@ -22,18 +21,12 @@ from support.motion import (
     simulate,
     spoiled,
     twist_of,
+    wander,
     without_commands,
 )
 
 LATENCY, END = 0.2, 24.0
 OPTICAL = quaternion.from_euler(-math.pi / 2, 0.0, -math.pi / 2)
-
-
-def wander():
-    chance = random.Random(1)
-    for leg in range(100):
-        command = Twist(chance.uniform(0.2, 0.5), 0.0, (-1) ** leg * chance.uniform(0.2, 0.6))
-        yield from ((3.0 * leg + i / 20, command) for i in range(60))
 
 
 @pytest.fixture(scope='module')

@@ -1,0 +1,57 @@
+"""Delivers a simulated drive as a robot would, and scores the answers against its truth."""
+
+from typing import NamedTuple
+
+from platform_motion_py.core import Predictor, Settings
+from platform_motion_py.core.delivery import deliver
+from platform_motion_py.core.spatial import quaternion
+
+from support.motion import compared, messages, ns, seconds
+
+
+class Run(NamedTuple):
+    predictor: Predictor
+    predictions: list  # in the localiser's frame, if there is one
+    rows: object  # see `compared`
+    status: object
+
+    @property
+    def warnings(self):
+        return [*self.status.advice.values(), *filter(None, [self.status.disagreement])]
+
+
+def only(events, *streams):
+    return [event for event in events if event.stream in streams]
+
+
+def every(count, events, stream='pose'):
+    """Keep one in `count` of a 20 Hz stream."""
+    return [e for e in events if not e.is_of(stream) or round(seconds(e.now) * 20) % count == 0]
+
+
+def place(message, pose):
+    message.position[:2] = pose[:2]
+    message.orientation = list(quaternion.from_yaw(pose[2]))
+
+
+def run(events, truth, *, latencies=None, learned=None, **settings):
+    """Ask at each stamp of the truth. Odometry is 0.2 s late, or 0.02 s beside a 0.2 s late pose."""
+    predictor, streams = Predictor(Settings(**settings)), {event.stream for event in events}
+    if learned:
+        predictor.import_learned(learned)
+    mapped = bool(streams & {'pose', 'correction'})
+    latencies = latencies or {'odom': 0.02 if mapped else 0.2, 'pose': 0.2}
+    true = messages(truth, 'pose' if mapped else 'odom')
+    arrivals = [(e.now + ns(latencies.get(e.stream, 0.0)), e) for e in events]
+    ticks = [(m.timestamp * 1000, None) for m in true if m.timestamp * 1000 <= events[-1].now]
+    predictions = []
+    for now, event in sorted(arrivals + ticks, key=lambda item: item[0]):
+        if event and settings.get('input') == 'ins':
+            predictor.add_ins_part(event.content, now)
+        elif event:
+            deliver(predictor, event._replace(now=now))
+        elif (found := predictor.predict(now)) and mapped and 'odom' in streams:
+            predictions += [found.in_map] * bool(found.in_map)
+        elif found:
+            predictions.append(found)
+    return Run(predictor, predictions, compared(predictions, true), predictor.status(now))
