@@ -25,7 +25,7 @@ PARAMETERS = {
 }
 SWITCHES = {
     'lifecycle': Spec(False, 'Start the managed node, unconfigured.'),
-    'namespaced_tf': Spec(False, "Remap /tf to tf, as Nav2's launch files do."),
+    'namespaced_tf': Spec(False, 'Remap /tf and /tf_static into the namespace, as Nav2 does.'),
 }
 TOPICS = 'odom', 'cmd_vel', 'pose', 'imu'
 ARGUMENTS = {
@@ -71,11 +71,17 @@ def _node(context: LaunchContext) -> list[Node]:
         name='platform_motion',
         namespace=given['namespace'] or None,
         parameters=parameters,
-        remappings=[(topic, given[f'{topic}_topic'] or topic) for topic in TOPICS]
-        + [('/tf', 'tf')] * namespaced_tf,
+        remappings=_remappings(given, namespaced_tf=namespaced_tf),
         output='screen',
     )
     return [node]
+
+
+def _remappings(given: dict[str, str], *, namespaced_tf: bool) -> list[tuple[str, str]]:
+    """Return the remappings. ROS does not chain them, so an input on /tf is moved here too."""
+    moved = {'/tf': 'tf', '/tf_static': 'tf_static'} if namespaced_tf else {}
+    inputs = [(topic, given[f'{topic}_topic'] or topic) for topic in TOPICS]
+    return [(topic, moved.get(name, name)) for topic, name in inputs] + list(moved.items())
 
 
 def _arguments(context: LaunchContext) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Turns the predictor's status into /diagnostics and a sparing log."""
 
 import math
+import re
 import time
 from collections.abc import Mapping
 from typing import Protocol
@@ -107,7 +108,7 @@ class Diagnostics:
                 remedy = f'check that {subscription.topic} is published, or remap it'
                 warnings.setdefault(name, f'no usable {name} is arriving: {remedy}')
         if status.disagreement:
-            warnings['disagreement'] = status.disagreement
+            warnings[re.sub(r'[-.\d]', '', status.disagreement)] = status.disagreement
         for name, value in status.exceeded.items():
             warnings[name] = f'measured {value:.3g} beyond {name}, and using that'
         return warnings
@@ -165,6 +166,10 @@ def _findings(status: Status) -> dict[str, str]:
         values['command delay found (s)'] = f'{status.command_delay:.3f}'
         values['command lag found (s)'] = f'{status.command_lag:.3f}'
         values['lookahead advised (s)'] = f'{status.advised_lookahead:.2f}'
+    for name, ahead in status.clock_offsets.items():
+        values[f'{name} clock ahead (s)'] = f'{ahead:.4f}'
+    if status.pose_lag is not None:
+        values['pose lag found (s)'] = f'{status.pose_lag:.3f}'
     if status.origin:
         values['origin latitude (deg)'] = f'{math.degrees(status.origin.latitude):.8f}'
         values['origin longitude (deg)'] = f'{math.degrees(status.origin.longitude):.8f}'

@@ -10,11 +10,21 @@ from rclpy.serialization import deserialize_message
 
 from ..core import ParameterError, PlatformMotionMessage, Predictor, Settings, Twist
 from ..core.messages import ros_layout
-from ..core.messages.faults import BadInput, Faults
-from ..core.messages.ros_layout import ACKERMANN, IMU, ODOMETRY, POSES, TWIST, TWIST_STAMPED
+from ..core.messages.faults import Faults
+from ..core.messages.ros_layout import (
+    ACKERMANN,
+    IMU,
+    ODOMETRY,
+    POSES,
+    TF,
+    TWIST,
+    TWIST_STAMPED,
+    Flat,
+)
 from . import conversions, wire
 from .optional import message_type
 from .subscriptions import Subscription
+from .tf_listener import TfListener
 from .timers import Now, steady_timer
 
 BEAT = 0.2  # s between looks at who publishes what
@@ -26,8 +36,8 @@ FIX = 'sensor_msgs/msg/NavSatFix'
 COMMAND_TYPES = {'twist': TWIST, 'stamped': TWIST_STAMPED, 'ackermann': ACKERMANN}
 # What takes each type, for when one turns up on a topic that does not.
 _TAKEN_BY = {
+    **dict.fromkeys(POSES, 'input: pose or use_pose, on pose'),
     ODOMETRY: 'input: odometry, on odom',
-    **dict.fromkeys(POSES[:2], 'input: pose or use_pose, on pose'),
     FIX: 'input: ins, on fix',
     IMU: 'use_imu or input: ins, on imu',
     **{kind: f'cmd_vel_type: {setting}, on cmd_vel' for setting, kind in COMMAND_TYPES.items()},
@@ -39,61 +49,99 @@ _Read = Callable[[bytes], PlatformMotionMessage]
 class Inputs:
     """The subscriptions that the settings ask for."""
 
-    def __init__(self, node: Node, predictor: Predictor, settings: Settings, now: Now) -> None:
-        """Subscribe; raise ParameterError if a type that is asked for is not installed."""
+    def __init__(
+        self,
+        node: Node,
+        predictor: Predictor,
+        settings: Settings,
+        now: Now,
+        is_ours: Callable[[Flat], bool],
+    ) -> None:
+        """Subscribe; raise ParameterError if a type that is asked for is not installed.
+
+        `is_ours` knows the transforms that this node has sent.
+        """
         self.faults = Faults()  # of messages that never reached the predictor
         self.subscriptions: dict[str, Subscription] = {}  # by the name of the stream
         self._node, self._predictor, self._now = node, predictor, now
         self._beat = self._flushed = time.monotonic()
         self._commanded = 0  # the time of the last command, ns
+        self._listener = TfListener(node, predictor, settings, self.faults, now, is_ours)
+        self._localised = settings.use_pose and settings.input != 'pose'
+        together = node.resolve_topic_name('odom') == node.resolve_topic_name('pose')
 
         if settings.input == 'ins':
-            self._listen(
-                'fix',
-                'fix',
-                predictor.add_ins_part,
-                {FIX: _by_rclpy(FIX, conversions.from_nav_sat_fix)},
-            )
-            self._listen(
-                'imu', 'imu', predictor.add_ins_part, {IMU: _by_rclpy(IMU, conversions.from_imu)}
-            )
-            velocity = _by_rclpy(TWIST_STAMPED, conversions.from_velocity)
-            self._listen('velocity', 'velocity', predictor.add_ins_part, {TWIST_STAMPED: velocity})
+            self._listen_to_ins()
         elif settings.input == 'odometry':
-            self._listen('odometry', 'odom', predictor.add_motion, {ODOMETRY: _read_odometry})
+            self._listen_to_odometry(and_pose=self._localised and together and self._is_tf('odom'))
         else:
             self._listen_to_poses()
-        self.needed = [subscription.topic for subscription in self.subscriptions.values()]
-        if settings.use_pose and settings.input != 'pose':
+        self.needed = [*dict.fromkeys(each.topic for each in self.subscriptions.values())]
+        if self._localised and 'pose' not in self.subscriptions:
             self._listen_to_poses()
+        elif 'pose' not in self.subscriptions and self._is_tf('pose'):
+            node.get_logger().warning('pose is remapped to TF, and is not read: set use_pose')
         if settings.use_imu and settings.input != 'ins':
-            self._listen('imu', 'imu', predictor.add_imu, {IMU: _read_imu})
+            self._subscribe('imu', 'imu', {IMU: self._reader('imu', _read_imu, predictor.add_imu)})
         self._listen_to_commands(settings.cmd_vel_type)
         steady_timer(node, BEAT, self._look)
 
-    def _listen_to_poses(self) -> None:
-        readers: dict[str, _Read] = {kind: functools.partial(_read_pose, kind) for kind in POSES}
-        self._listen('pose', 'pose', self._predictor.add_pose, readers)
+    def _listen_to_ins(self) -> None:
+        for name, kind, convert in (
+            ('fix', FIX, conversions.from_nav_sat_fix),
+            ('imu', IMU, conversions.from_imu),
+            ('velocity', TWIST_STAMPED, conversions.from_velocity),
+        ):
+            reader = self._reader(name, _by_rclpy(kind, convert), self._predictor.add_ins_part)
+            self._subscribe(name, name, {kind: reader})
 
-    def _listen(
-        self,
-        stream: str,
-        topic: str,
-        add: Callable[[PlatformMotionMessage, int], object],
-        readers: dict[str, _Read],
-    ) -> None:
-        def receive(read: _Read, data: bytes) -> None:
+    def _listen_to_odometry(self, *, and_pose: bool) -> None:
+        add = self._add_odometry if self._localised else self._predictor.add_motion
+        callbacks = {
+            ODOMETRY: self._reader('odometry', _read_odometry, add),
+            TF: lambda data: self._listener.hear(data, odometry=True, correction=and_pose),
+        }
+        self._subscribe('odometry', 'odom', callbacks, TF if self._is_tf('odom') else ODOMETRY)
+        if and_pose:
+            self.subscriptions['pose'] = self.subscriptions['odometry']
+
+    def _listen_to_poses(self) -> None:
+        alone = not self._localised
+        callbacks = {
+            kind: self._reader('pose', functools.partial(_read_pose, kind), self._add_pose)
+            for kind in POSES
+        }
+        callbacks[TF] = lambda data: self._listener.hear(
+            data, odometry=alone, correction=not alone
+        )
+        self._subscribe('pose', 'pose', callbacks, TF if self._is_tf('pose') else None)
+        self._listener.listen_to_static()
+        self._listener.expect(correction=not alone and self._is_tf('pose'))
+
+    def _is_tf(self, topic: str) -> bool:
+        return bool(self._node.resolve_topic_name(topic).endswith('/tf'))
+
+    def _add_odometry(self, message: PlatformMotionMessage, now: int) -> None:
+        if self._predictor.add_motion(message, now):
+            self._listener.tf.follow(message)
+
+    def _add_pose(self, message: PlatformMotionMessage, now: int) -> None:
+        self._listener.tf.mount(message)
+        self._predictor.add_pose(message, now)
+
+    def _reader(
+        self, stream: str, read: _Read, add: Callable[[PlatformMotionMessage, int], object]
+    ) -> Callable[[bytes], None]:
+        def receive(data: bytes) -> None:
             try:
                 message = read(data)
             except wire.UNREADABLE:
-                self._unreadable(stream)
+                self.faults.drop(stream, wire.unreadable())
                 return
             if message.timestamp or self._arrived_just_now():
                 add(message, self._now())
 
-        self._subscribe(
-            stream, topic, {kind: _bound(receive, read) for kind, read in readers.items()}
-        )
+        return receive
 
     def _listen_to_commands(self, setting: str) -> None:
         kinds = COMMAND_TYPES.values() if setting == 'auto' else [COMMAND_TYPES[setting]]
@@ -104,20 +152,26 @@ class Inputs:
         )
 
     def _subscribe(
-        self, stream: str, topic: str, callbacks: dict[str, Callable[[bytes], None]]
+        self,
+        stream: str,
+        topic: str,
+        callbacks: dict[str, Callable[[bytes], None]],
+        expected: str | None = None,
     ) -> None:
         def advise(kind: str) -> str:
             if kind in _TAKEN_BY:
                 return f'that type is taken by {_TAKEN_BY[kind]}'
             return f'publish {" or ".join(callbacks)} there, or remap {topic}'
 
-        self.subscriptions[stream] = Subscription(self._node, topic, callbacks, advise)
+        self.subscriptions[stream] = Subscription(
+            self._node, topic, callbacks, advise, expected=expected, latched=stream == 'pose'
+        )
 
     def _command(self, kind: str, data: bytes) -> None:
         try:
             stamp, values = _read_command(kind, data)
         except wire.UNREADABLE:
-            self._unreadable('command')
+            self.faults.drop('command', wire.unreadable())
             return
         now = self._now()
         if not stamp and not self._arrived_just_now():
@@ -128,11 +182,6 @@ class Inputs:
             self._predictor.add_steering(values[0], values[1], now, stamp)
         else:
             self._predictor.add_command(Twist(*values), now, stamp)
-
-    def _unreadable(self, stream: str) -> None:
-        self.faults.drop(
-            stream, BadInput('unreadable', 'is cut short or corrupt: check its publisher')
-        )
 
     def _arrived_just_now(self) -> bool:
         """Tell whether an unstamped message is fresh, and not queued while the process stood."""
@@ -146,6 +195,7 @@ class Inputs:
             self._beat = time.monotonic()
         for subscription in self.subscriptions.values():
             subscription.look()
+        self._listener.look()
 
 
 def _bound(receive: Callable[[Any, bytes], None], how: Any) -> Callable[[bytes], None]:

@@ -3,7 +3,7 @@
 import math
 import operator
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from nav_msgs.msg import Path
 from rclpy.node import Node
 
 from ..core import Pose, Prediction, Predictor, Settings
-from ..core.messages.ros_layout import ODOMETRY, POSE_WITH_COVARIANCE, Flat
+from ..core.messages.covariance import repaired
+from ..core.messages.ros_layout import ODOMETRY, POSE_2D, POSE_WITH_COVARIANCE, Flat
 from ..core.spatial import quaternion
 from ..core.spatial.quaternion import IDENTITY, Quaternion
 from . import wire
@@ -33,7 +34,7 @@ def topics(settings: Settings) -> dict[str, tuple[str, Maker]]:
     """Return each topic's type, and what makes the fields of its message."""
     in_world = settings.twist_frame == 'world'
     found: dict[str, tuple[str, Maker]] = {
-        'predicted/pose': (wire.POSE_2D, lambda p: Flat(0, '', '', p.pose)),
+        'predicted/pose': (POSE_2D, lambda p: Flat(0, '', '', p.pose)),
         'predicted/twist': (wire.TWIST_2D, lambda p: Flat(0, '', '', p.twist)),
         'predicted/pose_stamped': (
             wire.POSE_2D_STAMPED,
@@ -137,7 +138,7 @@ def _odometry(prediction: Prediction, *, in_world: bool) -> Flat:
         facing = quaternion.normalized(source.orientation) or quaternion.from_yaw(
             prediction.pose.theta
         )
-        given = _rotated(given, quaternion.inverse(facing), IDENTITY)
+        given = _rotated(repaired(tuple(given)), quaternion.inverse(facing), IDENTITY)
     if prediction.askew != IDENTITY:
         back = quaternion.inverse(prediction.askew)
         twist = *quaternion.apply(back, twist[:3]), *quaternion.apply(back, twist[3:])
@@ -164,23 +165,18 @@ def _sum(
     given: list[float] | None, own: list[float], unpredicted: tuple[int, ...] = _UNPREDICTED
 ) -> list[float]:
     """Add the input's covariance to the prediction's, but for the axes that it marks unknown."""
-    total = own
-    if given and math.isfinite(sum(given)):
-        if min(given[::7]) < 0.0:
-            known = np.array(given[::7]) >= 0.0
-            given = list((np.outer(known, known).ravel() * given).tolist())
-        total = list(map(operator.add, given, own))
+    total = list(map(operator.add, repaired(tuple(given)), own)) if given else own
     for index in unpredicted:
         if total[index] < 1e-20:
             total[index] = UNKNOWN_VARIANCE
     return total
 
 
-def _rotated(covariance: list[float], linear: Quaternion, angular: Quaternion) -> list[float]:
+def _rotated(covariance: Sequence[float], linear: Quaternion, angular: Quaternion) -> list[float]:
     turn = np.zeros((6, 6))
     for block, rotation in (np.s_[:3, :3], linear), (np.s_[3:, 3:], angular):
         turn[block] = np.transpose(
             [quaternion.apply(rotation, axis) for axis in np.eye(3).tolist()]
         )
-    with np.errstate(all='ignore'):
-        return list((turn @ np.reshape(covariance, (6, 6)) @ turn.T).ravel().tolist())
+    rotated = turn @ np.reshape(covariance, (6, 6)) @ turn.T
+    return list((0.5 * (rotated + rotated.T)).ravel().tolist())

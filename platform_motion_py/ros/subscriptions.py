@@ -5,12 +5,15 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from ..core.messages.ros_layout import TF
 from .optional import message_type
 
 # Best effort matches every publisher, and a short queue keeps a flood from building a backlog.
 QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+CROWDED = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)  # for /tf
+LATCHED = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SETTLED = 1.0  # s between looks at the publishers, while all of them are heard
 
 
@@ -23,11 +26,15 @@ class Subscription:
         topic: str,
         callbacks: Mapping[str, Callable[[bytes], None]],
         advise: Callable[[str], str],
+        *,
+        expected: str | None = None,
+        latched: bool = False,
     ) -> None:
         """Take a callback for each type's name, and the cure for a publisher of another type.
 
-        With several types it waits for a publisher, because a subscription of the wrong type
-        would break `ros2 topic echo` for everybody.
+        With several types and none `expected` it waits for a publisher, because a subscription of
+        the wrong type would break `ros2 topic echo` for everybody. With `latched` it also asks for
+        the last message, if every publisher keeps that.
         """
         self.topic = node.resolve_topic_name(topic)
         self._name = topic
@@ -36,21 +43,25 @@ class Subscription:
         self._subscription: Any = None
         self._type: str | None = None
         self._next_look = 0.0
-        if len(callbacks) == 1:
-            self._subscribe(*callbacks)
+        self._may_latch, self._latched = latched, False
+        if expected or len(callbacks) == 1:
+            self._subscribe(expected or next(iter(callbacks)))
 
     def look(self) -> None:
         """See who publishes, and subscribe accordingly."""
         if time.monotonic() < self._next_look:
             return
-        offered = {info.topic_type for info in self._node.get_publishers_info_by_topic(self._name)}
+        publishers = self._node.get_publishers_info_by_topic(self._name)
+        offered = {info.topic_type for info in publishers}
+        latched = self._may_latch and all(_latches(info.qos_profile) for info in publishers)
         usable = sorted(name for name in offered & self._callbacks.keys() if message_type(name))
-        if usable and self._type not in usable:
+        if usable and (self._type not in usable or latched != self._latched):
             if self._subscription:
                 # DDS holds one type for a topic, and lets go of it only once the executor has.
                 self._node.destroy_subscription(self._subscription)
                 self._subscription = self._type = None
             else:
+                self._latched = latched
                 self._subscribe(usable[0])
             return
         self.warning = None
@@ -69,7 +80,12 @@ class Subscription:
     def _subscribe(self, name: str) -> None:
         if kind := message_type(name):
             callback = self._callbacks[name]
+            qos = LATCHED if self._latched else CROWDED if name == TF else QOS
             self._subscription = self._node.create_subscription(
-                kind, self._name, callback, QOS, raw=True
+                kind, self._name, callback, qos, raw=True
             )
             self._type = name
+
+
+def _latches(qos: QoSProfile) -> bool:
+    return bool(qos.durability == LATCHED.durability and qos.reliability == LATCHED.reliability)

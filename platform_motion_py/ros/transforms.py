@@ -7,19 +7,20 @@ from typing import Any
 
 from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
-from rclpy.serialization import deserialize_message
 from tf2_msgs.msg import TFMessage
 
 from ..core import Prediction, Settings
-from ..core.messages.ros_layout import stamp_ns
+from ..core.inputs.tf_input import PREDICTED
+from ..core.messages.ros_layout import Flat
 from ..core.spatial import quaternion
 from ..core.spatial.geometry import frame_offset
+from . import wire
 from .conversions import fill, header
 from .outputs import placement
-from .subscriptions import QOS
-from .wire import UNREADABLE
+from .subscriptions import CROWDED
 
-LINGER = 3.0  # s for which a rival's transform stays a warning
+LINGER = 3.0  # s for which something wrong with the map's transform stays a warning
+REMEMBERED = 4096  # transforms that were sent, to know them when they come back
 
 
 class Transforms:
@@ -31,61 +32,82 @@ class Transforms:
         self._publisher: Any = None
         self._listener: Any = None
         self._frames = '', ''  # of the map's transform
-        self._sent: collections.deque[tuple[int, float]] = collections.deque(maxlen=256)
-        self._rival = -math.inf  # when another node last published it
-        self._in_vain = -math.inf  # when it was last asked for with no localiser to give it
+        self._sent: collections.OrderedDict[tuple[int, str], float] = collections.OrderedDict()
+        self._warning = -math.inf, ''  # when it last applied, and its text
 
     @property
     def warning(self) -> str | None:
         """What to do, while the map's transform is not ours alone, or cannot be had."""
-        if time.monotonic() - self._in_vain < LINGER:
-            return 'publish_map_tf needs use_pose, beside odometry: no transform is published'
-        if time.monotonic() - self._rival > LINGER:
-            return None
-        return (
-            'another node also publishes the transform from {} to {}: switch that off '
-            '(tf_broadcast in AMCL), or publish_map_tf'.format(*self._frames)
-        )
+        when, text = self._warning
+        return text if time.monotonic() - when < LINGER else None
+
+    def is_ours(self, link: Flat) -> bool:
+        """Tell whether this node sent a transform."""
+        return self._sent.get((link.stamp, link.child_frame_id)) == link.values[0]
 
     def publish(self, prediction: Prediction, settings: Settings) -> None:
         """Publish what the settings ask for. The odometry's own transform is left alone."""
         self._publisher = self._publisher or self._node.create_publisher(TFMessage, '/tf', 100)
-        transforms, in_map = [], prediction.in_map
+        links = []
         if settings.publish_tf and self._publisher.get_subscription_count():
-            child = settings.predicted_frame or f'{prediction.child_frame_id}_predicted'
-            transforms.append(
-                _transform(prediction, child, placement(prediction, prediction.pose))
+            child = settings.predicted_frame or prediction.child_frame_id + PREDICTED
+            place = placement(prediction, prediction.pose)
+            links.append(Flat(prediction.stamp, prediction.frame_id, child, place))
+        if settings.publish_map_tf and (link := self._map_link(prediction, settings)):
+            links.append(link)
+        for link in links:
+            self._sent[link.stamp, link.child_frame_id.lstrip('/')] = link.values[0]
+            if len(self._sent) > REMEMBERED:
+                self._sent.popitem(last=False)
+        if links:
+            self._publisher.publish(TFMessage(transforms=list(map(_message, links))))
+
+    def _map_link(self, prediction: Prediction, settings: Settings) -> Flat | None:
+        if not settings.use_pose or settings.input == 'pose':
+            self._warn('publish_map_tf needs use_pose, beside odometry: no transform is published')
+        if not (in_map := prediction.in_map):
+            return None
+        parent, child = self._frames = in_map.frame_id.lstrip('/'), prediction.frame_id.lstrip('/')
+        if parent in ('', child):
+            self._warn(
+                f"the pose's frame is '{parent}' and the odometry's '{child}', so publish_map_tf "
+                'has no transform to publish: give the localiser a frame of its own, such as map'
             )
-        if settings.publish_map_tf and in_map and in_map.frame_id not in ('', prediction.frame_id):
-            x, y, turn = frame_offset(in_map.pose, prediction.pose)
-            place = x, y, in_map.height - prediction.height, *quaternion.from_yaw(turn)
-            transforms.append(_transform(in_map, prediction.frame_id, place))
-            self._frames = in_map.frame_id, prediction.frame_id
-            self._sent.append((prediction.stamp, x))
-            self._listener = self._listener or self._node.create_subscription(
-                TFMessage, '/tf', self._hear, QOS, raw=True
-            )
-        elif settings.publish_map_tf and (not settings.use_pose or settings.input == 'pose'):
-            self._in_vain = time.monotonic()
-        if transforms:
-            self._publisher.publish(TFMessage(transforms=transforms))
+            return None
+        self._listener = self._listener or self._node.create_subscription(
+            TFMessage, '/tf', self._hear, CROWDED, raw=True
+        )
+        x, y, turn = frame_offset(in_map.pose, prediction.pose)
+        place = x, y, in_map.height - prediction.height, *quaternion.from_yaw(turn)
+        return Flat(prediction.stamp, parent, child, place)
 
     def _hear(self, data: bytes) -> None:
-        if not all(f'{frame}\0'.encode() in data for frame in self._frames):
-            return  # Most of /tf is about other frames, and not worth deserializing.
+        """Look for a transform that TF could not hold beside ours."""
+        ours_parent, ours_child = self._frames
+        if f'{ours_child}\0'.encode() not in data:
+            return  # Most of /tf is about other frames, and not worth reading.
         try:
-            transforms = deserialize_message(data, TFMessage).transforms
-        except UNREADABLE:
+            links = wire.unpack_transforms(data)
+        except wire.UNREADABLE:
             return
-        for heard in transforms:
-            frames = heard.header.frame_id.lstrip('/'), heard.child_frame_id.lstrip('/')
-            ours = (stamp_ns(heard.header), heard.transform.translation.x) in self._sent
-            if frames == self._frames and not ours:
-                self._rival = time.monotonic()
+        for link in links:
+            parent, child = link.frame_id.lstrip('/'), link.child_frame_id.lstrip('/')
+            clashes = child == ours_child or (child, parent) == self._frames
+            if clashes and not self.is_ours(link):
+                self._warn(
+                    f'another node also publishes the transform from {parent} to {child}, beside '
+                    f'ours from {ours_parent} to {ours_child}: switch that off (tf_broadcast in '
+                    'AMCL), or publish_map_tf'
+                )
+
+    def _warn(self, text: str) -> None:
+        self._warning = time.monotonic(), text
 
 
-def _transform(parent: Prediction, child: str, place: tuple[float, ...]) -> TransformStamped:
-    message = TransformStamped(header=header(parent.stamp, parent.frame_id), child_frame_id=child)
+def _message(link: Flat) -> TransformStamped:
+    stamp, parent, child, place = link
+    message = TransformStamped(header=header(stamp, parent.lstrip('/')))
+    message.child_frame_id = child.lstrip('/')
     fill(message.transform.translation, place[:3])
     fill(message.transform.rotation, place[3:])
     return message

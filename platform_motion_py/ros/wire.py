@@ -11,10 +11,11 @@ from typing import Any
 from rclpy.serialization import deserialize_message, serialize_message
 
 from ..core.messages import ros_layout
-from ..core.messages.ros_layout import Flat
+from ..core.messages.faults import BadInput
+from ..core.messages.ros_layout import POSE_2D, Flat
 from .optional import message_type
 
-POSE_2D, TWIST_2D = 'geometry_msgs/msg/Pose2D', 'nav_2d_msgs/msg/Twist2D'
+TWIST_2D = 'nav_2d_msgs/msg/Twist2D'
 POSE_2D_STAMPED, TWIST_2D_STAMPED = 'nav_2d_msgs/msg/Pose2DStamped', f'{TWIST_2D}Stamped'
 UNREADABLE = struct.error, RuntimeError  # what a truncated message raises, here and in rclpy
 
@@ -23,6 +24,7 @@ LAYOUTS = {
     ros_layout.ODOMETRY: (2, 85),
     ros_layout.POSE_WITH_COVARIANCE: (1, 43),
     ros_layout.POSE: (1, 7),
+    ros_layout.TRANSFORM: (2, 7),
     ros_layout.IMU: (1, 37),
     ros_layout.TWIST_STAMPED: (1, 6),
     ros_layout.TWIST: (0, 6),
@@ -33,6 +35,7 @@ LAYOUTS = {
 _LITTLE_ENDIAN_CDR = b'\x00\x01\x00\x00'
 _STAMP = struct.Struct('<iI')
 _LENGTH = struct.Struct('<I')
+_LINK = struct.Struct('<iII')  # a stamp, and the length of the frame after it
 _DOUBLES = {kind: struct.Struct(f'<{count}d') for kind, (_, count) in LAYOUTS.items()}
 
 
@@ -46,6 +49,30 @@ def unpack(kind: str, data: bytes) -> Flat:
     seconds, nanoseconds = _STAMP.unpack_from(data, 4)
     frame, child, offset = _unpack_frames(kind, data[12 : -doubles.size])
     return Flat(seconds * 10**9 + nanoseconds, frame, child, doubles.unpack_from(data, offset))
+
+
+def unpack_transforms(data: bytes) -> list[Flat]:
+    """Read a serialized TFMessage."""
+    if data[:2] != _LITTLE_ENDIAN_CDR[:2]:
+        data = serialize_message(deserialize_message(data, message_type(ros_layout.TF)))
+    links, offset, doubles = [], 8, _DOUBLES[ros_layout.TRANSFORM]
+    for _ in range(_LENGTH.unpack_from(data, 4)[0]):
+        seconds, nanoseconds, length = _LINK.unpack_from(data, offset)
+        end = offset + 12 + length
+        parent, start = data[offset + 12 : end - 1], end + -end % 4 + 4
+        end = start + _LENGTH.unpack_from(data, start - 4)[0]
+        offset = end + (4 - end) % 8  # Doubles are aligned from the end of the first four bytes.
+        frames = parent.decode(errors='replace'), data[start : end - 1].decode(errors='replace')
+        links.append(
+            Flat(seconds * 10**9 + nanoseconds, *frames, doubles.unpack_from(data, offset))
+        )
+        offset += doubles.size
+    return links
+
+
+def unreadable() -> BadInput:
+    """Return the fault of a message that raised one of UNREADABLE."""
+    return BadInput('unreadable', 'is cut short or corrupt: check its publisher')
 
 
 def pack(kind: str, flat: Flat) -> bytes:

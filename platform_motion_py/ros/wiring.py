@@ -51,7 +51,8 @@ class Wiring:
         ticker = self._ticker = Ticker(node, predictor, settings, self._now)
         watched: dict[str, Any] = {'rate': ticker, 'tf': ticker.transforms}
         watched |= {'learned_file': self._learned} if self._learned else {}
-        Diagnostics(node, predictor, Inputs(node, predictor, settings, self._now), ticker, watched)
+        inputs = Inputs(node, predictor, settings, self._now, ticker.transforms.is_ours)
+        Diagnostics(node, predictor, inputs, ticker, watched)
         node.create_service(Trigger, '~/reset', self._reset)
 
     def set_active(self, *, active: bool) -> None:

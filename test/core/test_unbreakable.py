@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 
 import pytest
 from hypothesis import settings
@@ -26,8 +27,9 @@ from support.strategies import motion_messages
 pytestmark = pytest.mark.filterwarnings('error::RuntimeWarning')
 
 mild = st.floats(-2, 2)
-wild = mild | st.floats() | st.sampled_from([NOT_AVAILABLE, 1e256, 5e-324, 150.0, -9999.0])
-inputs = st.sampled_from(['add_motion', 'add_pose', 'add_imu'])
+wild = mild | st.floats() | st.sampled_from([NOT_AVAILABLE, 1e256, 5e-324, 3e-11, 150.0, -9999.0])
+scale = st.sampled_from([1.0, 1.0, 0.0, -1.0, 1e-11, 1e-300, 1e3, 1e7])
+inputs = st.sampled_from(['add_motion', 'add_pose', 'add_imu', 'add_correction'])
 offsets = st.floats(-1.5, 0.3) | st.sampled_from([0.0, -1e9, 1e9])
 
 
@@ -44,8 +46,19 @@ class Abuse(RuleBasedStateMachine):
     def deliver(self, message, method='add_motion'):
         getattr(self.predictor, method)(message, ns(self.t))
 
-    @initialize(twist=st.builds(Twist, mild, mild, mild))
-    def learn_something(self, twist):
+    @initialize(
+        twist=st.builds(Twist, mild, mild, mild),
+        chosen=st.fixed_dictionaries(
+            {},
+            optional={
+                'stamp_clock': st.just('own'),
+                'align_pose': st.just(True),
+                'pose_mounting': st.tuples(*[mild] * 6),
+            },
+        ),
+    )
+    def learn_something(self, twist, chosen):
+        self.change_settings(chosen)
         self.drive(twist, 30, 0.05, True, True)
 
     @rule(
@@ -67,6 +80,25 @@ class Abuse(RuleBasedStateMachine):
                 self.predictor.add_imu(message, ns(self.t))
                 self.predictor.add_pose(message, ns(self.t))
 
+    @rule(
+        scales=st.tuples(*[scale] * 6),
+        to=inputs,
+        period=st.sampled_from([0.1, 0.25]),
+        lag=st.sampled_from([0.0, 0.3]),
+    )
+    def drive_beside_a_misread_source(self, scales, to, period, lag):
+        """Go on for long enough that each cross-check reaches a verdict."""
+        for i in range(45):
+            twist = Twist(0.5 + 0.3 * math.sin(0.5 * i), 0.0, math.sin(0.3 * i))
+            self.t, self.pose = self.t + period, advance(self.pose, twist, period)
+            self.predictor.add_command(twist, ns(self.t))
+            true = *self.pose, *twist
+            for method in {'add_motion': None, 'add_imu': None, to: None}:
+                values = map(operator.mul, true, scales) if method == to else true
+                frames = {'child_frame_id': 'odom'} if method == 'add_correction' else {}
+                self.deliver(odometry(self.t - lag * (method == to), *values, **frames), method)
+            self.predictor.status(ns(self.t))
+
     @rule(values=st.tuples(*[wild] * 6), offset=offsets, repeats=st.integers(1, 4), to=inputs)
     def wild_message(self, values, offset, repeats, to):
         for _ in range(repeats):
@@ -77,6 +109,10 @@ class Abuse(RuleBasedStateMachine):
     def any_message(self, message, to):
         message.timestamp = ns(self.t) // 1000
         self.deliver(message, to)
+
+    @rule(stamp=st.sampled_from([0, 1, -5, 10**30, math.nan]), to=inputs)
+    def absurd_stamp(self, stamp, to):
+        self.deliver(odometry(self.t, *self.pose, timestamp=stamp), to)
 
     @rule(values=st.tuples(wild, wild, wild), offset=st.none() | offsets)
     def wild_command(self, values, offset):

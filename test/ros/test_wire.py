@@ -4,8 +4,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
+from tf2_msgs.msg import TFMessage
 
-from platform_motion_py.core.messages.ros_layout import IMU, ODOMETRY, POSES, Flat, flatten
+from platform_motion_py.core.messages.ros_layout import (
+    IMU,
+    ODOMETRY,
+    POSES,
+    TRANSFORM,
+    Flat,
+    flatten,
+)
 from platform_motion_py.ros import wire
 from platform_motion_py.ros.optional import message_type
 
@@ -35,9 +43,21 @@ def test_our_bytes_and_those_of_rclpy_mean_the_same(kind, data):
     assert deserialize_message(wire.pack(kind, flat), message_type(kind)) == message
 
 
-@pytest.mark.parametrize('kind', [*POSES, IMU])
+@pytest.mark.parametrize('kind', [kind for kind in (*POSES, IMU) if kind in KINDS])
 def test_a_message_object_has_its_fields_in_the_order_of_the_bytes(kind):
-    assert flatten(wire.build(kind, counted(kind))) == counted(kind)
+    flat = counted(kind)
+    flat = flat if wire.LAYOUTS[kind][0] else Flat(0, '', '', flat.values)
+    assert flatten(wire.build(kind, counted(kind))) == flat
+
+
+@settings(max_examples=30)
+@given(links=st.lists(flats(TRANSFORM), max_size=4))
+def test_transforms_are_read_as_rclpy_writes_them(links):
+    data = serialize_message(TFMessage(transforms=[wire.build(TRANSFORM, x) for x in links]))
+    assert wire.unpack_transforms(data) == links
+    for length in range(len(data) * bool(links)):
+        with pytest.raises(wire.UNREADABLE):
+            wire.unpack_transforms(data[:length])
 
 
 @pytest.mark.parametrize('kind', KINDS)

@@ -35,7 +35,7 @@ def place(message, pose):
 
 
 def run(events, truth, *, latencies=None, learned=None, **settings):
-    """Ask at each stamp of the truth. Odometry is 0.2 s late, or 0.02 s beside a 0.2 s late pose."""
+    """Ask at each stamp of the truth. The pose is 0.2 s late, or else the odometry is."""
     predictor, streams = Predictor(Settings(**settings)), {event.stream for event in events}
     if learned:
         predictor.import_learned(learned)

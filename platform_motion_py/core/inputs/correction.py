@@ -67,7 +67,9 @@ class Corrections:
         oldest = max(odometry.history.times[0], self._made + SPACING)
         t = self._made = max(oldest, min(sent - self._scan_time.latency, latest, sample.t))
         driven, _ = odometry.at(t) or (sample.pose, None)
-        self._scan_time.observe(sent, quaternion.yaw_of(transform.rotation), odometry.history, gyro)
+        self._scan_time.observe(
+            sent, quaternion.yaw_of(transform.rotation), odometry.history, gyro
+        )
         attitude = quaternion.with_yaw(sample.reading.attitude, driven.theta)
         position, orientation = transform.then(
             Rigid((driven.x, driven.y, sample.reading.height), attitude)

@@ -30,7 +30,7 @@ class HeadingFromTravel:
         self.fault: str | None = None  # what is wrong with it, while it is replaced
         self._opposed, self._turned = 0.0, 0.1  # rad lately turned against the wheels, and in all
         # In a mirrored frame it does that too, and is right. The path then lies as far to one
-        # side of the yaw as the wheels' does to the other: this is the mean direction of their sum.
+        # side of the yaw as the wheels' does to the other. This is the mean sum of the two.
         self._mirror = 1.0 + 0j
         self.restart()
 

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ..spatial import quaternion
 from ..spatial.geometry import Twist
 from .message import NOT_AVAILABLE, Header, PlatformMotionMessage
 
@@ -18,7 +19,9 @@ POSE, POSE_WITH_COVARIANCE = (
 )
 TWIST, TWIST_STAMPED = 'geometry_msgs/msg/Twist', 'geometry_msgs/msg/TwistStamped'
 ACKERMANN = 'ackermann_msgs/msg/AckermannDriveStamped'
-POSES = POSE, POSE_WITH_COVARIANCE, ODOMETRY
+POSE_2D, TRANSFORM = 'geometry_msgs/msg/Pose2D', 'geometry_msgs/msg/TransformStamped'
+TF = 'tf2_msgs/msg/TFMessage'
+POSES = POSE, POSE_WITH_COVARIANCE, ODOMETRY, TRANSFORM, POSE_2D
 
 UNKNOWN = -1.0  # ROS's mark, in a covariance, for data that is missing
 
@@ -63,7 +66,9 @@ def planar_twist(twist: Any) -> Twist:
 
 
 def flatten(message: Any) -> Flat:
-    """Return the fields of an Odometry, a stamped pose with or without covariance, or an Imu."""
+    """Return the fields of any of the POSES, or of an Imu."""
+    if hasattr(message, 'theta'):
+        return Flat(0, '', '', [message.x, message.y, message.theta])
     header = message.header
     values: list[float] = []
     if hasattr(message, 'angular_velocity'):
@@ -71,6 +76,8 @@ def flatten(message: Any) -> Flat:
         values += *xyz(message.angular_velocity), *message.angular_velocity_covariance.tolist()
         values += xyz(message.linear_acceleration)
         values += message.linear_acceleration_covariance.tolist()
+    elif transform := getattr(message, 'transform', None):
+        values += xyz(transform.translation) + xyzw(transform.rotation)
     else:
         pose = getattr(message.pose, 'pose', message.pose)
         values += xyz(pose.position) + xyzw(pose.orientation)
@@ -81,7 +88,11 @@ def flatten(message: Any) -> Flat:
 
 
 def from_flat_pose(pose: Flat) -> PlatformMotionMessage:
-    """Convert any of the POSES, each of which is the start of an Odometry."""
+    """Convert any of the POSES. All but a Pose2D are the start of an Odometry."""
+    if len(pose.values) == 3:
+        x, y, theta = pose.values
+        turn = quaternion.from_yaw(theta) if math.isfinite(theta) else [theta] * 4
+        pose = Flat(0, 'map', '', (x, y, 0.0, *turn))
     return from_flat_odometry(
         pose._replace(values=[*pose.values, *[0.0] * (85 - len(pose.values))])
     )

@@ -19,7 +19,7 @@ def transform(t, *pose, **fields):
 
 
 def as_transforms(drive, ahead):
-    """A new transform twice a second, 0.15 s after its scan, and sent again every 0.05 s."""
+    """Send a new transform twice a second, 0.15 s after its scan, and again every 0.05 s."""
     events = only(drive, 'odom', 'cmd')
     for i, (wheels, seen) in enumerate(zip(messages(drive), messages(drive, 'pose'), strict=True)):
         if i % 10 == 0:

@@ -188,7 +188,11 @@ def test_a_step_of_a_fix_is_followed_by_the_second_and_is_never_motion(drive, ra
     def step(message, t):
         message.position[1] += 0.4 * (9.99 < t < 19.99)
 
-    stepped, origin, parts = spoiled(only(drive, 'odom'), step), geodesy.from_degrees(48, 11, 0), []
+    stepped, origin, parts = (
+        spoiled(only(drive, 'odom'), step),
+        geodesy.from_degrees(48, 11, 0),
+        [],
+    )
     for event in stepped:
         m, fix = event.content, geodesy.displaced(origin, *event.content.position[:2])
         fields = [{'orientation': m.orientation, 'rotation_rate': m.rotation_rate}]
