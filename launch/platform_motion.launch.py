@@ -27,7 +27,7 @@ SWITCHES = {
     'lifecycle': Spec(False, 'Start the managed node, unconfigured.'),
     'namespaced_tf': Spec(False, 'Remap /tf and /tf_static into the namespace, as Nav2 does.'),
 }
-TOPICS = 'odom', 'cmd_vel', 'pose', 'imu'
+TOPICS = 'odom', 'cmd_vel', 'pose', 'imu', 'fix', 'velocity'
 ARGUMENTS = {
     'namespace': ('', 'The namespace of the node and its topics.'),
     'params_file': ('', 'A ROS parameter file, such as those in config/.'),

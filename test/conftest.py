@@ -17,7 +17,7 @@ NEEDS = {
     'ros': ('rclpy',),
     'demo': ('rclpy', 'matplotlib', 'tqdm'),
     'offline': ('matplotlib', 'tqdm'),
-    'test_bags.py': ('rosbags',),
+    **{f'test_{name}.py': ('rosbags',) for name in ('bags', 'inputs', 'verdict', 'launch_line')},
 }
 
 # For `support` and the package. Humble's pytest has no `pythonpath` option.

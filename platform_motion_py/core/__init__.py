@@ -10,7 +10,7 @@ from .config.settings import Settings
 from .estimation.results import Measurement, Prediction, Status
 from .messages.message import NOT_AVAILABLE, PlatformMotionMessage, Transform
 from .models.uncertainty import Covariance
-from .monitor.ledger import Accuracy
+from .monitor.scorecard import Accuracy
 from .predictor import Predictor
 from .spatial.geometry import Pose, Twist
 

@@ -23,13 +23,13 @@ class Event(NamedTuple):
         return self.stream == stream and isinstance(self.content, PlatformMotionMessage)
 
 
-def deliver(predictor: Predictor, event: Event) -> bool:
-    """Hand an event to the method that takes it, and tell whether it was used."""
+def deliver(predictor: Predictor, event: Event, stamp: int = 0) -> bool:
+    """Hand over an event, with its `stamp` if it is a command; tell whether it was used."""
     now, content, stream = event
     if isinstance(content, Twist):
-        return predictor.add_command(content, now)
+        return predictor.add_command(content, now, stamp)
     if isinstance(content, Steering):
-        return predictor.add_steering(*content, now)
+        return predictor.add_steering(*content, now, stamp)
     if stream == 'odom':
         return predictor.add_motion(content, now)
     if stream == 'imu':

@@ -14,6 +14,7 @@ from .estimation.odometer import Odometer
 from .estimation.results import Measurement, Prediction, Status
 from .inputs.clocks import LOCALISER
 from .inputs.commands import Command, Steering
+from .inputs.holding import Holding
 from .inputs.ins import InsJoin
 from .inputs.pose_check import PoseCheck
 from .inputs.pose_input import PoseInput
@@ -21,6 +22,7 @@ from .messages.faults import BadInput
 from .messages.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
 from .models.protocol import Scene, State
 from .models.registry import MAKERS
+from .monitor.scorecard import PERIOD
 from .spatial.geometry import Pose, Twist
 
 PATH_SEGMENTS = 20
@@ -52,9 +54,10 @@ class Predictor:
         before, self._context.settings, self._latest = self._context.settings, settings, None
         if settings.command_timeout != before.command_timeout:
             self._context.commands.sent.set_timeout(settings.command_timeout)
+            self._odometer.holding = Holding()
         if settings.lookahead != before.lookahead or settings.model != before.model:
-            self._odometer.estimator.ledger.void()
-            self._localiser.estimator.ledger.void()
+            self._odometer.estimator.void()
+            self._localiser.estimator.void()
 
     def set_limits(self, limits: Limits, *, forget: Collection[str] = ()) -> None:
         """Use these limits from now on, or raise ParameterError.
@@ -235,6 +238,7 @@ class Predictor:
         )
         self._poses = PoseInput()
         self._ins = self._latest = None
+        self._tick = 0  # the next instant that the scorecards judge
         self._ins_leads = False  # whether the INS is what feeds the odometry's track
 
     @property
@@ -255,6 +259,8 @@ class Predictor:
         context, timeline, newest = self._context, self._timeline, self._odometer.track.newest
         self._latest = None
         if timeline.continues(now):
+            if now > self._tick:
+                self._judge(now)
             context.commands.sent.expire(timeline.advance(now))
             return
         last = None
@@ -262,9 +268,11 @@ class Predictor:
             context.faults.note('clock jump followed')
             (last,) = self._predictions(timeline.now, [timeline.stamp(newest.t)])
         timeline.restart(now)
+        self._tick = now
         context.clear()
         self._odometer.track.clear()
-        self._odometer.estimator.ledger.void()
+        self._odometer.estimator.void()
+        self._odometer.holding = Holding()
         self._localiser.clear(last)
         self._poses.check.restart()
         self._ins = None
@@ -295,6 +303,20 @@ class Predictor:
                 scene, states = self._localiser.trace(scene, [t], states)
             exposed = (self._localiser.exposure if in_map else exposure)(scene, t, states[0][1])
             side.estimator.book(t, states[0], exposed)
+
+    def _judge(self, now: int) -> None:
+        """Book what a consumer had at the last tick before `now`, since when nothing has come."""
+        period, seconds = round(PERIOD * 1e9), self._timeline.seconds
+        tick = now - 1 - (now - 1 - self._tick) % period
+        self._tick = tick + period
+        if self._problem(tick):
+            return
+        t = seconds(tick) + self._context.settings.lookahead
+        scene, states = self._odometer.trace(seconds(tick), [t])
+        self._odometer.estimator.scorecard.book(t, states[0][0], *self._odometer.rivals(t))
+        if (localiser := self._localiser).track.newest:
+            _, ((pose, _),) = localiser.trace(scene, [t], states)
+            localiser.estimator.scorecard.book(t, pose, *localiser.rivals(t))
 
     def _problem(self, now: int) -> str | None:
         ins, timeout = self._ins if self._ins_leads else None, self._context.settings.odom_timeout
@@ -338,3 +360,10 @@ class SharingPredictor(Predictor):
     @staticmethod
     def _separate(message: PlatformMotionMessage) -> PlatformMotionMessage:
         return message
+
+
+class Replayed(SharingPredictor):
+    """For a recording, whose errors are worked out afterwards."""
+
+    def _judge(self, now: int) -> None:
+        """Keep no score."""

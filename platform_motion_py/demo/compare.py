@@ -121,7 +121,9 @@ def _follow(
         settings.updated({'odom_timeout': timeout, 'input': 'odometry'}), limits, [settings.model]
     )
     latency = options.latency + 0.5 * options.jitter
-    odometry, replayed = predict(Replay(survey, script.events()), [latency])
+    odometry, replayed = predict(
+        Replay(survey, ((event, 0) for event in script.events())), [latency]
+    )
     t, predicted = _split(rows, odometry.start)
     # The ticks that are as far from a sample as the replay's rows are.
     due = odometry.t + latency

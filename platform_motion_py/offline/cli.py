@@ -21,6 +21,7 @@ from ..usage import Parser, latency
 from .analysis.replay import Setup
 from .readers.loading import check_outputs, load
 from .recording import Topics
+from .timing import without_leaps
 
 _Command = Callable[[argparse.Namespace, Setup], None]
 
@@ -41,7 +42,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         given = options.params, settings.nav2_params_file, options.learned, topics.pose
         outputs = options.out, options.learned_out
         check_outputs(outputs, options.recording, given)
-        recording = load(options.recording, topics)
+        explore = options.run is _evaluate
+        # A recording may be as late as the user says, and still be on one clock.
+        latest = max(
+            [settings.odom_timeout, *(1.1 * s for s in (explore and options.latency) or ())]
+        )
+        patient = settings.updated({'odom_timeout': latest})
+        recording = load(options.recording, topics, patient, explore=explore)
+        if options.run is not _replay:
+            recording = without_leaps(recording)
         check_outputs(outputs, options.recording, recording.files)
         options.run(options, Setup(recording, settings, limits, options.learned))
         _tell(recording.notes)
@@ -73,17 +82,19 @@ def _replay(options: argparse.Namespace, setup: Setup) -> None:
 
 
 def _evaluate(options: argparse.Namespace, setup: Setup) -> None:
-    from .analysis import evaluation
+    from .analysis import adoption, evaluation
     from .report import summary, verdict
 
     models = [options.model] if options.model else MODELS[::-1]
     with _opened(options.out) as file:
         result = evaluation.evaluate(setup, options.latency or (), models)
-        result.summary['verdict'] = verdict.judge(setup, result, options.params)._asdict()
+        trial = adoption.trial(setup, result.latency)
+        judged = verdict.judge(trial, setup.recording, result.latency, options.params)
+        result.summary['verdict'] = judged
         if file:
             from .report import page
 
-            file.write(page.page(options.recording.resolve().name, setup, result))
+            file.write(page.page(options.recording.resolve().name, setup, result, trial))
     print(json.dumps(result.summary, indent=2) if options.json else summary.text(result.summary))
 
 

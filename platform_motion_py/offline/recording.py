@@ -38,7 +38,16 @@ class Stream:
     rows: Array  # one for each stamp, in whatever form `convert` takes
     convert: Convert
     topic: str = ''  # in ROS, if it came from there
-    latencies: Array | None = None  # s from each stamp to its recording, where that is known
+    arrivals: Stamps | None = None  # on the recorder's clock, where they are known
+    stamped: bool = True  # False if its stamps are only its arrivals
+    corrections: bool = False  # whether these are a localiser's transforms, and not its poses
+    given: Stamps | None = None  # the stamps as read, once `stamps` are on the recording's clock
+    latencies: Array | None = None  # s from each stamp to its arrival, where that is known
+
+    def as_read(self) -> 'Stream':
+        """Return the stream with its own stamps again."""
+        stamps = self.stamps if self.given is None else self.given
+        return dataclasses.replace(self, stamps=stamps, given=None, latencies=None)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -49,6 +58,23 @@ class Recording:
     files: tuple[Path, ...] = ()  # that were read
     notes: tuple[str, ...] = ()  # what the user should know about them
     unused: tuple[tuple[str, str], ...] = ()  # (flag, topic) of inputs that were not named
+    candidates: tuple[tuple[str, Stream], ...] = ()  # such inputs, as read, by what they may be
+    clock: str = 'shared'  # or 'own', as `stamp_clock` has it; or 'simulated'
+    remappings: tuple[tuple[str, str], ...] = ()  # the topics of an INS's fix and velocity
+
+    @property
+    def lead(self) -> str:
+        """The stream that every prediction starts from."""
+        return 'odom' if 'odom' in self.streams else 'pose'
+
+    @property
+    def timed(self) -> bool:
+        """Whether it says when the late stream arrived."""
+        return all(self.streams[name].arrivals is not None for name in (self.lead, self.late))
+
+    def kind(self, name: str) -> str:
+        """Return what a stream's events are called."""
+        return 'correction' if self.streams[name].corrections else name
 
     @property
     def late(self) -> str:
@@ -75,28 +101,49 @@ class Recording:
         names = [name for name in ORDER if name in self.streams]
         streams = [self.streams[name] for name in names]
         delays = [round(latency * 1e6) * 1000 * (name == self.late) for name in names]
-        for table in _schedules(streams, [self.shift + delay for delay in delays]):
+        kinds, times = list(map(self.kind, names)), [stream.stamps for stream in streams]
+        for table in _schedules(times, [self.shift + delay for delay in delays]):
             for now, which, index in table.tolist():
                 stream = streams[which]
                 content = stream.convert(stream.rows[index].tolist())
                 if isinstance(content, PlatformMotionMessage):
                     now -= now % 1000
                     content.timestamp = (now - delays[which]) // 1000
-                yield Event(now, content, names[which])
+                yield Event(now, content, kinds[which])
+
+    def as_recorded(self) -> Iterator[tuple[Event, int]]:
+        """Deliver each message at its arrival, or else on time. Yield it with its own stamp."""
+        names = [name for name in ORDER if name in self.streams]
+        streams, kinds = [self.streams[name].as_read() for name in names], [*map(self.kind, names)]
+        times = [each.stamps if each.arrivals is None else each.arrivals for each in streams]
+        shift = max(0, *(10**9 - int(each.stamps.min()) for each in streams))
+        for table in _schedules(times, [shift] * len(times), whole=True):
+            for now, which, index in table.tolist():
+                stream = streams[which]
+                content = stream.convert(stream.rows[index].tolist())
+                stamp = (int(stream.stamps[index]) + shift) * stream.stamped
+                if isinstance(content, PlatformMotionMessage):
+                    content.timestamp = stamp // 1000
+                yield Event(now, content, kinds[which]), stamp
 
 
-def _schedules(streams: list[Stream], offsets: list[int]) -> Iterator[Stamps]:
-    """Yield rows of (time due, stream, index), a few at a time. The last stream sets the end."""
-    takes = [_takes(stream.stamps) for stream in streams]
+def _schedules(
+    times: list[Stamps], offsets: list[int], *, whole: bool = False
+) -> Iterator[Stamps]:
+    """Yield rows of (time due, stream, index), a few at a time.
+
+    The last stream sets the end, unless they are wanted `whole`.
+    """
+    takes = list(map(_takes, times))
     for number, lead in enumerate(takes[-1]):
-        span, parts = streams[-1].stamps[lead[[0, -1]]], []
-        for which, (stream, own) in enumerate(zip(streams, takes, strict=True)):
-            in_step = len(own) == len(takes[-1])
-            run = own[number] if in_step else _overlapping(stream.stamps, own, span)
-            due = stream.stamps[run] + offsets[which]
-            parts.append(np.column_stack((due, np.full(len(run), which), run)))
+        span, parts = times[-1][lead[[0, -1]]], []
+        for which, (stamps, own) in enumerate(zip(times, takes, strict=True)):
+            run = own[number] if len(own) == len(takes[-1]) else _overlapping(stamps, own, span)
+            parts.append(
+                np.column_stack((stamps[run] + offsets[which], np.full(len(run), which), run))
+            )
         table = np.vstack(parts)
-        table = table[table[:, 0] <= table[-1, 0]]
+        table = table if whole else table[table[:, 0] <= table[-1, 0]]
         table = table[np.argsort(table[:, 0], kind='stable')]
         yield from np.array_split(table, 1 + len(table) // 4096)
 

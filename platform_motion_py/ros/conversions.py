@@ -9,18 +9,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import TwistStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, NavSatFix, NavSatStatus
 from std_msgs.msg import Header as RosHeader
 
 from ..core import NOT_AVAILABLE, PlatformMotionMessage
 from ..core.messages import ros_layout
-from ..core.messages.message import Header, stamp_of
-from ..core.messages.ros_layout import UNKNOWN, Flat, stamp_ns, xyz
+from ..core.messages.message import stamp_of
+from ..core.messages.ros_layout import ANGULAR_BLOCK, LINEAR_BLOCK, UNKNOWN, Flat
 from . import wire
-
-_LINEAR, _ANGULAR = np.s_[:3, :3], np.s_[3:, 3:]  # blocks of a 6 x 6 covariance
 
 
 def from_odometry(odometry: Odometry) -> PlatformMotionMessage:
@@ -41,17 +38,7 @@ def to_odometry(message: PlatformMotionMessage) -> Odometry:
 
 def from_imu(imu: Imu) -> PlatformMotionMessage:
     """Return the orientation, rotation rate and acceleration; the frame is the child frame."""
-    message = _stamped(imu.header)
-    message.child_frame_id = imu.header.frame_id
-    if imu.orientation_covariance[0] != UNKNOWN:
-        message.orientation = _from_nan([*xyz(imu.orientation), imu.orientation.w])
-        message.pose_covariance = _widened(imu.orientation_covariance, _ANGULAR)
-    if imu.angular_velocity_covariance[0] != UNKNOWN:
-        message.rotation_rate = _from_nan(xyz(imu.angular_velocity))
-        message.twist_covariance = _widened(imu.angular_velocity_covariance, _ANGULAR)
-    if imu.linear_acceleration_covariance[0] != UNKNOWN:
-        message.acceleration = _from_nan(xyz(imu.linear_acceleration))
-    return message
+    return ros_layout.from_imu(imu)
 
 
 def to_imu(message: PlatformMotionMessage) -> Imu:
@@ -67,21 +54,13 @@ def to_imu(message: PlatformMotionMessage) -> Imu:
             block[0] = UNKNOWN
         else:
             fill(getattr(imu, name), to_nan(values))
-            block[:] = _matrix(covariance)[_ANGULAR].flat
+            block[:] = _matrix(covariance)[ANGULAR_BLOCK].flat
     return imu
 
 
 def from_nav_sat_fix(fix: NavSatFix) -> PlatformMotionMessage:
     """Return latitude and longitude in radians, and altitude; the frame is the child frame."""
-    message = _stamped(fix.header)
-    message.child_frame_id = fix.header.frame_id
-    # Numbers beside "no fix" or "unknown" are stale or zero, unless a NaN shows which is missing.
-    place = [math.radians(fix.latitude), math.radians(fix.longitude), fix.altitude]
-    if fix.status.status >= NavSatStatus.STATUS_FIX or math.isnan(place[0] + place[1]):
-        message.latitude, message.longitude, message.altitude = _from_nan(place)
-    if fix.position_covariance_type != NavSatFix.COVARIANCE_TYPE_UNKNOWN:
-        message.pose_covariance = _widened(fix.position_covariance, _LINEAR)
-    return message
+    return ros_layout.from_fix(fix)
 
 
 def to_nav_sat_fix(message: PlatformMotionMessage) -> NavSatFix:
@@ -92,17 +71,10 @@ def to_nav_sat_fix(message: PlatformMotionMessage) -> NavSatFix:
     fix.latitude, fix.longitude = math.degrees(latitude), math.degrees(longitude)
     fixed = NOT_AVAILABLE not in place[:2]
     fix.status.status = NavSatStatus.STATUS_FIX if fixed else NavSatStatus.STATUS_NO_FIX
-    fix.position_covariance = _matrix(message.pose_covariance)[_LINEAR].flatten()
+    fix.position_covariance = _matrix(message.pose_covariance)[LINEAR_BLOCK].flatten()
     if fix.position_covariance.any():
         fix.position_covariance_type = NavSatFix.COVARIANCE_TYPE_KNOWN
     return fix
-
-
-def from_velocity(velocity: TwistStamped) -> PlatformMotionMessage:
-    """Return the linear velocity that an INS reports."""
-    message = _stamped(velocity.header)
-    message.velocity = _from_nan(xyz(velocity.twist.linear))
-    return message
 
 
 def header(stamp: int, frame_id: str) -> RosHeader:
@@ -118,15 +90,6 @@ def fill(target: Any, values: Sequence[float]) -> None:
         setattr(target, name, float(value))
 
 
-def _stamped(source: RosHeader) -> PlatformMotionMessage:
-    microseconds = stamp_ns(source) // 1000
-    return PlatformMotionMessage(header=Header(timestamp=microseconds), timestamp=microseconds)
-
-
-def _from_nan(values: Sequence[float]) -> list[float]:
-    return [NOT_AVAILABLE if math.isnan(value) else value for value in values]
-
-
 def to_nan(values: Sequence[float]) -> list[float]:
     """Return the values with NaN for each that is unavailable."""
     return [math.nan if value == NOT_AVAILABLE else float(value) for value in values]
@@ -134,12 +97,3 @@ def to_nan(values: Sequence[float]) -> list[float]:
 
 def _matrix(covariance: Sequence[float] | None) -> Any:
     return np.zeros((6, 6)) if covariance is None else np.reshape(covariance, (6, 6)).astype(float)
-
-
-def _widened(block: Any, where: tuple[slice, slice]) -> list[float] | None:
-    """Return a 3 x 3 covariance as part of a 6 x 6 one, or None if it is all zero: unknown."""
-    if not block.any():
-        return None
-    matrix = np.zeros((6, 6))
-    matrix[where] = block.reshape(3, 3)
-    return list(matrix.ravel().tolist())

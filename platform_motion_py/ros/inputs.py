@@ -13,6 +13,7 @@ from ..core.messages import ros_layout
 from ..core.messages.faults import Faults
 from ..core.messages.ros_layout import (
     ACKERMANN,
+    FIX,
     IMU,
     ODOMETRY,
     POSES,
@@ -21,7 +22,7 @@ from ..core.messages.ros_layout import (
     TWIST_STAMPED,
     Flat,
 )
-from . import conversions, wire
+from . import wire
 from .optional import message_type
 from .subscriptions import Subscription
 from .tf_listener import TfListener
@@ -32,7 +33,6 @@ STALL = 0.6  # s without a beat, after which whatever was queued is old
 FLUSH = 0.1  # s that such a queue takes to empty
 LONGEST_STALL = 10**10  # ns that a queued command is taken to have waited, at most
 
-FIX = 'sensor_msgs/msg/NavSatFix'
 COMMAND_TYPES = {'twist': TWIST, 'stamped': TWIST_STAMPED, 'ackermann': ACKERMANN}
 # What takes each type, for when one turns up on a topic that does not.
 _TAKEN_BY = {
@@ -88,9 +88,9 @@ class Inputs:
 
     def _listen_to_ins(self) -> None:
         for name, kind, convert in (
-            ('fix', FIX, conversions.from_nav_sat_fix),
-            ('imu', IMU, conversions.from_imu),
-            ('velocity', TWIST_STAMPED, conversions.from_velocity),
+            ('fix', FIX, ros_layout.from_fix),
+            ('imu', IMU, ros_layout.from_imu),
+            ('velocity', TWIST_STAMPED, ros_layout.from_velocity),
         ):
             reader = self._reader(name, _by_rclpy(kind, convert), self._predictor.add_ins_part)
             self._subscribe(name, name, {kind: reader})

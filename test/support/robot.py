@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from platform_motion_py.core import Predictor, Settings
-from platform_motion_py.core.delivery import deliver
+from platform_motion_py.core.delivery import Event, deliver
 from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.spatial.geometry import frame_offset
 
-from support.motion import compared, messages, ns, seconds
+from support.motion import compared, messages, ns, odometry, pose_of, seconds, spoiled
 
 
 class Run(NamedTuple):
@@ -32,6 +33,30 @@ def every(count, events, stream='pose'):
 def place(message, pose):
     message.position[:2] = pose[:2]
     message.orientation = list(quaternion.from_yaw(pose[2]))
+
+
+def transform(t, *pose, **fields):
+    return odometry(t, *pose, **{'frame_id': 'map', 'child_frame_id': 'odom', **fields})
+
+
+def as_transforms(drive, ahead):
+    """Send a new transform twice a second, 0.15 s after its scan, and again every 0.05 s."""
+    events = only(drive, 'odom', 'cmd')
+    for i, (wheels, seen) in enumerate(zip(messages(drive), messages(drive, 'pose'), strict=True)):
+        if i % 10 == 0:
+            offset = frame_offset(pose_of(seen), pose_of(wheels))
+        t = seen.timestamp * 1e-6
+        events.append(Event(ns(t + 0.15), transform(t + ahead, *offset), 'correction'))
+    return sorted(events, key=lambda event: event.now)
+
+
+def on_clock(events, clock, *streams):
+    def restamp(message, t):
+        message.timestamp += round(clock(t) * 1e6)
+
+    for stream in streams:
+        events = spoiled(events, restamp, stream)
+    return events
 
 
 def run(events, truth, *, latencies=None, learned=None, **settings):

@@ -11,7 +11,8 @@ from ..models.constant_twist import ConstantTwist
 from ..models.protocol import MotionModel, Scene, State
 from ..models.uncertainty import Exposure, oriented
 from ..monitor.ledger import Entry, Ledger
-from ..spatial.geometry import Twist
+from ..monitor.scorecard import Scorecard
+from ..spatial.geometry import Pose, Twist
 from .context import Context
 from .results import Prediction
 
@@ -33,8 +34,13 @@ class Estimator:
     def forget(self) -> None:
         """Forget what was learned."""
         self._models = {name: make() for name, make in self._makers.items()}
-        self.ledger = Ledger()
+        self.ledger, self.scorecard = Ledger(), Scorecard()
         self.gyro_check = GyroCheck()
+
+    def void(self) -> None:
+        """Drop the predictions that have yet to be checked."""
+        self.ledger.void()
+        self.scorecard.void()
 
     @property
     def model(self) -> MotionModel:
@@ -46,15 +52,19 @@ class Estimator:
         """The gyro as this track's yaw rate, if it is known how to read it so."""
         return self.gyro_check.reading(self._context.gyro)
 
-    def observe(self, before: Sample | None) -> bool:
-        """Check against the track's new sample; tell whether it continues the one `before`."""
+    def observe(self, before: Sample | None, measured: Callable[[float], Pose | None]) -> bool:
+        """Check against the track's new sample; tell whether it continues the one `before`.
+
+        `measured` gives the track's pose between its samples.
+        """
         track, gyro = self._track, self._context.gyro
         sample = track.newest
         assert sample is not None
         if continuous := before is not None and before.run == sample.run:
             self.ledger.settle(sample, track.stamps.interval, track.resolution)
+            self.scorecard.settle(sample.t, measured)
         else:
-            self.ledger.void()
+            self.void()
         if gyro.history.items:
             self.gyro_check.observe(track, sample, gyro)
         return continuous
@@ -87,8 +97,7 @@ class Estimator:
 
     def book(self, t: float, state: State, exposed: Exposure) -> None:
         """Keep a prediction, to check it later."""
-        assert self._track.newest is not None
-        self.ledger.book(Entry(t, state, exposed, self._track.newest))
+        self.ledger.book(Entry(t, state, exposed))
 
     def prediction(
         self,

@@ -43,6 +43,7 @@ class _Silence:
     """What has happened since the newest pose."""
 
     carried: History[Sample] | None = None  # the track, continued by prediction
+    offset: Pose | None = None  # as TF has it, kept while the odometry's history moves on
     moved: float = 0.0  # s of that in motion
     distance: float = 0.0  # m
     motion: float = 0.0  # the largest squared speed
@@ -67,7 +68,7 @@ class Localiser:
     def clear(self, last: Prediction | None) -> None:
         """Forget what was heard, but for the `last` prediction: the odometry may go on from it."""
         self.track.clear()
-        self.estimator.ledger.void()
+        self.estimator.void()
         self._corrections.clear()
         self._silence, self._kept = _Silence(), last or self._kept
 
@@ -79,7 +80,7 @@ class Localiser:
             return False
         if track.verdicts != verdicts:
             estimator.forget()
-        estimator.observe(before)
+        estimator.observe(before, self._measured_pose)
         self._check_frame(message.child_frame_id)
         self._silence, self._kept = _Silence(), None
         wheels, settled = self._odometer.track.history.times, track.history.times[-2:][0]
@@ -140,6 +141,25 @@ class Localiser:
         wider = own._replace(xx=own.xx + position, yy=own.yy + position, theta=own.theta + yaw)
         return dataclasses.replace(found, covariance=wider)
 
+    def rivals(self, t: float) -> tuple[Pose, ...]:
+        """Return TF's composition for a time: with the odometry's arc, and with its newest."""
+        sample = self.track.newest
+        assert sample is not None
+        offset = self._silence.offset or self._offset(sample)
+        return tuple(compose(offset, pose) for pose in self._odometer.rivals(t))
+
+    def _offset(self, sample: Sample) -> Pose:
+        """Return the odometry's frame in the localiser's, by one of its poses."""
+        wheels = self._odometer.track
+        state = wheels.at(sample.t)
+        return frame_offset(sample.pose, state[0] if state else wheels.history.items[0].pose)
+
+    def _measured_pose(self, t: float) -> Pose | None:
+        if not self._odometer.track.newest:
+            return None
+        scene = self.estimator.scene(self._context.commands.sent)
+        return self._between(scene, t)[0]
+
     @property
     def _reckoning(self) -> DeadReckoning:
         return DeadReckoning(self._odometer.track.history, self.estimator.gyro)
@@ -176,6 +196,7 @@ class Localiser:
             start = (silence.carried or self.track.history).items[-1]
             if wheels.times[-1] - start.t <= FURTHEST:
                 return
+            silence.offset = silence.offset or self._offset(start)
             scene = self._scene(self._context.commands.sent)
             end = max(start.t + HOP, wheels.times[0])
             times = np.linspace(start.t, end, round(HOP / STEP) + 1)

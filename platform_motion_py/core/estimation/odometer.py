@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from ..inputs.commands import Command
+from ..inputs.holding import Holding
 from ..inputs.odometry_track import OdometryTrack
 from ..inputs.screening import Sample
 from ..inputs.turn_vote import TurnVote
 from ..messages.message import PlatformMotionMessage
 from ..models.envelope import Envelope
 from ..models.protocol import MotionModel, Scene, State
+from ..spatial.geometry import Pose, advance
 from .context import Context
 from .estimator import Estimator
 
@@ -24,7 +26,7 @@ class Odometer:
         stream = 'pose' if context.settings.input == 'pose' else 'odometry'
         self.track = OdometryTrack(stream, context.faults, context.timeline)
         self.estimator = Estimator(self.track, context, makers)
-        self.vote = TurnVote()
+        self.vote, self.holding = TurnVote(), Holding()
         self._context = context
         self._measured = 0.0  # the time of the last sample that the envelope took
 
@@ -35,9 +37,9 @@ class Odometer:
         if not track.add(message, stamp, context.settings):
             return False
         misread = track.verdicts != verdicts
-        if misread and estimator.model.learning:
-            estimator.forget()  # The little that was learned came from a twist that was misread.
-        continuous = estimator.observe(before)
+        if (self._holds_otherwise() or misread) and estimator.model.learning:
+            estimator.forget()  # The little that was learned came from input that was misread.
+        continuous = estimator.observe(before, self._measured_pose)
         scene = estimator.scene(context.commands.sent)
         estimator.model.learn(scene)
         if context.gyro.history.items:
@@ -55,6 +57,31 @@ class Odometer:
         commands = self._context.commands.sent.as_of(now, self.track.stamps.newest, plan)
         scene = self.estimator.scene(commands)
         return scene, self.estimator.trace(scene, times)
+
+    def rivals(self, t: float) -> tuple[Pose, Pose]:
+        """Return the poses that a consumer has for a time without us: the arc, and the newest."""
+        sample = self.track.newest
+        assert sample is not None
+        return advance(sample.pose, sample.twist, t - sample.t), sample.pose
+
+    def _measured_pose(self, t: float) -> Pose | None:
+        state = self.track.at(t)
+        return state and state[0]
+
+    def _holds_otherwise(self) -> bool:
+        """Follow the timeout that the base shows, and tell whether that has just changed."""
+        sample, settings, holding = self.track.newest, self._context.settings, self.holding
+        assert sample is not None
+        commands, t = self._context.commands.sent, sample.t - settings.command_delay
+        if not holding.observe(t, sample.twist, commands, settings.command_timeout):
+            return False
+        commands.set_timeout(holding.timeout or 0.0)
+        self._context.faults.note(
+            'command held past its timeout',
+            'the base goes on with its last command past command_timeout, and is predicted to: '
+            f'set command_timeout: {holding.timeout:.1f}',
+        )
+        return True
 
     def _measure(self, sample: Sample, *, continuous: bool) -> None:
         """Widen the limits by a sample."""

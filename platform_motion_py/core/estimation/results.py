@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..messages.message import PlatformMotionMessage
 from ..models.uncertainty import Covariance
-from ..monitor.ledger import Accuracy
+from ..monitor.scorecard import Accuracy
 from ..spatial import quaternion
 from ..spatial.geodesy import Fix
 from ..spatial.geometry import Pose, Twist
@@ -79,6 +79,7 @@ class Status:
     clock_offsets: dict[str, float] = dataclasses.field(default_factory=dict)
     pose_lag: float | None = None  # s by which the pose as stamped trails the gyro or the wheels
     pose_mounting: Pose | None = None  # where on the base its motion puts it, if clearly elsewhere
+    command_timeout: float | None = None  # s, if the base has shown a longer one; 0 is never
 
     @property
     def advised_lookahead(self) -> float | None:

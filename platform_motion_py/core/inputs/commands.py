@@ -79,6 +79,7 @@ class Commands:
         self.limits = limits
         self.history: History[Command | None] = History(MAX_AGE + REACH, _NO_COMMAND)
         self.steered = False  # whether the newest command was a car's
+        self.last: tuple[float, Command | None] = -math.inf, None  # the newest that was added
         self._timeout = timeout or math.inf
         self._clamped = -math.inf  # the time of the last command that the limits changed
 
@@ -102,6 +103,8 @@ class Commands:
         times = self.history.times
         if len(times) > MAX_OVERTAKEN and t < times[-MAX_OVERTAKEN]:
             raise BadInput('out of order', 'comes after dozens of newer ones', routine=True)
+        if t >= self.last[0]:
+            self.last = t, command
         later = self.history.pop_after(t) if times and t < times[-1] else []
         for time, other in (t, command), *later:
             if other is not None:

@@ -54,7 +54,7 @@ class LocaliserTrack(Track):
             else:
                 self._accept(t, reading, self.newest, reckoning)
         except BadInput as fault:
-            self.refusal = self._faults.drop(self._stream, fault)
+            self.refusal, self.refused_for = self._faults.drop(self._stream, fault), fault.reason
             return False
         if self._reported is None or reading.pose != self._reported.pose:
             self._new = t

@@ -42,7 +42,7 @@ class OdometryTrack(Track):
             read = heading_from_orientation(message, settings)
             self._accept(t, self.projector.project(read, t, settings), settings, changed=changed)
         except BadInput as fault:
-            self.refusal = self._faults.drop(self._stream, fault)
+            self.refusal, self.refused_for = self._faults.drop(self._stream, fault), fault.reason
             return False
         self.message, self.refusal = message, ''
         self.stamps.use(t)

@@ -53,7 +53,7 @@ class StreamClock:
                 return self._confirm(step, arrival, age)
             size = min(max(self._period - self._gap, excess - limit), excess)
             if (self._period - self._gap) / excess > 0.5:
-                self._suspect(size, arrival, age, 0.0)
+                self._suspect(size, arrival, age, self._period)  # A burst is no step.
                 return False
             if excess > 0.0 and self._gap > 3.0 * self._period + limit:
                 self._suspect(excess, arrival, age, AFTER_SILENCE)

@@ -38,6 +38,7 @@ class Track:
         self.newest: Sample | None = None
         self.message = PlatformMotionMessage()  # the newest sample's
         self.refusal = ''  # why the last message was dropped, if it was
+        self.refused_for = ''  # the same as the reason that it is counted under
         self.bunched = False  # whether the newest sample may yet be replaced by a newer
         self.resolution = 0.0, 0.0  # m, in x and y, where it is coarse
         self._screen, self._differencer = Screen(), Differencer()

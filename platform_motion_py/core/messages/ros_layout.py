@@ -8,6 +8,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..spatial import quaternion
 from ..spatial.geometry import Twist
 from .message import NOT_AVAILABLE, Header, PlatformMotionMessage
@@ -20,10 +22,13 @@ POSE, POSE_WITH_COVARIANCE = (
 TWIST, TWIST_STAMPED = 'geometry_msgs/msg/Twist', 'geometry_msgs/msg/TwistStamped'
 ACKERMANN = 'ackermann_msgs/msg/AckermannDriveStamped'
 POSE_2D, TRANSFORM = 'geometry_msgs/msg/Pose2D', 'geometry_msgs/msg/TransformStamped'
+FIX = 'sensor_msgs/msg/NavSatFix'
 TF = 'tf2_msgs/msg/TFMessage'
 POSES = POSE, POSE_WITH_COVARIANCE, ODOMETRY, TRANSFORM, POSE_2D
 
 UNKNOWN = -1.0  # ROS's mark, in a covariance, for data that is missing
+STATUS_FIX = COVARIANCE_TYPE_UNKNOWN = 0  # a NavSatFix's constants
+LINEAR_BLOCK, ANGULAR_BLOCK = np.s_[:3, :3], np.s_[3:, 3:]  # of a 6 x 6 covariance
 
 # Where each part lies in the 85 doubles of an Odometry.
 POSITION, ORIENTATION, POSE_COVARIANCE = slice(0, 3), slice(3, 7), slice(7, 43)
@@ -127,6 +132,59 @@ def from_flat_odometry(odometry: Flat) -> PlatformMotionMessage:
         pose_covariance=_if_given(values[POSE_COVARIANCE]),
         twist_covariance=_if_given(values[TWIST_COVARIANCE]),
     )
+
+
+def from_imu(imu: Any) -> PlatformMotionMessage:
+    """Return the orientation, rotation rate and acceleration; the frame is the child frame."""
+    message = _stamped(imu.header)
+    message.child_frame_id = imu.header.frame_id
+    if imu.orientation_covariance[0] != UNKNOWN:
+        message.orientation = _from_nan([*xyz(imu.orientation), imu.orientation.w])
+        message.pose_covariance = _widened(imu.orientation_covariance, ANGULAR_BLOCK)
+    if imu.angular_velocity_covariance[0] != UNKNOWN:
+        message.rotation_rate = _from_nan(xyz(imu.angular_velocity))
+        message.twist_covariance = _widened(imu.angular_velocity_covariance, ANGULAR_BLOCK)
+    if imu.linear_acceleration_covariance[0] != UNKNOWN:
+        message.acceleration = _from_nan(xyz(imu.linear_acceleration))
+    return message
+
+
+def from_fix(fix: Any) -> PlatformMotionMessage:
+    """Return latitude and longitude in radians, and altitude; the frame is the child frame."""
+    message = _stamped(fix.header)
+    message.child_frame_id = fix.header.frame_id
+    # Numbers beside "no fix" or "unknown" are stale or zero, unless a NaN shows which is missing.
+    place = [math.radians(fix.latitude), math.radians(fix.longitude), fix.altitude]
+    if fix.status.status >= STATUS_FIX or math.isnan(place[0] + place[1]):
+        message.latitude, message.longitude, message.altitude = _from_nan(place)
+    if fix.position_covariance_type != COVARIANCE_TYPE_UNKNOWN:
+        message.pose_covariance = _widened(fix.position_covariance, LINEAR_BLOCK)
+    return message
+
+
+def from_velocity(velocity: Any) -> PlatformMotionMessage:
+    """Return the linear velocity that an INS reports."""
+    message = _stamped(velocity.header)
+    message.velocity = _from_nan(xyz(velocity.twist.linear))
+    return message
+
+
+def _stamped(source: Any) -> PlatformMotionMessage:
+    microseconds = stamp_ns(source) // 1000
+    return PlatformMotionMessage(header=Header(timestamp=microseconds), timestamp=microseconds)
+
+
+def _from_nan(values: Sequence[float]) -> list[float]:
+    return [NOT_AVAILABLE if math.isnan(value) else value for value in values]
+
+
+def _widened(block: Any, where: tuple[slice, slice]) -> list[float] | None:
+    """Return a 3 x 3 covariance as part of a 6 x 6 one, or None if it is all zero: unknown."""
+    if not block.any():
+        return None
+    matrix = np.zeros((6, 6))
+    matrix[where] = block.reshape(3, 3)
+    return list(matrix.ravel().tolist())
 
 
 def _apply_marks(values: list[float]) -> None:

@@ -7,36 +7,19 @@ from typing import NamedTuple
 from ..inputs.screening import Sample
 from ..models.protocol import State
 from ..models.uncertainty import CHI2_95, Exposure, Uncertainty
-from ..spatial.geometry import Pose, advance, rotate, wrap
+from ..spatial.geometry import advance, rotate, wrap
 
 # Seconds between the predictions that are kept, since closer ones would tell little that is new:
 # at first, while the covariance is still a guess, and after so many have been settled.
 SPACING, SPARSE, SETTLED = 0.09, 0.19, 100
-MEMORY = 30.0  # s; time constant of the reported errors
-
-
-class Error(NamedTuple):
-    """A root-mean-square error, in metres and radians."""
-
-    position: float
-    yaw: float
-
-
-class Accuracy(NamedTuple):
-    """Recent errors of the predictions, of the plain arc, and of not predicting at all."""
-
-    predicted: Error
-    arc: Error
-    unpredicted: Error
 
 
 class Entry(NamedTuple):
-    """The prediction for time `t` that was made from `origin`."""
+    """The prediction for time `t`."""
 
     t: float
     state: State
     exposure: Exposure
-    origin: Sample
 
 
 class Ledger:
@@ -49,16 +32,7 @@ class Ledger:
         self.uncertainty = Uncertainty()
         self._open: collections.deque[Entry] = collections.deque(maxlen=2048)
         self._booked = self._settled = -math.inf
-        self._squares = [0.0] * 6
-        self._weight, self._count = 0.0, 0
-
-    @property
-    def accuracy(self) -> Accuracy | None:
-        """The recent errors, or None until a prediction has been settled."""
-        if not self._weight:
-            return None
-        rms = [math.sqrt(square / self._weight) for square in self._squares]
-        return Accuracy(Error(*rms[0:2]), Error(*rms[2:4]), Error(*rms[4:6]))
+        self._count = 0
 
     def is_due(self, t: float) -> bool:
         """Tell whether a prediction for time `t` is worth making, only to check it."""
@@ -85,10 +59,14 @@ class Ledger:
             due.append(self._open.popleft())
         if not due:
             return
-        t, (pose, twist), exposure, origin = min(due, key=lambda entry: abs(entry.t - sample.t))
+        t, (pose, twist), exposure = min(due, key=lambda entry: abs(entry.t - sample.t))
         pose = advance(pose, twist, sample.t - t)
         exposure = Exposure(max(0.0, exposure.horizon + sample.t - t), *exposure[1:])
-        dx, dy, yaw = _miss(pose, sample.pose)
+        dx, dy, yaw = (
+            pose.x - sample.pose.x,
+            pose.y - sample.pose.y,
+            wrap(pose.theta - sample.pose.theta),
+        )
         # What the rounding of the sample can account for is in the covariance by other means.
         dx, dy = (
             math.copysign(max(0.0, abs(d) - 0.5 * step), d)
@@ -100,14 +78,4 @@ class Ledger:
         inside = errors[0] ** 2 / along + errors[1] ** 2 / across <= CHI2_95
         elapsed, self._settled = min(max(sample.t - self._settled, 0.0), 1.0), sample.t
         self.uncertainty.learn(exposure, errors, inside, elapsed)
-
-        keep = math.exp(-elapsed / MEMORY)
-        self._weight, self._count = keep * self._weight + 1.0, self._count + 1
-        rivals = pose, advance(origin.pose, origin.twist, sample.t - origin.t), origin.pose
-        for i, (dx, dy, yaw) in enumerate(_miss(rival, sample.pose) for rival in rivals):
-            self._squares[2 * i] = keep * self._squares[2 * i] + dx * dx + dy * dy
-            self._squares[2 * i + 1] = keep * self._squares[2 * i + 1] + yaw * yaw
-
-
-def _miss(pose: Pose, truth: Pose) -> tuple[float, float, float]:
-    return pose.x - truth.x, pose.y - truth.y, wrap(pose.theta - truth.theta)
+        self._count += 1

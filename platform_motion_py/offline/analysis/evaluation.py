@@ -14,6 +14,8 @@ from .replay import Replay, Setup
 from .scoring import Track, predict, statistics
 
 LATENCIES = 0.05, 0.1, 0.2, 0.5
+SHARED = 0.5  # s; the latency of the one pass that serves all shorter ones
+SPACING = 0.07  # s; predictions from samples that are closer together have much the same errors
 ASSUMED = 0.2  # s; the latency to judge by, where a recording does not tell its own
 STREAMS = {'odom': 'odometry', 'cmd': 'commands', 'pose': 'pose', 'imu': 'imu'}
 
@@ -50,7 +52,7 @@ def evaluate(setup: Setup, latencies: Sequence[float], models: Sequence[str]) ->
     listed = sorted({*latencies} or {*LATENCIES, own})
     judged = min(listed, key=lambda latency: abs(latency - own))
     outcomes = {}
-    for latency, outcome, replay in outcomes_of(setup, listed, models):  # noqa: B007
+    for latency, outcome, replay in outcomes_of(setup, listed, models, SPACING):  # noqa: B007
         outcomes[latency] = outcome
     results = [
         {'latency_s': latency, 'method': method, **statistics(rows)}
@@ -62,7 +64,7 @@ def evaluate(setup: Setup, latencies: Sequence[float], models: Sequence[str]) ->
 
 
 def outcomes_of(
-    setup: Setup, latencies: Sequence[float], models: Sequence[str]
+    setup: Setup, latencies: Sequence[float], models: Sequence[str], spacing: float = 0.0
 ) -> Iterator[tuple[float, Outcome, Replay[Survey]]]:
     """Yield each of the rising latencies with its outcome, and the pass that gave it."""
     streams = setup.recording.streams.keys()
@@ -72,14 +74,19 @@ def outcomes_of(
         names = {'constant_twist': ''} | names | {'constant_twist': 'composition'}
     # A sensor that is on time has seen more by a longer latency, so each then takes a pass.
     several = len(streams - {'cmd'}) > 1
-    passes = [[latency] for latency in latencies] if several else [list(latencies)]
-    for served in passes:
-        replay = setup.survey(served[-1], list(names))
-        track, predicted = predict(replay, served)
+    passes: dict[float, list[float]] = {}
+    for latency in latencies:
+        passes.setdefault(latency if several else max(latency, SHARED), []).append(latency)
+    for delay, served in passes.items():
+        replay = setup.survey(delay, list(names))
+        track, predicted = predict(replay, served, spacing)
+        skipped = 0.0 * predicted[:, 0, 0]  # NaN there, so that all are scored on the same samples
         for i, latency in enumerate(served):
             poses = {'no_prediction': track.poses, 'straight_step': _straight_step(track, latency)}
             poses |= {name: predicted[:, j, i] for j, name in enumerate(names.values())}
-            errors = {name: track.errors_ahead(latency, rows) for name, rows in poses.items()}
+            errors = {
+                name: track.errors_ahead(latency, rows + skipped) for name, rows in poses.items()
+            }
             yield latency, Outcome(track, poses, errors), replay
 
 

@@ -1,7 +1,7 @@
 """Drives the node's own predictor through a recording."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Generic, TextIO, TypeVar
 
@@ -11,7 +11,7 @@ from ...core.config.settings import MAX_TIMEOUT
 from ...core.delivery import Event, deliver
 from ...core.inputs.agreement import CHUNK
 from ...core.inputs.commands import Steering
-from ...core.predictor import SharingPredictor
+from ...core.predictor import Replayed
 from ...core.survey import Survey
 from ...files import load_learned
 from ..progress import progress
@@ -21,7 +21,7 @@ HEADER = 't,x,y,theta,vx,vy,omega,var_x,cov_xy,var_y,var_theta'
 WATCH = 0.5e9 * CHUNK  # ns between looks for a disagreement, which lasts a chunk at least
 _ROW = '%s%d.%06d' + ',%.9f' * 6 + ',%.9g' * 4 + '\n'
 
-_P = TypeVar('_P', bound=SharingPredictor)
+_P = TypeVar('_P', bound=Replayed)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -33,71 +33,89 @@ class Setup:
     limits: Limits = Limits()
     learned: Path | None = None
 
-    def replay(self, latency: float) -> 'Replay[SharingPredictor]':
+    def replay(self, latency: float) -> 'Replay[Replayed]':
         """Return a pass of the node's predictor."""
-        return self._pass(SharingPredictor(self._settings(latency), self.limits), latency)
+        return self._pass(Replayed(self._injected(latency), self.limits), latency)
 
     def survey(self, latency: float, models: Sequence[str]) -> 'Replay[Survey]':
         """Return a pass that can be asked about these models."""
         learner = 'adaptive' if 'adaptive' in models else models[0]
-        settings = self._settings(latency).updated({'model': learner})
+        settings = self._injected(latency).updated({'model': learner})
         return self._pass(Survey(settings, self.limits, models), latency)
 
-    def _settings(self, latency: float) -> Settings:
-        """Widen `odom_timeout` by the latency. A row is for its own moment: no look-ahead."""
+    def as_recorded(self, assumed: float) -> 'Replay[Survey]':
+        """Return a pass at the recorded arrivals; or, with none, at the `assumed` latency."""
+        timed, settings = self.recording.timed, self._settings()
+        settings = settings if timed else settings.updated({'stamp_clock': 'shared'})
+        return self._pass(Survey(settings, self.limits, []), None if timed else assumed)
+
+    def _settings(self) -> Settings:
+        """Return the settings for this recording. A pose is for its own moment: no look-ahead."""
         if isinstance(self.recording.first('cmd'), Steering) and not self.settings.wheelbase:
             raise UserError('the commands steer, which needs wheelbase: give it in --params')
-        timeout = min(self.settings.odom_timeout + latency, MAX_TIMEOUT)
         source = 'odometry' if 'odom' in self.recording.streams else 'pose'
-        return self.settings.updated({'odom_timeout': timeout, 'lookahead': 0.0, 'input': source})
+        return self.settings.updated({'lookahead': 0.0, 'input': source})
 
-    def _pass(self, predictor: _P, latency: float) -> 'Replay[_P]':
+    def _injected(self, latency: float) -> Settings:
+        """Widen `odom_timeout` by the latency. The stamps have been put on one clock."""
+        timeout = min(self.settings.odom_timeout + latency, MAX_TIMEOUT)
+        return self._settings().updated({'odom_timeout': timeout, 'stamp_clock': 'shared'})
+
+    def _pass(self, predictor: _P, latency: float | None) -> 'Replay[_P]':
         if self.learned:
             load_learned(self.learned, predictor)
         recording = self.recording
-        events = progress(recording.events(latency), f'at {latency:g} s', len(recording))
+        if latency is None:
+            events = progress(recording.as_recorded(), 'as recorded', len(recording))
+        else:
+            unstamped = ((event, 0) for event in recording.events(latency))
+            events = progress(unstamped, f'at {latency:g} s', len(recording))
         localised = recording.streams.keys() >= {'odom', 'pose'}
-        return Replay(predictor, events, recording.late, localised=localised)
+        return Replay(predictor, events, recording.kind(recording.late), localised=localised)
 
 
 class Replay(Generic[_P]):
-    """One pass over a stream of events."""
+    """One pass over a stream of events, each with its stamp if it is a command that has one."""
 
     def __init__(
         self,
         predictor: _P,
-        events: Iterable[Event],
+        events: Iterable[tuple[Event, int]],
         late: str = 'odom',
         *,
         localised: bool = False,
     ) -> None:
         """Take the stream that is `late`, and whether that is a localiser's beside odometry."""
-        self.predictor = predictor
-        self._events, self._late, self._localised = events, late, localised
+        self.predictor, self.late, self.localised = predictor, late, localised
+        self.start = 0  # when the first event was delivered
+        self._events = events
         self._disagreement: str | None = None  # the last that showed during the pass
         self._now = 0
 
-    def deliveries(self) -> Iterator[tuple[int, bool]]:
-        """After each message of the late stream, yield the time and whether it was used."""
+    def deliveries(
+        self, before: Callable[[Event], None] | None = None
+    ) -> Iterator[tuple[Event, bool]]:
+        """After each delivery, yield the event and whether it was used."""
         checked = 0
-        for event in self._events:
-            used = deliver(self.predictor, event)
-            if event.is_of(self._late):
-                self._now = event.now
-                yield event.now, used
-                if abs(event.now - checked) > WATCH:
-                    checked = event.now
-                    self._disagreement = self.predictor.disagreement or self._disagreement
+        for event, stamp in self._events:
+            self.start = self.start or event.now
+            if before:
+                before(event)
+            yield event, deliver(self.predictor, event, stamp)
+            self._now = event.now
+            if abs(event.now - checked) > WATCH:
+                checked = event.now
+                self._disagreement = self.predictor.disagreement or self._disagreement
 
     def __iter__(self) -> Iterator[Prediction]:
-        """Yield the prediction for the moment of each delivery, unless there is none.
+        """Yield the prediction for each delivery of the late stream, unless there is none.
 
         If there never is, raise UserError.
         """
         last = None
-        for now, _ in self.deliveries():
-            prediction = self.predictor.predict(now)
-            if prediction := prediction and (prediction.in_map if self._localised else prediction):
+        for event, _ in self.deliveries():
+            found = self.predictor.predict(event.now) if event.is_of(self.late) else None
+            if prediction := found and (found.in_map if self.localised else found):
                 yield (last := prediction)
         if last is None:
             raise self.failure()

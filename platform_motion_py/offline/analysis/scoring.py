@@ -1,4 +1,4 @@
-"""Predictions set against the samples that came later."""
+"""A recording's own later samples as the truth, and the errors of predictions against them."""
 
 import array
 import dataclasses
@@ -6,86 +6,159 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...core import Pose, Twist
 from ...core.config.errors import UserError
+from ...core.inputs.timeline import LEAP, MAX_SKEW
 from ...core.spatial.history import Array
 from ...core.survey import Survey
 from .replay import Replay
+from .shape import along_odometry
 
 WARM_UP = 1.0  # s at the start that are not scored
+BREAK = 15 * 10**9  # ns that stand for a jump of the clock: more than any latency
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Track:
     """The samples that passed screening, which stand in for the truth."""
 
-    start: int  # the first sample's stamp, ns
-    t: Array  # s since the first sample; it goes on rising where the clock was set back
+    start: int  # the stamp of time 0, ns
+    t: Array  # s; it goes on rising where the clock was set back
     poses: Array  # (n, 3), with theta unwrapped
     twists: Array  # (n, 3)
     breaks: Array  # how many gaps and resets came before each sample
+    shape: tuple[Array, Array] | None = None  # times and poses that fill in between the samples
 
     def at(self, when: Array) -> Array:
         """Return the poses at these times."""
-        return np.column_stack([np.interp(when, self.t, axis) for axis in self.poses.T])
+        t, poses = self.shape or (self.t, self.poses)
+        return np.column_stack([np.interp(when, t, axis) for axis in poses.T])
+
+    def shaped(self, odometry: 'Track') -> 'Track':
+        """Return a localiser's track with the odometry giving the shape between its samples."""
+        shape = along_odometry(self.t, self.poses, odometry.t, odometry.poses, odometry.breaks)
+        return dataclasses.replace(self, shape=shape)
 
     def errors(self, when: Array, predicted: Array) -> Array:
         """Return rows of (t, position error, yaw error) for the poses predicted for `when`."""
-        scored = (when > WARM_UP) & (when <= self.t[-1]) & (self._breaks_at(when) % 1 == 0)
+        scored = (when > self.t[0] + WARM_UP) & (when <= self.t[-1])
+        scored &= self.breaks_at(when) % 1 == 0
         if not scored.any():
             raise UserError('the recording is too short to score')
-        dx, dy, yaw = (predicted[scored] - self.at(when[scored])).T
-        return np.column_stack(
-            (when[scored], np.hypot(dx, dy), np.abs(np.angle(np.exp(1j * yaw))))
-        )
+        return misses(when[scored], predicted[scored], self.at(when[scored]))
 
     def errors_ahead(self, latency: float, predicted: Array) -> Array:
         """Return `errors` for a pose predicted from each sample, unless a break follows it."""
-        unbroken = self.unbroken(latency)
-        return self.errors(self.t[unbroken] + latency, predicted[unbroken])
+        known = self.unbroken(latency) & ~np.isnan(predicted[:, 0])
+        return self.errors(self.t[known] + latency, predicted[known])
 
     def unbroken(self, span: float) -> Array:
         """Tell for each sample whether the track goes on from it for so long with no break."""
-        return np.asarray(self._breaks_at(self.t + span) == self.breaks)
+        return np.asarray(self.breaks_at(self.t + span) == self.breaks)
 
-    def _breaks_at(self, when: Array) -> Array:
+    def breaks_at(self, when: Array) -> Array:
         """Return the count of breaks, which is fractional inside one."""
         return np.asarray(np.interp(when, self.t, self.breaks))
 
 
-def predict(replay: Replay[Survey], latencies: Sequence[float]) -> tuple[Track, Array]:
+class Elapsed:
+    """Seconds since a pass began, which go on rising where its clock jumps."""
+
+    def __init__(self) -> None:
+        """Start at the first arrival."""
+        self.origin, self.jumps = 0, 0
+        self._now: int | None = None
+
+    def follow(self, now: int) -> None:
+        """Take the next arrival, in ns."""
+        if self._now is None:
+            self.origin = now
+        elif not -MAX_SKEW * 1e9 <= now - self._now <= LEAP:
+            self.origin += now - self._now - BREAK
+            self.jumps += 1
+        self._now = now
+
+    def seconds(self, stamp: int) -> float:
+        """Return the time of a stamp on the clock as it now is."""
+        return (stamp - self.origin) * 1e-9
+
+
+class SampleLog:
+    """The samples of one track, in the order in which a pass meets them."""
+
+    def __init__(self) -> None:
+        """Start empty."""
+        self._rows = array.array('d')
+
+    def __bool__(self) -> bool:
+        """Tell whether there is any."""
+        return bool(self._rows)
+
+    def add(self, t: float, arrival: float, pose: Pose, twist: Twist, run: float) -> None:
+        """Take a sample. Its `run` differs from the last one's after a break."""
+        self._rows.extend((t, arrival, *pose, *twist, run))
+
+    @property
+    def table(self) -> Array:
+        """Rows of t, arrival, pose, twist and run."""
+        return np.frombuffer(self._rows).reshape(-1, 9)
+
+
+def track_of(table: Array, start: int) -> Track:
+    """Return the track of a log's rows, whose times rise."""
+    poses = np.column_stack((table[:, 2:4], np.unwrap(table[:, 4])))
+    breaks = np.cumsum(np.diff(table[:, 8], prepend=table[0, 8]) != 0)
+    return Track(start, table[:, 0], poses, table[:, 5:8], breaks)
+
+
+def predict(
+    replay: Replay[Survey], latencies: Sequence[float], spacing: float = 0.0
+) -> tuple[Track, Array]:
     """Return the track, and the poses predicted from it as (sample, model, latency, 3).
 
-    The latencies rise, and the pass is at the last. It serves the others too, as long as the
+    The latencies rise, and the pass is at the last or later. It serves them all, as long as the
     commands are its only other input: none that comes after an instant bears on that instant.
+    It predicts from samples at least `spacing` seconds apart, and gives NaN for the rest.
     """
     survey, ahead = replay.predictor, [round(latency * 1e6) * 1000 for latency in latencies]
-    rows, poses = array.array('d'), array.array('d')
-    t, start, previous, run = 0.0, 0, None, -1
-    for now, used in replay.deliveries():
-        stamp, sample = survey.newest if used else (0, None)
-        if not sample or stamp == previous:
+    elapsed, logs, poses = Elapsed(), (SampleLog(), SampleLog()), array.array('d')
+    asked, count, latest, due = array.array('q'), 0, [-np.inf, -np.inf], -np.inf
+    for event, used in replay.deliveries():
+        elapsed.follow(event.now)
+        late = event.is_of(replay.late)
+        if not (used and (late or event.is_of('odom'))):
             continue
-        if not (found := survey.poses(now, [stamp + h for h in ahead])):
+        stamp, sample = survey.newest(in_map=late and replay.localised)
+        if sample is None or (t := elapsed.seconds(stamp)) <= latest[late]:
             continue
-        if previous is None:
-            start = stamp
-        else:
-            t += (stamp - previous) * 1e-9 if stamp > previous else 1.0
-        broken = sample.run != run or stamp < (previous or 0)
-        rows.extend((t, *sample.pose, *sample.twist, broken))
-        previous, run = stamp, sample.run
-        for pose in found:
-            poses.extend(pose)
-    if previous is None:
+        latest[late] = t
+        logs[late].add(t, 0.0, sample.pose, sample.twist, sample.run + 1e9 * elapsed.jumps)
+        if late and t >= due and (found := survey.poses(event.now, [stamp + h for h in ahead])):
+            asked.append(count)
+            poses.extend(value for pose in found for value in pose)
+            due = t + spacing
+        count += late
+    if not asked:
         raise replay.failure()
-    table = np.frombuffer(rows).reshape(-1, 8)
-    table[:, 3] = np.unwrap(table[:, 3])
-    track = Track(start, table[:, 0], table[:, 1:4], table[:, 4:7], np.cumsum(table[:, 7]))
-    return track, np.frombuffer(poses).reshape(len(table), -1, len(latencies), 3)
+    wheels, table = (log.table.copy() for log in logs)
+    zero = table[0, 0]
+    wheels[:, 0] -= zero
+    table[:, 0] -= zero
+    track = track_of(table, replay.start + round(zero * 1e9))
+    answers = np.frombuffer(poses).reshape(len(asked), -1, len(latencies), 3)
+    predicted = np.full((count, *answers.shape[1:]), np.nan)
+    predicted[np.array(asked)] = answers
+    return track.shaped(track_of(wheels, track.start)) if len(wheels) else track, predicted
+
+
+def misses(when: Array, poses: Array, truth: Array) -> Array:
+    """Return rows of (t, position error, yaw error)."""
+    dx, dy, yaw = (poses - truth).T
+    return np.column_stack((when, np.hypot(dx, dy), np.abs(np.angle(np.exp(1j * yaw)))))
 
 
 def statistics(errors: Array) -> dict[str, float]:
-    """Return the RMS and 95th percentile of Track.errors."""
+    """Return the RMS and 95th percentile of such rows."""
     rms, high = np.sqrt(np.mean(errors**2, axis=0)), np.percentile(errors, 95, axis=0)
     return {
         'position_rms_m': float(rms[1]),

@@ -12,7 +12,7 @@ from ...core import Limits, Settings, Twist
 from ...core.inputs.commands import Command, Steering
 from ...core.messages.faults import BadInput
 from ...core.spatial.history import Array
-from ..analysis.evaluation import ASSUMED, measured_latency, outcomes_of
+from ..analysis.evaluation import ASSUMED, SPACING, measured_latency, outcomes_of
 from ..analysis.replay import Setup
 from ..analysis.scoring import Track, predict, statistics
 from .identification import AxisFit, Measured, identify
@@ -126,7 +126,7 @@ def _with(setup: Setup, entries: list[Entry]) -> Setup:
 def _score(setup: Setup) -> Array:
     """Return the RMS errors of the model in the settings, as (latency, position or yaw)."""
     model, rows = setup.settings.model, []
-    for _, (_, _, errors), _ in outcomes_of(setup, LATENCIES, [model]):
+    for _, (_, _, errors), _ in outcomes_of(setup, LATENCIES, [model], SPACING):
         figures = statistics(errors[model])
         rows.append((figures['position_rms_m'], figures['yaw_rms_rad']))
     return np.array(rows)

@@ -1,78 +1,49 @@
-"""Reads ROS 1 and ROS 2 bags. Only the topics that are used are ever decoded."""
+"""Reads ROS 1 and ROS 2 bags. Only the topics that may be used are ever decoded."""
 
-import array
-import contextlib
 import functools
-import shutil
-import sys
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-
-from ...core import PlatformMotionMessage, Twist
+from ...core import Settings
 from ...core.config.errors import UserError
+from ...core.config.settings import MAX_TIMEOUT
 from ...core.inputs.commands import Steering
+from ...core.inputs.ins import InsJoin
+from ...core.inputs.tf_input import TfInput
+from ...core.inputs.timeline import LEAP, Timeline
 from ...core.messages import ros_layout
-from ...core.messages.ros_layout import ACKERMANN, IMU, ODOMETRY, POSES, TWIST, TWIST_STAMPED
+from ...core.messages.faults import Faults
+from ...core.messages.message import stamp_of
+from ...core.messages.ros_layout import ACKERMANN, IMU, TF, TWIST, TWIST_STAMPED, flatten
 from ..progress import progress
-from ..recording import Convert, Recording, Stamps, Stream, Topics
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-TYPES = {
-    'odom': (ODOMETRY,),
-    'cmd': (TWIST, TWIST_STAMPED, ACKERMANN),
-    'pose': POSES,
-    'imu': (IMU,),
-}
-# What is read unasked: its types, and its conventional names, best first, in any namespace.
-USUAL = {
-    'odom': ((ODOMETRY,), ('odom', 'odometry/filtered', 'odometry')),
-    'cmd': ((TWIST, TWIST_STAMPED), ('cmd_vel', 'cmd_vel_unstamped', 'cmd_vel_stamped')),
-}
-REPAIRS = {
-    '.bag': '`rosbag reindex`',
-    '.mcap': '`mcap recover`, and then `ros2 bag reindex`',
-    '.db3': '`sqlite3 FILE .recover`, and then `ros2 bag reindex`',
-}
-_ACKERMANN = {
-    'AckermannDrive': '\n'.join(
-        f'float32 {name}'
-        for name in ('steering_angle', 'steering_angle_velocity', 'speed', 'acceleration', 'jerk')
-    ),
-    'AckermannDriveStamped': 'std_msgs/Header header\nackermann_msgs/AckermannDrive drive',
-}
-OTHER_CLOCK = 10**9  # ns between stamps and arrivals, from which they are not of one clock
+from ..recording import Content, Recording, Topics
+from . import bag_topics
+from .bag_files import REPAIRS, ROS1_TF, Decode, opened
+from .message_table import MessageTable
 
 _LABELS = {'odom': 'odometry', 'cmd': 'commands', 'pose': 'poses', 'imu': 'the gyro'}
-_FROM_FLAT = {
-    'odom': ros_layout.from_flat_odometry,
-    'pose': ros_layout.from_flat_pose,
-    'imu': ros_layout.from_flat_imu,
+LATEST_PART = 5 * 10**9  # ns; a part of an INS that is older than the newest is of a clock reset
+_INS_PARTS = {
+    'fix': ros_layout.from_fix,
+    'imu': ros_layout.from_imu,
+    'velocity': ros_layout.from_velocity,
 }
-_Decode = Callable[[bytes, str], Any]
+
+_Take = Callable[[Any, int], None]  # a decoded message, and its arrival
 
 
-def read(path: Path, topics: Topics) -> Recording:
-    """Read a bag file or folder, choosing the odometry and the commands if they are not given."""
+def read(path: Path, topics: Topics, settings: Settings, *, explore: bool) -> Recording:
+    """Read a bag file or folder. To `explore` is to read the inputs that were not named, too."""
     files = [path] if path.is_file() else sorted(path.iterdir())
+    parts = tuple(
+        file
+        for file in files
+        if file is path or file.name == 'metadata.yaml' or REPAIRS.keys() & file.suffixes
+    )
     try:
-        with _opened(path) as (reader, decode):
-            present = [connection for connection in reader.connections if connection.msgcount]
-            chosen: dict[str, list[Any]] = {}
-            for name in 'pose', 'odom', 'cmd', 'imu':
-                free = [c for c in present if not any(c in group for group in chosen.values())]
-                if group := _choose(free, name, getattr(topics, name)):
-                    chosen[name] = group
-            streams, notes = _decode(reader, decode, chosen)
+        with opened(path) as (reader, decode):
+            return _Bag(reader, decode, settings).recording(topics, parts, explore=explore)
     except UserError as error:
         raise UserError(f'{path}: {error}') from None
     except Exception as error:
@@ -83,151 +54,142 @@ def read(path: Path, topics: Topics) -> Recording:
             f'{path}: cannot read this bag ({cause}); if it was cut short, '
             f'repair a copy with {repairs[0] if repairs else "`ros2 bag reindex`"}'
         ) from None
-    used = {stream.topic for stream in streams.values()}
-    unused = {
-        (f'--{name}-topic', connection.topic): None
-        for name, given in topics._asdict().items()
-        for connection in present
-        if given is None
-        and name not in streams
-        and connection.msgtype in TYPES[name]
-        and connection.topic not in used
-    }
-    parts = (
-        file
-        for file in files
-        if file is path or file.name == 'metadata.yaml' or REPAIRS.keys() & file.suffixes
-    )
-    return Recording(streams, tuple(parts), notes, tuple(unused))
 
 
-@contextlib.contextmanager
-def _opened(path: Path) -> Iterator[tuple[Any, _Decode]]:
-    # With the standard types, not the bag's own, an odd definition on another topic is harmless.
-    if path.is_file() and path.suffix.lower() == '.bag':
-        with rosbag1.Reader(path) as reader:
-            yield reader, _types(Stores.ROS1_NOETIC).deserialize_ros1
-    elif path.is_file() and path.suffix == '.zstd':
-        with tempfile.TemporaryDirectory() as scratch:
-            plain = Path(scratch, path.stem)
-            with zstd.open(path, 'rb') as source, plain.open('wb') as target:
-                shutil.copyfileobj(source, target)
-            with _opened(plain) as opened:
-                yield opened
-    else:
-        with rosbag2.Reader(path) as reader2:
-            yield reader2, _types(Stores.LATEST).deserialize_cdr
+class _Bag:
+    """Turns an open bag's messages into the node's inputs, as the node does."""
 
+    def __init__(self, reader: Any, decode: Decode, settings: Settings) -> None:
+        self._reader, self._decode, self._settings = reader, decode, settings
+        self._present = [connection for connection in reader.connections if connection.msgcount]
+        self._types = {c.topic.strip('/'): c.msgtype.replace(ROS1_TF, TF) for c in self._present}
+        self._faults = Faults()
+        self._tf = TfInput(settings, self._faults)
 
-def _types(store: Stores) -> Any:
-    types = get_typestore(store)
-    for name, definition in _ACKERMANN.items():
-        types.register(get_types_from_msg(definition, f'ackermann_msgs/msg/{name}'))
-    return types
-
-
-def _choose(connections: list[Any], stream: str, given: str | None) -> list[Any]:
-    """Return the connections of the one topic to read, or none."""
-    if given == '' or (given is None and stream not in USUAL):
-        return []
-    types, names = USUAL[stream] if given is None else (TYPES[stream], ())
-    candidates, flag = [c for c in connections if c.msgtype in types], f'--{stream}-topic'
-    topics = sorted({connection.topic.strip('/') for connection in candidates})
-    listing = ', '.join(f'/{topic}' for topic in topics) or 'none'
-    if given is not None:
-        topics = [topic for topic in topics if topic == given.strip('/')]
-        if not topics:
-            raise UserError(f'{flag} {given} has no {" or ".join(types)}; these do: {listing}')
-    elif len(topics) > 1:
-        exact = [[name] for name in names if name in topics]
-        namespaced = [[topic for topic in topics if topic.endswith(f'/{name}')] for name in names]
-        topics = next((group for group in exact + namespaced if group), topics)
-        if len(topics) > 1:
-            raise UserError(f'choose a topic with {flag}: {listing}')
-    return [connection for connection in candidates if connection.topic.strip('/') in topics]
-
-
-def _decode(
-    reader: Any, decode: _Decode, chosen: dict[str, list[Any]]
-) -> tuple[dict[str, Stream], tuple[str, ...]]:
-    """Return the streams, and notes on them."""
-    if not chosen.keys() & {'odom', 'pose'}:
-        return {}, ()
-    frames: dict[tuple[str, str], int] = {}
-    rows = {name: array.array('d') for name in chosen}
-    times = {name: array.array('q') for name in chosen}
-    connections = [connection for group in chosen.values() for connection in group]
-    names = {group[0].topic: name for name, group in chosen.items()}
-    total = sum(connection.msgcount for connection in connections)
-    for connection, arrival, data in progress(reader.messages(connections), 'reading', total):
-        name = names[connection.topic]
-        stamp, row = _row(name, connection.msgtype, decode(data, connection.msgtype), frames)
-        rows[name].extend(row)
-        times[name].extend((stamp, arrival))
-    if (count := sum(map(len, times.values())) // 2) < total:
-        raise EOFError(f'it lists {total} messages to read, and holds {count}')
-
-    sources = [f'{text} from {chosen[n][0].topic}' for n, text in _LABELS.items() if n in chosen]
-    notes = [', '.join(sources) + ('' if 'cmd' in chosen else ', and no commands')]
-    clocks = {name: np.array(pairs, np.int64).reshape(-1, 2).T for name, pairs in times.items()}
-    lead, heard = clocks['odom' if 'odom' in chosen else 'pose']
-    lead = np.where(lead != 0, lead, heard)
-    # A localiser can be seconds late, so only the odometry's lateness tells of another clock.
-    offset = float(np.median(heard - lead))
-    one_clock = abs(offset) < OTHER_CLOCK * (1 if 'odom' in chosen else 10)
-    if not one_clock:
-        notes.append(
-            f'the stamps are {abs(offset) * 1e-9:.2f} s {"behind" if offset > 0 else "ahead of"} '
-            "the recorder's clock, so they are taken to be of another, and commands are timed "
-            'to match' + '; if that is latency, give it as --latency' * (0 < offset < 1e10)
+    def recording(self, topics: Topics, files: tuple[Path, ...], *, explore: bool) -> Recording:
+        used = bag_topics.chosen(self._types, topics)
+        others = bag_topics.others(self._types, topics, used)
+        if not (lead := used.get('odom') or used.get('fix') or used.get('pose')):
+            return Recording({}, unused=tuple((f'--{n}-topic', f'/{t}') for n, t in others))
+        wanted = [(name, topic) for name, topic in used.items() if name in _LABELS]
+        tables = self._read(used, lead, wanted + others * explore)
+        streams = {}
+        for name, topic in [('odom', lead)] * ('fix' in used) + wanted:
+            if not tables[name, topic]:
+                self._tf.check(odometry=name == 'odom', correction=name == 'pose')
+                causes = '; '.join(self._faults.advice.values())
+                raise UserError(f'/{topic} gives no {_LABELS[name]}: {causes}')
+            streams[name] = tables[name, topic].stream()
+        sources = [
+            f'{text} from {streams[n].topic}' for n, text in _LABELS.items() if n in streams
+        ]
+        self._tf.check(odometry=self._types[lead] == TF, correction=False)
+        counts = self._faults.counts
+        notes = [', '.join(sources) + ('' if 'cmd' in streams else ', and no commands')]
+        notes += [f'{text} ({counts[key]} times)' for key, text in self._faults.advice.items()]
+        return Recording(
+            streams,
+            files,
+            tuple(notes),
+            candidates=tuple((n, tables[n, t].stream()) for n, t in others if tables.get((n, t))),
+            clock='simulated' if self._is_simulated() else 'shared',
+            remappings=tuple((n, f'/{t}') for n, t in used.items() if n in ('fix', 'velocity')),
         )
-    streams, to_message = {}, functools.partial(_to_message, frames=list(frames))
-    for name, (own, arrivals) in clocks.items():
-        received = arrivals if one_clock else _on_stamp_clock(arrivals, heard, lead)
-        stamps = np.where(own != 0, own, received)
-        convert: Convert = _to_command if name == 'cmd' else to_message
-        latencies = (arrivals - stamps) * 1e-9 if one_clock and own.any() else None
-        table = np.frombuffer(rows[name]).reshape(len(stamps), -1)
-        streams[name] = Stream(stamps, table, convert, chosen[name][0].topic, latencies)
-    return streams, tuple(notes)
+
+    def _is_simulated(self) -> bool:
+        """Tell whether there is a /clock that the recorder did not follow."""
+        for _, arrival, message in self._messages(['clock'], {'rosgraph_msgs/msg/Clock'}):
+            return abs(arrival * 1e-9 - int(message.clock.sec)) > 60.0
+        return False
+
+    def _read(
+        self, used: dict[str, str], lead: str, wanted: list[tuple[str, str]]
+    ) -> dict[tuple[str, str], MessageTable]:
+        for _, _, message in self._messages(bag_topics.static_topics(self._types, lead)):
+            self._tf.add(map(flatten, message.transforms), static=True)
+        if self._types[lead] == ros_layout.ODOMETRY and 'odom' in used:
+            self._tf.follow(ros_layout.from_flat_pose(flatten(next(self._messages([lead]))[2])))
+        tables, takers = {}, dict[str, list[_Take]]()
+        for name, topic in wanted:
+            corrections = self._types[topic] == TF and name == 'pose' and 'odom' in used
+            table = tables[name, topic] = MessageTable(f'/{topic}', corrections=corrections)
+            if self._types[topic] == TF:
+                take = functools.partial(self._take_transforms, table, corrections=corrections)
+            else:
+                take = functools.partial(_take, table, self._types[topic])
+            takers.setdefault(topic, []).append(take)
+        if 'fix' in used:
+            join = _Join(self._settings, self._faults, used['fix'])
+            tables['odom', used['fix']] = join.table
+            for part in _INS_PARTS.keys() & used.keys():
+                takers.setdefault(used[part], []).append(functools.partial(join.take, part))
+        total = sum(c.msgcount for c in self._present if c.topic.strip('/') in takers)
+        count = 0
+        for topic, arrival, message in progress(self._messages(list(takers)), 'reading', total):
+            count += 1
+            for taker in takers[topic]:
+                taker(message, arrival)
+        if count < total:
+            raise EOFError(f'it lists {total} messages to read, and holds {count}')
+        for (name, _), table in tables.items():
+            if name == 'pose' and not table.corrections:
+                table.mount(self._tf.mount)
+        return tables
+
+    def _messages(
+        self, topics: list[str], kinds: set[str] | None = None
+    ) -> Iterator[tuple[str, int, Any]]:
+        connections = [
+            c
+            for c in self._present
+            if (topic := c.topic.strip('/')) in topics
+            and c.msgtype.replace(ROS1_TF, TF) in (kinds or {self._types[topic]})
+        ]
+        for connection, arrival, data in self._reader.messages(connections) if connections else ():
+            yield connection.topic.strip('/'), arrival, self._decode(data, connection.msgtype)
+
+    def _take_transforms(
+        self, table: MessageTable, message: Any, arrival: int, *, corrections: bool
+    ) -> None:
+        for link in self._tf.add(map(flatten, message.transforms)):
+            if found := (self._tf.correction if corrections else self._tf.odometry)(link):
+                table.add(found, link.stamp, arrival)
 
 
-def _row(
-    stream: str, kind: str, message: Any, frames: dict[tuple[str, str], int]
-) -> tuple[int, Sequence[float]]:
-    """Return a message's stamp, and the numbers that the node would take from it."""
-    if kind == ACKERMANN:
-        drive = message.drive
-        return ros_layout.stamp_ns(message.header), (1.0, drive.speed, drive.steering_angle, 0.0)
-    if kind == TWIST_STAMPED:
-        return ros_layout.stamp_ns(message.header), (0.0, *ros_layout.planar_twist(message.twist))
+class _Join:
+    """Joins the parts of an INS as they arrive, on the clock of their stamps."""
+
+    def __init__(self, settings: Settings, faults: Faults, topic: str) -> None:
+        self.table = MessageTable(f'/{topic}')
+        self._settings, self._faults = settings.updated({'odom_timeout': MAX_TIMEOUT}), faults
+        self._timeline = Timeline()
+        self._ins = InsJoin(faults, self._timeline)
+
+    def take(self, kind: str, message: Any, arrival: int) -> None:
+        part, timeline = _INS_PARTS[kind](message), self._timeline
+        stamp = stamp_of(part) or arrival
+        if not -LATEST_PART < stamp - timeline.now < LEAP:
+            timeline.restart(stamp)
+            self._ins = InsJoin(self._faults, timeline)
+        timeline.advance(max(stamp, timeline.now))
+        self._ins.add(part, stamp, self._settings)
+        for whole in self._ins.drain(self._settings):
+            self.table.add(whole, stamp_of(whole), arrival)
+
+
+def _take(table: MessageTable, kind: str, message: Any, arrival: int) -> None:
+    content: Content
     if kind == TWIST:
-        return 0, (0.0, *ros_layout.planar_twist(message))
-    flat = ros_layout.flatten(message)
-    m = _FROM_FLAT[stream](flat)
-    source = frames.setdefault((m.frame_id, m.child_frame_id), len(frames))
-    rates = *m.velocity, *m.rotation_rate, *m.acceleration
-    return flat.stamp, (source, *m.position, *m.orientation, *rates)
-
-
-def _to_command(row: list[float]) -> Twist | Steering:
-    return Steering(*row[1:3]) if row[0] else Twist(*row[1:])
-
-
-def _on_stamp_clock(times: Stamps, arrivals: Stamps, stamps: Stamps) -> Stamps:
-    """Move times from the recorder's clock to the stamps', by the odometry around them."""
-    offsets = np.interp(times - arrivals[0], arrivals - arrivals[0], stamps - arrivals)
-    return times + np.array(offsets, np.int64)
-
-
-def _to_message(row: list[float], frames: list[tuple[str, str]]) -> PlatformMotionMessage:
-    frame_id, child_frame_id = frames[int(row[0])]
-    return PlatformMotionMessage(
-        position=row[1:4],
-        orientation=row[4:8],
-        velocity=row[8:11],
-        rotation_rate=row[11:14],
-        acceleration=row[14:17],
-        frame_id=frame_id,
-        child_frame_id=child_frame_id,
+        table.add(ros_layout.planar_twist(message), 0, arrival)
+        return
+    if kind == ACKERMANN:
+        content = Steering(message.drive.speed, message.drive.steering_angle)
+    elif kind == TWIST_STAMPED:
+        content = ros_layout.planar_twist(message.twist)
+    else:
+        content = (ros_layout.from_flat_imu if kind == IMU else ros_layout.from_flat_pose)(
+            flatten(message)
+        )
+    table.add(
+        content, ros_layout.stamp_ns(message.header) if hasattr(message, 'header') else 0, arrival
     )

@@ -1,20 +1,15 @@
 """Reads a folder of text files, whose stems are its topics."""
 
+import contextlib
 from pathlib import Path
 
 from ...core.config.errors import UserError
 from ..recording import Recording, Topics
-from . import text_streams
+from .text_streams import READERS
 
 SUFFIXES = '.csv', '.tsv', '.tum', '.txt'
 # The stems that each stream usually has. Odometry and commands are read from the first unasked.
 STEMS = {'odom': ('odom',), 'cmd': ('cmd', 'drive'), 'pose': ('pose',), 'imu': ('imu',)}
-_READERS = {
-    'odom': text_streams.read_trajectory,
-    'cmd': text_streams.read_commands,
-    'pose': text_streams.read_trajectory,
-    'imu': text_streams.read_imu,
-}
 
 
 def topics_in(folder: Path) -> dict[str, Path]:
@@ -25,8 +20,8 @@ def topics_in(folder: Path) -> dict[str, Path]:
     }
 
 
-def read(folder: Path, topics: Topics) -> Recording:
-    """Read the files that are named, and the usual ones of odometry and commands."""
+def read(folder: Path, topics: Topics, *, explore: bool) -> Recording:
+    """Read the files that are named or usual. To `explore` is to try the others too."""
     files, chosen, unused = topics_in(folder), {}, []
     for name, given in topics._asdict().items():
         usual = [stem for stem in STEMS[name] if stem in files]
@@ -41,5 +36,11 @@ def read(folder: Path, topics: Topics) -> Recording:
                     f'{folder}: --{name}-topic {given} is none of its files: {", ".join(files)}'
                 )
             chosen[name] = files.get(stem) or files[usual[0]]
-    streams = {name: _READERS[name](path) for name, path in chosen.items()}
-    return Recording(streams, tuple(chosen.values()), unused=tuple(unused))
+    streams = {name: READERS[name](path) for name, path in chosen.items()}
+    candidates = []
+    for flag, stem in unused if explore else ():
+        with contextlib.suppress(UserError):  # Naming it gives the reason.
+            if len((stream := READERS[flag[2:-6]](files[stem])).stamps):
+                candidates.append((flag[2:-6], stream))
+    paths = *chosen.values(), *(files[stem] for _, stem in unused)
+    return Recording(streams, paths, unused=tuple(unused), candidates=tuple(candidates))

@@ -1,30 +1,50 @@
 """Opens a recording of any kind."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from ...core import Settings
 from ...core.config.errors import UserError
 from ..recording import Recording, Topics
+from ..timing import synchronised
 from . import folders, polysync, text_streams
 
 BAG_SUFFIXES = '.bag', '.db3', '.mcap', '.zstd'
+_OTHER_CLOCKS = {
+    'own': "the stamps are of another clock than the recorder's, which is followed",
+    'simulated': 'the stamps are in simulated time, so the odometry times what has no stamp',
+}
 _NAMES = {'odom': 'odometry', 'cmd': 'command', 'pose': 'pose', 'imu': 'imu sample'}
 
 
-def load(path: Path, topics: Topics = Topics()) -> Recording:  # noqa: B008
-    """Read a recording, or raise UserError. The pose's topic may be a trajectory file too."""
-    apart = Path(topics.pose or '')
+def load(
+    path: Path,
+    topics: Topics | None = None,
+    settings: Settings | None = None,
+    *,
+    explore: bool = False,
+) -> Recording:
+    """Read a recording, or raise UserError. The pose's topic may be a trajectory file too.
+
+    To `explore` is to read the inputs that were not named as well, as candidates.
+    """
+    topics, settings = topics or Topics(), settings or Settings()
+    apart, read = (
+        Path(topics.pose or ''),
+        functools.partial(_read, path, settings, explore=explore),
+    )
     try:
         if apart.suffix.lower() in folders.SUFFIXES and apart.is_file():
-            rest = _read(path, topics._replace(pose=''))
+            rest = read(topics._replace(pose=''))
             streams = {**rest.streams, 'pose': text_streams.read_trajectory(apart)}
             recording = dataclasses.replace(rest, streams=streams, files=(*rest.files, apart))
         else:
-            recording = _read(path, topics)
-        return _checked(recording, path)
+            recording = read(topics)
+        return _checked(recording, path, settings)
     except OSError as error:
         raise UserError(f'{path}: {error.strerror}') from None
 
@@ -50,29 +70,36 @@ def check_outputs(
         taken.append(out)
 
 
-def _read(path: Path, topics: Topics) -> Recording:
+def _read(path: Path, settings: Settings, topics: Topics, *, explore: bool) -> Recording:
+    def bag(where: Path) -> Recording:
+        from . import bags  # Here, so that text recordings need no rosbags.
+
+        return bags.read(where, topics, settings, explore=explore)
+
     if path.is_dir():
         if (path / 'metadata.yaml').exists() and 'odom' not in folders.topics_in(path):
-            return _read_bag(path, topics)
+            return bag(path)
         # A recorder that was killed leaves its files with no metadata beside them.
         files = [file for file in path.iterdir() if file.suffix in BAG_SUFFIXES]
         if not files or 'odom' in folders.topics_in(path):
-            return folders.read(path, topics)
+            return folders.read(path, topics, explore=explore)
         if len(files) > 1:
             raise UserError(
                 f'{path}: it has {len(files)} bag files and no metadata.yaml: '
                 'name one of them, or repair it with `ros2 bag reindex`'
             )
-        return _read_bag(files[0], topics)
+        return bag(files[0])
     if not path.stat().st_size:
         raise UserError(f'{path}: it is empty')
     if path.name.lower() == 'odom.csv':
-        return folders.read(path.parent, topics)
+        return folders.read(path.parent, topics, explore=explore)
     if path.name == 'metadata.yaml' or path.suffix.lower() in BAG_SUFFIXES:
-        return _read_bag(path.parent if path.name == 'metadata.yaml' else path, topics)
+        return bag(path.parent if path.name == 'metadata.yaml' else path)
     if path.suffix.lower() not in folders.SUFFIXES:
         kinds = ', '.join(folders.SUFFIXES + BAG_SUFFIXES)
         raise UserError(f'{path}: a recording is a folder, or one of {kinds}')
+    if text_streams.has_topics(path):
+        return text_streams.read_topics(path, topics)
     if topics.imu or (topics.pose and topics.pose != path.stem):
         raise UserError(f'{path}: it holds one trajectory; for more, give a folder or a bag')
     if polysync.is_export(path):
@@ -81,13 +108,7 @@ def _read(path: Path, topics: Topics) -> Recording:
     return Recording({'pose' if alone else 'odom': text_streams.read_trajectory(path)}, (path,))
 
 
-def _read_bag(path: Path, topics: Topics) -> Recording:
-    from . import bags  # Here, so that text recordings need no rosbags.
-
-    return bags.read(path, topics)
-
-
-def _checked(recording: Recording, path: Path) -> Recording:
+def _checked(recording: Recording, path: Path, settings: Settings) -> Recording:
     """Refuse a recording with nothing to predict from, and note streams that miss each other."""
     streams = {
         name: stream
@@ -103,12 +124,11 @@ def _checked(recording: Recording, path: Path) -> Recording:
         raise UserError(
             f"{path}: it has no nav_msgs/Odometry, odom.csv or bag's metadata.yaml to read{hint}"
         )
-    notes, lead = list(recording.notes), streams[recording.late]
+    notes = list(recording.notes)
     if recording.streams.keys() - streams.keys():
         notes.append('the file of commands has no rows, so none were used')
-    for name, stream in sorted(streams.items(), key=lambda item: item[1] is not lead):
-        stamps = np.sort(stream.stamps)
-        count, distinct = len(stamps), 1 + np.count_nonzero(np.diff(stamps))
+    for name, stream in sorted(streams.items(), key=lambda item: item[0] != recording.late):
+        count, distinct = len(stream.stamps), len(np.unique(stream.stamps))
         if not count:
             raise UserError(f'{path}: it is empty: there is no {_NAMES[name]} in it')
         if name != 'cmd' and count > 3 and distinct <= count / 4 and not stream.topic:
@@ -116,9 +136,14 @@ def _checked(recording: Recording, path: Path) -> Recording:
                 f'{path}: {count} samples have only {distinct} different times; '
                 'has a spreadsheet rounded them?'
             )
-        if stamps[-1] < lead.stamps.min() - 10**9 or stamps[0] > lead.stamps.max():
+    recording = synchronised(dataclasses.replace(recording, streams=streams), settings)
+    late = recording.streams[recording.late].stamps
+    if recording.clock != settings.stamp_clock:
+        notes.append(_OTHER_CLOCKS[recording.clock])
+    for name, stream in recording.streams.items():
+        if stream.stamps.max() < late.min() - 10**9 or stream.stamps.min() > late.max():
             notes.append(
                 f'no {_NAMES[name]} falls within the time of the {_NAMES[recording.late]}; '
                 'are they on one clock?'
             )
-    return dataclasses.replace(recording, streams=streams, notes=tuple(notes))
+    return dataclasses.replace(recording, notes=tuple(notes))

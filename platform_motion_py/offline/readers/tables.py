@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ...core import NOT_AVAILABLE
 from ...core.config.errors import UserError
 from ...core.spatial.history import Array
 from ..progress import progress
+from . import exports
 from .columns import Column, plain
 
 MAX_BYTES = 2 * 10**9
@@ -35,21 +36,25 @@ class _Layout(NamedTuple):
     separator: str
     cells: list[str]
     found: list[tuple[Column, int, str]]  # each column with its place and its unit
+    sparse: bool = False  # whether the rows of other topics leave these columns empty
 
 
-def read_table(path: Path, columns: Sequence[Column], headless: str = '') -> dict[str, Array]:
+def read_table(
+    path: Path, columns: Sequence[Column], headless: str = '', topic: str = ''
+) -> dict[str, Array]:
     """Return those of the columns that the file has, in their own units; raise UserError.
 
     A blank cell is NOT_AVAILABLE, except in the first column, which must hold a finite number.
-    `headless` names the columns of a file that has just so many and no header.
+    `headless` names the columns of a file that has just so many and no header. Of an export
+    with several topics, it is `topic` that is read.
     """
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f'it is larger than the {MAX_BYTES:,} bytes allowed')
         with path.open(encoding='utf-8-sig', errors='replace') as file:
-            lines = iter(lambda: file.readline(MAX_LINE), '')
+            lines = _lines(file)
             top = list(itertools.islice(lines, MAX_TITLE_LINES + 1))
-            layout = _find_header(top, columns, headless.split())
+            layout = _find_header(top, columns, headless.split(), topic)
             layout, factors = _read_units(top, layout)
             values = array.array('d')
             rows = _rows(itertools.chain(top[layout.line :], lines), layout)
@@ -66,6 +71,13 @@ def read_table(path: Path, columns: Sequence[Column], headless: str = '') -> dic
     return {column.name: table[:, i] for i, (column, _, _) in enumerate(layout.found)}
 
 
+def _lines(file: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 2), ''), 1):
+        if len(line) > MAX_LINE + 1 and '\0' not in line:
+            raise UserError(f'line {number} is longer than the {MAX_LINE:,} characters allowed')
+        yield line
+
+
 def _cells(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
@@ -73,10 +85,15 @@ def _cells(lines: Iterable[str], separator: str) -> Any:
 def _split(line: str, separator: str) -> list[str]:
     if separator == ' ':  # There, a comment mark or a bracketed unit would count as a cell.
         line = re.sub(r'\s+(?=[(\[])', '', line.strip().lstrip('#% '))
-    return list(next(_cells([line], separator), []))[:MAX_COLUMNS]
+    cells = list(next(_cells([line], separator), []))
+    if len(cells) > MAX_COLUMNS and separator != ' ':
+        raise UserError(f'it has {len(cells):,} columns, and {MAX_COLUMNS:,} are allowed')
+    return cells[:MAX_COLUMNS]
 
 
-def _find_header(top: list[str], columns: Sequence[Column], headless: list[str]) -> _Layout:
+def _find_header(
+    top: list[str], columns: Sequence[Column], headless: list[str], topic: str
+) -> _Layout:
     required = [column.name for column in columns if column.required]
     fewest = required
     for number, line in enumerate(top[:MAX_TITLE_LINES], 1):
@@ -87,8 +104,12 @@ def _find_header(top: list[str], columns: Sequence[Column], headless: list[str])
             numeric = [cell for cell in cells if re.fullmatch(r'[-+\d.,eE\s]*\d\s*', cell)]
             if headless and len(numeric) == len(cells) == len(headless) and line[0] != '#':
                 return _Layout(number - 1, separator, headless, _match(headless, columns, number))
+            if (names := exports.headless(cells)) and set(required) <= set(names):
+                return _Layout(number - 1, separator, names, _match(names, columns, number))
             if len(cells) - len(numeric) < 2:
                 continue
+            if names := exports.renamed(cells, [column.name for column in columns], topic):
+                return _Layout(number, separator, cells, _match(names, columns, number), True)
             found = _match(cells, columns, number)
             missing = [name for name in required if name not in (c.name for c, _, _ in found)]
             if not missing:
@@ -136,10 +157,13 @@ def _read_units(top: list[str], layout: _Layout) -> tuple[_Layout, list[float]]:
 
 
 def _rows(lines: Iterable[str], layout: _Layout) -> Iterator[list[float]]:
-    start, separator, header, found = layout
+    start, separator, header, found, sparse = layout
     reader, parsers = _cells(lines, separator), [(i, column.parse) for column, i, _ in found]
     width = max(i for i, _ in parsers) + 1
-    for cells in reader:
+    values = [i for column, i, _ in found if column.name not in ('t', 'received')]
+    for cells in _records(reader, start, separator):
+        if sparse and len(cells) >= width and not any(cells[i] for i in values):
+            continue
         try:
             row = [parse(cells[i]) for i, parse in parsers]
             if len(cells) <= len(header) and math.isfinite(row[0]):
@@ -162,6 +186,22 @@ def _rows(lines: Iterable[str], layout: _Layout) -> Iterator[list[float]]:
         if not math.isfinite(row[0]) or row[0] == NOT_AVAILABLE:
             raise UserError(f'{where} has no usable {found[0][0].name}')
         yield row
+
+
+def _records(reader: Any, start: int, separator: str) -> Iterator[list[str]]:
+    """Pass on a reader's records; raise UserError if a quote swallows the rows after it."""
+    row = re.compile(rf'\n[-+\d.eE]+{re.escape(separator)}')
+    while True:
+        line = reader.line_num + 1
+        try:
+            cells = next(reader, None)
+        except csv.Error:  # A cell has outgrown its limit, which no one line can make it do.
+            cells = [f'\n0{separator}']
+        if cells is None:
+            return
+        if reader.line_num > line and any(map(row.search, cells)):
+            raise UserError(f'line {start + line} opens a quote that it does not close')
+        yield cells
 
 
 def _number(cell: str, column: Column, separator: str, line: str) -> float:

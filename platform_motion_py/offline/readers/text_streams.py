@@ -1,5 +1,7 @@
 """Reads one stream from one text file: a trajectory, commands or an IMU."""
 
+import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ from ...core.config.errors import UserError
 from ...core.inputs.commands import Steering
 from ...core.messages.planar import from_plane
 from ...core.spatial.history import Array
-from ..recording import Convert, Stream
+from ..recording import Convert, Recording, Stamps, Stream, Topics
 from .columns import ACCELERATION, ANGLE, LENGTH, SPEED, TIME, TURN, Column
 from .tables import NoHeader, read_table, stacked
 
@@ -17,6 +19,10 @@ TUM = 't x y z qx qy qz qw'
 QUATERNION = 'qx', 'qy', 'qz', 'qw'
 
 _TIME = Column('t', TIME, 'time stamp timestamp sec secs seconds', required=True)
+_TIMING = (
+    Column('received', TIME, 'arrival recv receive_time'),
+    Column('nanosec', {}, 'nsec nsecs'),
+)
 _TWIST = (
     Column('vx', SPEED, 'vel_x velocity_x linear_x v speed'),
     Column('vy', SPEED, 'vel_y velocity_y linear_y'),
@@ -40,59 +46,97 @@ _IMU = (
 )
 
 
-def read_trajectory(path: Path) -> Stream:
-    """Read poses, with as much of a twist as there is: CSV with a header, or TUM."""
+def read_trajectory(path: Path, topic: str = '') -> Stream:
+    """Read poses, with as much of a twist as there is: CSV with a header, an export, or TUM."""
     wanted = 'the columns wanted are t,x,y,theta and, if known, vx,vy,omega'
     try:
-        table = read_table(path, _TRAJECTORY, '' if path.suffix.lower() == '.csv' else TUM)
+        headless = '' if path.suffix.lower() == '.csv' else TUM
+        table = read_table(path, (*_TRAJECTORY, *_TIMING), headless, topic)
     except NoHeader as error:
         raise NoHeader(f'{error}; {wanted}; a TUM file has {TUM}') from None
     twist = [column.name for column in _TWIST]
     if 'theta' in table:
-        rows = stacked(table, ('t', 'x', 'y', 'theta', *twist))
-        return _stream(path, rows, lambda row: from_plane(row[1:4], row[4:7]))
+        names = 'x', 'y', 'theta', *twist
+        return _stream(path, table, names, lambda row: from_plane(row[:3], row[3:]))
     if not table.keys() >= set(QUATERNION):
         raise UserError(f'{path}: no header row has the columns theta, or qx,qy,qz,qw; {wanted}')
-    return _stream(path, stacked(table, (*TUM.split(), *twist)), _in_space)
+    return _stream(path, table, (*TUM.split()[1:], *twist), _in_space)
 
 
-def read_commands(path: Path) -> Stream:
+def read_commands(path: Path, topic: str = '') -> Stream:
     """Read twists, or a car's speeds and steering angles. An axis with no column is zero."""
-    table = read_table(path, (_TIME, *_TWIST, _STEERING))
+    table = read_table(path, (_TIME, *_TWIST, _STEERING, *_TIMING), topic=topic)
     steered = _STEERING.name in table and 'omega' not in table
-    names = ('t', 'vx', _STEERING.name) if steered else ('t', 'vx', 'vy', 'omega')
+    names = ('vx', _STEERING.name) if steered else ('vx', 'vy', 'omega')
     if not table.keys() >= {'vx', names[-1]}:
         raise UserError(f'{path}: the columns wanted are t,vx,vy,omega, or t,speed,steering_angle')
-    rows = stacked(table, names, 0.0)
-    for row, column in np.argwhere(rows == NOT_AVAILABLE)[:1]:
+    table.setdefault('vy', np.zeros(len(table['t'])))
+    stream = _stream(path, table, names, lambda row: (Steering if steered else Twist)(*row))
+    for row, column in np.argwhere(stream.rows == NOT_AVAILABLE)[:1]:
         raise UserError(
-            f'{path}: {names[column]} is empty at t = {rows[row, 0]}; '
+            f'{path}: {names[column]} is empty at t = {stream.stamps[row] / 1e9}; '
             'write 0 for an axis that is not commanded'
         )
-    return _stream(path, rows, lambda row: (Steering if steered else Twist)(*row[1:]))
+    return stream
 
 
-def read_imu(path: Path) -> Stream:
+def read_imu(path: Path, topic: str = '') -> Stream:
     """Read rotation rates and, if there are any, accelerations, in the IMU's own axes."""
-    table = read_table(path, _IMU)
+    table = read_table(path, (*_IMU, *_TIMING), topic=topic)
     if not table.keys() & {'wx', 'wy', 'wz'}:
         raise UserError(f'{path}: the columns wanted are t,wx,wy,wz and, if known, ax,ay,az')
-    rows = stacked(table, [column.name for column in _IMU])
     return _stream(
-        path, rows, lambda row: PlatformMotionMessage(rotation_rate=row[1:4], acceleration=row[4:])
+        path,
+        table,
+        [column.name for column in _IMU[1:]],
+        lambda row: PlatformMotionMessage(rotation_rate=row[:3], acceleration=row[3:]),
     )
 
 
+READERS = {'odom': read_trajectory, 'cmd': read_commands, 'pose': read_trajectory, 'imu': read_imu}
+
+
+def has_topics(path: Path) -> bool:
+    """Tell whether a file is an export of PlotJuggler, which may hold several topics."""
+    with path.open('rb') as file:
+        return b'__time' in file.read(16)
+
+
+def read_topics(path: Path, topics: Topics) -> Recording:
+    """Read from such a file the topics that are named, and the odometry and any commands."""
+    streams = {}
+    for name, given in topics._asdict().items():
+        if given or (given is None and name == 'odom'):
+            streams[name] = READERS[name](path, given or '')
+        elif given is None and name == 'cmd':
+            with contextlib.suppress(NoHeader):
+                streams[name] = read_commands(path)
+    return Recording(streams, (path,))
+
+
 def _in_space(row: list[float]) -> PlatformMotionMessage:
-    message = from_plane((0.0, 0.0, 0.0), row[8:])
-    message.position, message.orientation = row[1:4], row[4:8]
+    message = from_plane((0.0, 0.0, 0.0), row[7:])
+    message.position, message.orientation = row[:3], row[3:7]
     return message
 
 
-def _stream(path: Path, rows: Array, convert: Convert) -> Stream:
-    if len(rows) and (most := np.abs(rows[:, 0]).max()) > 4e9:
+def _stream(path: Path, table: dict[str, Array], names: Sequence[str], convert: Convert) -> Stream:
+    rows = stacked(table, ('t', 'nanosec', 'received', *names))
+    t, fraction, received = rows.T[:3]
+    stamps = _stamps(path, 't', t + np.where(fraction == NOT_AVAILABLE, 0.0, fraction) * 1e-9)
+    if (received == NOT_AVAILABLE).all():
+        return Stream(stamps, rows[:, 3:], convert)
+    for row in np.flatnonzero(~np.isfinite(received) | (received == NOT_AVAILABLE))[:1]:
+        raise UserError(f'{path}: received is empty at t = {t[row]}')
+    arrivals, stamped = _stamps(path, 'received', received), bool(stamps.any())
+    return Stream(stamps if stamped else arrivals, rows[:, 3:], convert, '', arrivals, stamped)
+
+
+def _stamps(path: Path, name: str, seconds: Array) -> Stamps:
+    if len(seconds) and not (most := np.abs(seconds).max()) <= 4e9:
         raise UserError(
-            f'{path}: t reaches {most:g}; it must be in seconds, or say its unit, as "t [ns]"'
+            f'{path}: {name} reaches {most:g}; it must be in seconds, or say its unit, as '
+            f'"{name} [ns]"'
         )
     # Rounded to the microsecond, which is what a float holds of a time since 1970.
-    return Stream(np.round(rows[:, 0] * 1e6).astype(np.int64) * 1000, rows, convert)
+    return np.round(seconds * 1e6).astype(np.int64) * 1000

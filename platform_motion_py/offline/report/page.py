@@ -7,9 +7,11 @@ from collections.abc import Iterable
 
 from matplotlib.figure import Figure
 
+from ..analysis.adoption import Trial
 from ..analysis.evaluation import Evaluation
 from ..analysis.replay import Setup
 from . import plots, summary
+from .verdict import headline
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 58rem; margin: 2rem auto; padding: 0 1rem;
@@ -23,14 +25,16 @@ pre { background: #f3f3f3; padding: .6rem; white-space: pre-wrap; overflow-wrap:
 """
 
 
-def page(name: str, setup: Setup, evaluation: Evaluation) -> str:
+def page(name: str, setup: Setup, evaluation: Evaluation, trial: Trial) -> str:
     """Return the report on the recording called `name`."""
     latency, recording = evaluation.latency, setup.recording
     verdict = evaluation.summary['verdict']
+    experience = headline(trial, recording)
+    when = 'as recorded' if recording.timed else f'at a latency of {latency:g} s'
     figures = {
-        f'Track, at a latency of {latency:g} s': plots.track(evaluation, setup.settings.model),
-        'Error against latency': plots.error_against_latency(evaluation),
-        f'Error over time, at a latency of {latency:g} s': plots.error_over_time(evaluation),
+        f'Track, {when}': plots.track(experience),
+        f'Error over time, {when}': plots.error_over_time(experience),
+        'Error against an injected latency': plots.error_against_latency(evaluation),
         'Velocity': plots.velocities(evaluation, recording),
     }
     title = html.escape(f'Motion prediction on {name}')
@@ -43,11 +47,13 @@ def page(name: str, setup: Setup, evaluation: Evaluation) -> str:
             '<section class="verdict">',
             *(f'<p>{html.escape(sentence)}</p>' for sentence in verdict['sentences']),
             f'<pre>{html.escape(verdict["launch"])}</pre></section>',
-            '<p>Below, each sample was held back by the latency, and each prediction compared',
-            'with what was later recorded for the same instant. Lower is better.</p>',
+            '<p>The pose that a consumer would read at each tick is compared with what was later',
+            'recorded for that instant. An injected latency is judged only at the moment when a',
+            'sample arrives. Lower is better.</p>',
             *(_section(heading, figure) for heading, figure in figures.items()),
             f'<h2>The recording</h2><table>{"".join(_row("td", fact) for fact in facts)}</table>',
-            f'<h2>Errors</h2><table class="errors">{_row("th", summary.COLUMNS)}',
+            '<h2>Errors at an injected latency</h2>',
+            f'<table class="errors">{_row("th", summary.COLUMNS)}',
             *(_row('td', cells) for cells in summary.table(evaluation.summary)),
             '</table></html>\n',
         ]

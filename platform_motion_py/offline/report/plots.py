@@ -7,8 +7,9 @@ from matplotlib.ticker import LogLocator
 
 from ...core import Twist
 from ...core.spatial.history import Array
+from ..analysis.as_recorded import Experience
 from ..analysis.evaluation import Evaluation
-from ..analysis.scoring import WARM_UP, Track
+from ..analysis.scoring import Track
 from ..recording import Recording
 from .summary import label
 
@@ -26,24 +27,24 @@ COLOURS = {
     'kinematic': '#009e73',
     'adaptive': '#0072b2',
 }
+RIVALS = {
+    'today': ('today', '#888888'),
+    'arc': ('a plain arc', '#e69f00'),
+    'with_node': ('with the node', '#0072b2'),
+}
 
 
-def track(evaluation: Evaluation, model: str) -> Figure:
-    """Draw the late, predicted and true tracks, and a close-up where they differ most."""
-    (path, poses, _), latency = evaluation.outcomes[evaluation.latency], evaluation.latency
-    true = path.at(path.t + latency)
-    predicted = poses.get(model, poses.get('composition', path.poses))
-    scored = path.unbroken(latency) & (path.t > WARM_UP) & (path.t + latency <= path.t[-1])
-    apart = np.hypot(*(path.poses - true)[:, :2].T) + np.hypot(*(predicted - true)[:, :2].T)
-    worst = int(np.argmax(scored * apart))
-    near = np.abs(path.t - path.t[worst]) <= max(CLOSE_UP, latency)
-    near &= path.breaks == path.breaks[worst]
+def track(experience: Experience) -> Figure:
+    """Draw the track as it is today, with the node and truly, and where they differ most."""
+    t, true, poses, _ = experience
+    worst = int(np.argmax(experience.errors('today')[:, 1] + experience.errors('with_node')[:, 1]))
+    near = np.abs(t - t[worst]) <= CLOSE_UP
     figure = Figure((9, 4.8), constrained_layout=True)
     whole, close = figure.subplots(1, 2)
     for name, rows, colour, width in (
-        ('late', path.poses, '#bbbbbb', 5.0),
+        ('today', poses['today'], '#bbbbbb', 5.0),
         ('true', true, 'black', 2.5),
-        ('predicted', predicted, '#56b4e9', 1.2),
+        ('with the node', poses['with_node'], '#56b4e9', 1.2),
     ):
         whole.plot(*_thinned(rows)[:, :2].T, color=colour, linewidth=0.7 * width, label=name)
         close.plot(*rows[near, :2].T, color=colour, linewidth=width)
@@ -51,11 +52,10 @@ def track(evaluation: Evaluation, model: str) -> Figure:
         arrow = 3, 0, np.degrees(theta) - 90.0
         close.plot(x, y, marker=arrow, ms=9 + 2 * width, color=colour, mec='white', zorder=3)
     whole.plot(*true[worst, :2], 'o', ms=14, fillstyle='none', color=ACCENT, label='close-up')
-    moment = path.t[worst] + latency
-    close.set_title(f'Where each puts the robot at {moment:.1f} s', fontsize='medium')
+    close.set_title(f'Where each puts the robot at {t[worst]:.1f} s', fontsize='medium')
     for axes in whole, close:
         _as_map(axes)
-    marks = np.array([rows[worst, :2] for rows in (path.poses, true, predicted)])
+    marks = np.array([rows[worst, :2] for rows in (poses['today'], true, poses['with_node'])])
     reach = max(float(np.ptp(marks, axis=0).max()), LEAST_REACH)
     x, y = 0.5 * (marks.min(axis=0) + marks.max(axis=0))
     close.set_aspect('equal', adjustable='box')
@@ -74,14 +74,13 @@ def error_against_latency(evaluation: Evaluation) -> Figure:
         ('yaw_rms_rad', 'yaw error, RMS (mrad)'),
     )
     for axes, (key, title) in zip(figure.subplots(1, 2), quantities, strict=True):
-        for method, colour in COLOURS.items():
+        for method in dict.fromkeys(row['method'] for row in evaluation.summary['errors']):
             rows = [row for row in evaluation.summary['errors'] if row['method'] == method]
-            if rows:
-                errors = [max(row[key] * 1e3, 1e-3) for row in rows]
-                latencies = [row['latency_s'] for row in rows]
-                # Methods often coincide, so those that lie underneath are drawn larger.
-                size = {'straight_step': 11, 'constant_twist': 8, 'composition': 8}.get(method, 5)
-                axes.plot(latencies, errors, 'o-', color=colour, ms=size, label=label(method))
+            errors = [max(row[key] * 1e3, 1e-3) for row in rows]
+            latencies, colour = [row['latency_s'] for row in rows], COLOURS.get(method)
+            # Methods often coincide, so those that lie underneath are drawn larger.
+            size = {'straight_step': 11, 'constant_twist': 8, 'composition': 8}.get(method, 5)
+            axes.plot(latencies, errors, 'o-', color=colour, ms=size, label=label(method))
         axes.set(xlabel='latency (s)', ylabel=title, yscale='log')
         axes.grid(alpha=0.3, which='both')
         _plain_log(axes)
@@ -89,18 +88,17 @@ def error_against_latency(evaluation: Evaluation) -> Figure:
     return figure
 
 
-def error_over_time(evaluation: Evaluation) -> Figure:
-    """Draw the errors at the latency that is judged by, as the RMS of each second or so."""
+def error_over_time(experience: Experience) -> Figure:
+    """Draw a consumer's errors, as the RMS of each second or so."""
     figure = Figure((9, 5), constrained_layout=True)
     both = figure.subplots(2, sharex=True)
-    for method, errors in evaluation.outcomes[evaluation.latency].errors.items():
-        if method != 'straight_step':
-            bins = (errors[:, 0] / max(1.0, errors[-1, 0] / 300)).astype(int)
-            _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
-            t = np.bincount(bins, errors[:, 0]) / counts
-            for axes, column in zip(both, errors.T[1:], strict=True):
-                rms = np.maximum(np.sqrt(np.bincount(bins, column**2) / counts) * 1e3, 0.01)
-                axes.semilogy(t, rms, color=COLOURS[method], linewidth=1, label=label(method))
+    bins = (experience.t / max(1.0, np.ptp(experience.t) / 300)).astype(int)
+    _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
+    t = np.bincount(bins, experience.t) / counts
+    for name, (text, colour) in RIVALS.items():
+        for axes, column in zip(both, experience.errors(name).T[1:], strict=True):
+            rms = np.maximum(np.sqrt(np.bincount(bins, column**2) / counts) * 1e3, 0.01)
+            axes.semilogy(t, rms, color=colour, linewidth=1, label=text)
     for axes in both:
         _plain_log(axes)
     both[0].set(ylabel='position error (mm)')

@@ -1,145 +1,201 @@
-"""An evaluation in a few plain sentences, and the launch line that goes with it."""
+"""What the node would do for this robot, in figures and in a few plain sentences."""
 
-import math
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from ...core import NOT_AVAILABLE, PlatformMotionMessage, Settings
-from ...core.config.settings import MAX_TIMEOUT
-from ...core.inputs.commands import Steering
-from ...core.spatial.history import Array
-from ..analysis.evaluation import STREAMS, Evaluation, measured_latency
-from ..analysis.replay import Setup
+import numpy as np
+
+from ...core.config.errors import UserError
+from ..analysis.adoption import Trial
+from ..analysis.as_recorded import Experience
+from ..analysis.evaluation import STREAMS
 from ..analysis.scoring import statistics
+from ..recording import Recording
+from .launch_line import launch_line
 
 NOTICEABLE = 0.005  # m or rad; a smaller gain is lost in what a controller or a costmap resolves
 SHARE = 0.1  # of the error; a smaller gain is not worth another node
 LEAST_LOOKAHEAD = 0.02  # s; less than a tick is not worth advising
-ON_TIME = 0.02  # s; an input that is within a tick of its stamps needs no remark
+MOVING = 0.02, 0.05  # m/s and rad/s
+TELLING = 10.0  # s of motion; with less, the model is still learning and the figures are chance
+UNANSWERED = 0.01  # share of the ticks from which that is worth a remark
+
+Figures = dict[str, dict[str, float]]  # by 'today', 'arc' and 'with_node'
 
 
-class Verdict(NamedTuple):
-    """Whether the node is worth running on this robot, in words, and how to start it."""
+def headline(trial: Trial, given: Recording) -> Experience:
+    """Return what to judge by: the map's frame if a localiser was named, else the odometry's."""
+    localised = given.streams.keys() >= {'odom', 'pose'}
+    if (found := trial.final.in_map if localised else trial.final.own) is None:
+        raise UserError('the recording is too short to score')
+    return found
 
-    worthwhile: bool
-    sentences: list[str]
-    launch: str
 
-
-def judge(setup: Setup, evaluation: Evaluation, params: Path | None) -> Verdict:
-    """Judge by the model in the settings, at the latency nearest to the recording's own."""
-    facts, latency = evaluation.summary['recording'], evaluation.latency
-    errors, model = evaluation.outcomes[latency].errors, setup.settings.model
-    localised, late = 'composition' in errors, STREAMS[setup.recording.late]
-    today = _rms(errors['composition' if localised else 'no_prediction'])
-    ours = _rms(errors[model if model in errors else 'composition'])
-    margins = [(a - b) / max(NOTICEABLE, SHARE * a) for a, b in zip(today, ours, strict=True)]
-    worthwhile = max(margins) > 1.0 and min(margins) >= -1.0
-
-    if measured := measured_latency(setup.recording) == latency:
-        opening, verb = 'That leaves the robot', 'is'
-    else:
-        opening, verb = f'At {latency * 1e3:.0f} ms, the robot would be', 'would be'
-    composed = ', with TF adding the odometry since' if localised else ''
-    if worthwhile:
-        answer = f'It is worth running{"" if measured else f", if the {late} is that late"}.'
-    else:
-        answer = (
-            'It would not help here: it is not worth running, unless you need to look ahead '
-            'or the robot drives harder than this.'
-        )
+def judge(trial: Trial, given: Recording, assumed: float, params: Path | None) -> dict[str, Any]:
+    """Return the verdict for JSON. The `assumed` latency stands in for unknown arrivals."""
+    main, recording = headline(trial, given), trial.setup.recording
+    figures, in_map = _figures(main), trial.final.in_map
+    besides = _figures(in_map) if in_map and in_map is not main else None
+    worthwhile = _pays(figures) or bool(besides and _pays(besides))
+    speeds = main.speeds
+    moving = float((speeds > MOVING).any(axis=1).sum() * np.median(np.diff(main.t)))
+    late, timed = STREAMS[given.late], given.timed
+    opening = 'A consumer is today' if timed else f'At {assumed * 1e3:.0f} ms, a consumer would be'
+    verb = 'is' if timed else 'would be'
+    composed = ', with TF adding the odometry since' if main is in_map else ''
     sentences = [
-        _lateness(facts, late),
-        f'{opening} {_distance(today)} off (RMS){composed}.',
-        f'With this node it {verb} {_distance(ours)} off.',
-        answer,
-        *_caveats(facts, late),
-        *_advice(facts),
+        _lateness(recording, late),
+        f'{opening} {_distance(figures["today"])} off (RMS){composed}.',
+        f'With this node it {verb} {_distance(figures["with_node"])} off.',
+        _answer(worthwhile, '' if timed else f', if the {late} is that late', moving, main),
+        *_alternative(figures),
+        *_localiser(trial, given, besides),
+        *_findings(trial, given),
+        *_advice(trial, given, main),
     ]
-    return Verdict(worthwhile, sentences, _launch_line(setup, params, _timeout(setup, evaluation)))
+    return {
+        'worthwhile': worthwhile,
+        'conclusive': moving >= TELLING,
+        'sentences': sentences,
+        'launch': launch_line(trial, params),
+        **figures,
+        'answered': float(main.answered.mean()),
+        'localiser': besides,
+    }
 
 
-def _rms(errors: Array) -> tuple[float, float]:
-    figures = statistics(errors)
+def _figures(experience: Experience) -> Figures:
+    return {name: statistics(experience.errors(name)) for name in experience.poses}
+
+
+def _rms(figures: dict[str, float]) -> tuple[float, float]:
     return figures['position_rms_m'], figures['yaw_rms_rad']
 
 
-def _lateness(facts: dict[str, Any], late: str) -> str:
-    if facts['latency_s'] is None:
+def _distance(figures: dict[str, float]) -> str:
+    return '{:.1f} mm and {:.1f} mrad'.format(*(1e3 * value for value in _rms(figures)))
+
+
+def _pays(figures: Figures) -> bool:
+    pairs = zip(_rms(figures['today']), _rms(figures['with_node']), strict=True)
+    margins = [(today - ours) / max(NOTICEABLE, SHARE * today) for today, ours in pairs]
+    return max(margins) > 1.0 and min(margins) >= -1.0
+
+
+def _answer(worthwhile: bool, proviso: str, moving: float, main: Experience) -> str:
+    if worthwhile:
+        answer = f'It is worth running{proviso}.'
+    else:
+        answer = (
+            'It would not help here: it is not worth running, unless you need to look ahead or '
+            'the robot drives harder than this.'
+        )
+    if moving >= TELLING:
+        return answer
+    fault = 'short' if np.ptp(main.t) < 1.5 * TELLING else 'still'
+    return (
+        f'This recording is too {fault} to tell: the robot moves for {moving:.0f} s of it. '
+        f'Record a minute of ordinary driving. On this much: {answer[0].lower()}{answer[1:]}'
+    )
+
+
+def _lateness(recording: Recording, late: str) -> str:
+    if recording.clock == 'simulated':
+        return (
+            f'This recording is of a simulation, and does not say how late its {late} is; '
+            'one made with `ros2 bag record --use-sim-time` would.'
+        )
+    if not recording.timed:
         return (
             f'This recording does not say how late its {late} is; '
             'a bag recorded where the controller runs would.'
         )
-    parts = [
-        f'the {label} {"are" if label == "commands" else "is"} '
-        f'{round(figures["median"] * 1e3)} ms late (95 %: {round(figures["p95"] * 1e3)} ms)'
-        for label in STREAMS.values()
-        if facts[label] and (figures := facts[label]['latency_s'])
-    ]
-    return f'In this recording {", ".join(parts)}.'
+    parts = []
+    for name, label in STREAMS.items():
+        if (stream := recording.streams.get(name)) and stream.latencies is not None:
+            median, high = (round(ms) for ms in np.percentile(stream.latencies, (50, 95)) * 1e3)
+            period = np.median(np.diff(stream.stamps)) * 1e-6 if len(stream.stamps) > 1 else 0.0
+            pace = f' and comes every {period:.0f} ms' * bool(period)
+            if name != 'cmd':
+                parts.append(f'the {label} is {median} ms late (95 %: {high} ms){pace}')
+            elif median:
+                parts.append(f'the commands are {median} ms late')
+    return f'In this recording {"; ".join(parts) or f"the {late} has no stamps"}.'
 
 
-def _caveats(facts: dict[str, Any], late: str) -> Iterator[str]:
-    """Say where the inputs' real timing is not that which was judged."""
-    for label in STREAMS.values():
-        latency = facts[label] and facts[label]['latency_s']
-        median = latency['median'] if latency else 0.0
-        if median < -ON_TIME:
-            yield (
-                f'The stamps of the {label} are ahead of the recorder, so the real latency is '
-                'hidden: synchronise the clocks, and record again.'
-            )
-        elif median > ON_TIME and label not in (late, 'commands'):
-            yield f'These figures take the {label} to be on time, which it is not.'
+def _alternative(figures: Figures) -> Iterator[str]:
+    """Say how much of the gain needs no learning."""
+    if not _pays(figures):
+        return
+    rows = zip(*(_rms(figures[name]) for name in ('today', 'arc', 'with_node')), strict=True)
+    today, arc, ours = max(rows, key=lambda row: (row[0] - row[2]) / max(NOTICEABLE, row[0]))
+    share = min(max((today - arc) / (today - ours), 0.0), 1.0)
+    yield (
+        f'A plain arc of the last twist, a few lines in your own controller, would leave '
+        f'{_distance(figures["arc"])}: {share:.0%} of the gain.'
+    )
 
 
-def _timeout(setup: Setup, evaluation: Evaluation) -> float | None:
-    """Return a wider `odom_timeout`, if the input's lateness would use up much of the one set."""
-    source = 'odom' if 'odom' in setup.recording.streams else 'pose'
-    facts = evaluation.summary['recording'][STREAMS[source]]
-    age = evaluation.latency if source == setup.recording.late else 0.0
-    if facts and facts['latency_s']:
-        age = max(age, facts['latency_s']['p95'])
-    timeout = setup.settings.odom_timeout
-    wider = min(math.ceil(10.0 * (timeout + age)) / 10.0, MAX_TIMEOUT)
-    return wider if age > 0.5 * timeout else None
-
-
-def _advice(facts: dict[str, Any]) -> Iterator[str]:
-    if (advised := facts['advised_lookahead_s']) and advised >= LEAST_LOOKAHEAD:
+def _localiser(trial: Trial, given: Recording, figures: Figures | None) -> Iterator[str]:
+    poses = trial.setup.recording.streams.get('pose')
+    if poses is None or 'pose' in given.streams:
+        return
+    found = f'There is a localiser on {poses.topic}' if poses.topic else 'There is a pose too'
+    if figures is None:
+        yield f'{found}, of which the recording has too little to judge.'
+    else:
         yield (
-            f'The base starts to answer a command after {facts["command_delay_s"]:.2f} s, '
-            f'with a lag of {facts["command_lag_s"]:.2f} s: if your controller weaves, '
-            f'add lookahead:={advised:.2f}; if it cuts corners, do not.'
+            f'{found}: in its frame TF is {_distance(figures["today"])} off, and '
+            f'predicted/map_pose {_distance(figures["with_node"])}.'
         )
-    if unused := facts['unused_topics']:
+
+
+def _findings(trial: Trial, given: Recording) -> Iterator[str]:
+    """Give the reason for each setting that the launch line adds."""
+    changes, status, settings = trial.changes, trial.first.status, trial.setup.settings
+    if 'stamp_clock' in changes:
+        name, ahead = max(status.clock_offsets.items(), key=lambda x: abs(x[1]), default=('', 0))
+        yield (
+            f'The {name} is stamped by another clock, {abs(ahead):.2f} s '
+            f"{'ahead of' if ahead > 0.0 else 'behind'} the recorder's: hence stamp_clock. "
+            'That hides the delay of the quickest messages: if you know it, set link_delay'
+            + '; if they really are that late, give --latency' * (-10.0 < ahead < -1.0)
+            + '.'
+        )
+    if 'align_pose' in changes:
+        yield f'The pose trails the motion by {status.pose_lag:.2f} s, which align_pose takes out.'
+    if 'pose_mounting' in changes:
+        x, y, *_, yaw = changes['pose_mounting']
+        yield (
+            f'The pose moves like that of a sensor at x {x:.2f} m, y {y:.2f} m and yaw {yaw:.2f} '
+            'rad on the base: measure that, and correct pose_mounting.'
+        )
+    if 'command_timeout' in changes:
+        yield 'The base holds its last command for longer than command_timeout, which is raised.'
+    if conventions := changes.keys() & {'twist_frame', 'yaw_source', 'heading_clockwise'}:
+        yield f"The input's axes are not ROS's, hence {' and '.join(sorted(conventions))}."
+    if (
+        settings.wheelbase
+        and 'cmd' not in given.streams
+        and 'cmd' in trial.setup.recording.streams
+    ):
+        yield f'The commands steer, and the wheelbase is taken to be {settings.wheelbase:g} m.'
+
+
+def _advice(trial: Trial, given: Recording, main: Experience) -> Iterator[str]:
+    if (silent := 1.0 - main.answered.mean()) > UNANSWERED:
+        yield f'At {silent:.0%} of the ticks the node has no answer, and its last one is scored.'
+    status = trial.final.status
+    if (advised := status.advised_lookahead) and advised >= LEAST_LOOKAHEAD:
+        speed = float(np.sqrt(np.mean(main.speeds[:, 0] ** 2)))
+        yield (
+            f'Apart from that, the robot moves {speed * advised * 1e3:.0f} mm before a command '
+            f'takes effect: it starts to answer after {status.command_delay:.2f} s, with a lag of '
+            f'{status.command_lag:.2f} s. If your controller weaves, add lookahead:={advised:.2f};'
+            ' if it cuts corners, do not.'
+        )
+    used = trial.setup.recording.streams
+    unused = [f'{flag} {topic}' for flag, topic in given.unused if flag[2:-6] not in used]
+    if unused:
         yield f'The recording also has inputs that were not used: try {", or ".join(unused[:4])}.'
-
-
-def _distance(errors: tuple[float, float]) -> str:
-    return f'{errors[0] * 1e3:.1f} mm and {errors[1] * 1e3:.1f} mrad'
-
-
-def _launch_line(setup: Setup, params: Path | None, timeout: float | None) -> str:
-    streams, first = setup.recording.streams, setup.recording.first('odom')
-    arguments: dict[str, object] = {'params_file': params and params.resolve()}
-    for name, stream in streams.items():
-        arguments[f'{"cmd_vel" if name == "cmd" else name}_topic'] = stream.topic
-    located = isinstance(first, PlatformMotionMessage) and first
-    if located and located.latitude != NOT_AVAILABLE == located.position[0]:
-        arguments['input'] = 'ins'
-    elif first is None:
-        arguments['input'] = 'pose'
-    arguments['use_pose'] = first and 'pose' in streams and 'true'
-    arguments['use_imu'] = 'imu' in streams and 'true'
-    if isinstance(setup.recording.first('cmd'), Steering):
-        arguments['wheelbase'] = setup.settings.wheelbase
-    # Even the default must be named beside a file, since --model wins over that.
-    if params or setup.settings.model != Settings().model:
-        arguments['model'] = setup.settings.model
-    arguments['odom_timeout'] = timeout
-    arguments['learned_file'] = setup.learned and setup.learned.resolve()
-    words = [f'{name}:={value}' for name, value in arguments.items() if value]
-    return f'ros2 launch platform_motion_py platform_motion.launch.py {shlex.join(words)}'.strip()

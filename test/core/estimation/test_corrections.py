@@ -5,28 +5,11 @@ import math
 import pytest
 
 from platform_motion_py.core import Pose, Predictor, Settings, Twist
-from platform_motion_py.core.delivery import Event
 from platform_motion_py.core.spatial import quaternion
-from platform_motion_py.core.spatial.geometry import frame_offset
 from platform_motion_py.sim.base import BaseModel, Sensors
 
-from support.motion import hear, messages, ns, odometry, pose_of, rms, simulate, wander
-from support.robot import only, run
-
-
-def transform(t, *pose, **fields):
-    return odometry(t, *pose, **{'frame_id': 'map', 'child_frame_id': 'odom', **fields})
-
-
-def as_transforms(drive, ahead):
-    """Send a new transform twice a second, 0.15 s after its scan, and again every 0.05 s."""
-    events = only(drive, 'odom', 'cmd')
-    for i, (wheels, seen) in enumerate(zip(messages(drive), messages(drive, 'pose'), strict=True)):
-        if i % 10 == 0:
-            offset = frame_offset(pose_of(seen), pose_of(wheels))
-        t = seen.timestamp * 1e-6
-        events.append(Event(ns(t + 0.15), transform(t + ahead, *offset), 'correction'))
-    return sorted(events, key=lambda event: event.now)
+from support.motion import hear, ns, odometry, rms, simulate, wander
+from support.robot import as_transforms, run, transform
 
 
 @pytest.mark.parametrize('ahead', [0.0, 0.2, 1.0, 5000.0])

@@ -9,8 +9,8 @@ from platform_motion_py.core import Predictor, Settings, Twist
 from platform_motion_py.core.inputs.least_delay import LeastDelay
 from platform_motion_py.sim.base import Sensors
 
-from support.motion import kinematic, ns, odometry, rms, simulate, spoiled, wander
-from support.robot import every, only, run
+from support.motion import kinematic, ns, odometry, rms, simulate, wander
+from support.robot import every, on_clock, only, run
 
 CLOCKS = {
     'ahead': lambda t: 0.3,
@@ -27,15 +27,6 @@ CLOCKS = {
 @pytest.fixture(scope='module')
 def drive():
     return simulate(24, commands=wander(), sensors=Sensors(pose_rate=20.0, imu_rate=40.0))
-
-
-def on_clock(events, clock, *streams):
-    def restamp(message, t):
-        message.timestamp += round(clock(t) * 1e6)
-
-    for stream in streams:
-        events = spoiled(events, restamp, stream)
-    return events
 
 
 def jittered(events, extra=lambda t: 0.0):

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from support.motion import command, hear, kinematic, ns, odometry
@@ -72,5 +74,19 @@ def test_the_status_scores_predictions_against_later_odometry():
         predictor.predict(ns(10.2 + i / 20))
     status = predictor.status(ns(15.15))
     assert (status.age, status.rate) == pytest.approx((0.2, 20.0))
-    assert status.accuracy.predicted.position == pytest.approx(0.02)
-    assert status.accuracy.unpredicted.position == pytest.approx(0.2)
+    # A consumer reads between messages too, so the newest is 0.2 to 0.25 s old.
+    assert status.accuracy.predicted.position == pytest.approx(0.0225, abs=0.0005)
+    assert status.accuracy.unpredicted.position == pytest.approx(0.225, abs=0.005)
+
+
+def test_the_status_compares_the_map_pose_with_what_tf_composes():
+    """The wheels report 1 m/s of a true 0.8, and a pose comes each second, 0.3 s late."""
+    predictor = kinematic()
+    for i in range(1200):
+        hear(predictor, t := 10 + i / 50, i / 50, vx=1.0)
+        if i % 50 == 15:
+            predictor.add_pose(odometry(t - 0.3, 0.8 * (t - 10.3), frame_id='map'), ns(t))
+    slipped = 0.2 * math.sqrt(0.8**2 + 1 / 12)  # over an age that is uniform from 0.3 to 1.3 s
+    _, arc, composed = predictor.status(ns(t)).map_accuracy
+    assert arc.position == pytest.approx(slipped, rel=0.03)
+    assert composed.position == pytest.approx(slipped - 0.01, rel=0.03)

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from support.motion import START, ns
+from support.motion import START, ns, seconds
 from support.recordings import write_folder, write_table
+from support.robot import on_clock
 
 METHODS = ['no_prediction', 'straight_step', 'constant_twist', 'kinematic', 'adaptive']
 
@@ -39,3 +40,29 @@ def test_the_report_stands_alone_and_keeps_a_name_as_text(run, events, tmp_path)
     assert re.findall(r'(?:src|href)="(.{10})', page) == ['data:image'] * 4
     assert '&lt;b onclick=x&gt;&amp;' in page
     assert '<b ' not in page
+
+
+def test_a_row_does_not_depend_on_which_other_latencies_are_asked_for(run, folder):
+    def rows(*latencies):
+        flags = [word for latency in latencies for word in ('--latency', latency)]
+        errors = json.loads(run('evaluate', folder, '--json', *flags))['errors']
+        return [row for row in errors if row['latency_s'] == 0.2]
+
+    for alone, among in zip(rows(0.2), rows(0.1, 0.2, 0.5, 2.0), strict=True):
+        assert alone == pytest.approx(among, abs=1e-12)
+
+
+@pytest.mark.parametrize('command', ['evaluate', 'calibrate'])
+@pytest.mark.parametrize('step', [30 * 86400, 1.7e9, -86400])
+def test_a_step_of_the_clock_makes_no_difference(run, events, tmp_path, command, step):
+    def stepped(size):
+        def shift(t):
+            return 90000 + size * (t > 3.01)
+
+        moved = [
+            e._replace(now=e.now + ns(shift(seconds(e.now))))
+            for e in on_clock(events, shift, 'odom')
+        ]
+        return run(command, write_folder(tmp_path, moved))
+
+    assert stepped(step) == stepped(0)

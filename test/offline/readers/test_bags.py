@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -125,3 +126,23 @@ def test_a_bag_that_was_cut_off_is_told_its_repair(run, events, tmp_path, name, 
     if bag.is_dir():
         (bag / 'metadata.yaml').unlink()
     assert repair in run.refusal(bag)
+
+
+@pytest.mark.parametrize('storage', ['SQLITE3', 'MCAP'])
+@pytest.mark.parametrize('name', ['run#2', 'what?', '100%25'])
+def test_a_bag_is_read_under_any_name(run, events, tmp_path, storage, name):
+    bag = write_bag(tmp_path / 'bag', events, storage=storage)
+    whole = run.replay(bag)
+    bag = bag.rename(tmp_path / name)
+    for path in bag, data_file(bag):
+        assert np.array_equal(run.replay(path), whole)
+
+
+@pytest.mark.parametrize('qos', ['[{reliability: best_effort}]', '"- durability: 1"'])
+def test_a_bag_whose_qos_was_edited_is_read(run, events, tmp_path, qos):
+    bag = write_bag(tmp_path / 'bag', events)
+    whole, metadata = run.replay(bag), bag / 'metadata.yaml'
+    edited, count = re.subn('(offered_qos_profiles:).*', rf'\1 {qos}', metadata.read_text())
+    metadata.write_text(edited)
+    assert count
+    assert np.array_equal(run.replay(bag), whole)

@@ -6,15 +6,27 @@ import json
 import numpy as np
 import pytest
 
-from platform_motion_py.core import Limits
+from platform_motion_py.core import Limits, Pose
+from platform_motion_py.core.delivery import Event
 from platform_motion_py.core.inputs.commands import Steering
 from platform_motion_py.core.messages import ros_layout
-from platform_motion_py.core.messages.ros_layout import ACKERMANN, IMU, ODOMETRY, POSE, TWIST
+from platform_motion_py.core.messages.ros_layout import (
+    ACKERMANN,
+    FIX,
+    IMU,
+    ODOMETRY,
+    POSE,
+    TF,
+    TWIST,
+    TWIST_STAMPED,
+)
+from platform_motion_py.core.spatial.geometry import compose
 from platform_motion_py.sim.base import BaseModel, Sensors
 
 from support.bags import write_bag
-from support.motion import messages, pose_of, simulate
+from support.motion import messages, odometry, pose_of, simulate, spoiled
 from support.recordings import write_folder
+from support.robot import as_transforms, on_clock, place
 
 TOPICS = {'/odom': ODOMETRY, '/cmd_vel': TWIST, '/pose': POSE, '/imu': IMU}
 ARC = '--model', 'constant_twist'
@@ -59,7 +71,7 @@ def test_a_gyro_bridges_late_odometry(run, folder, events):
     ('name', 'kind'), [*(('ros2', kind) for kind in ros_layout.POSES), ('ros1.bag', POSE)]
 )
 def test_a_bag_gives_what_the_folder_gives(run, folder, events, tmp_path, name, kind):
-    bag = write_bag(tmp_path / name, events, {**TOPICS, '/pose': (kind, 'pose')})
+    bag = write_bag(tmp_path / name, events, {**TOPICS, '/pose': (kind, 'pose')}, latencies={})
     flags = '--pose-topic', '/pose', '--imu-topic', '/imu', *ARC
     assert run.replay(bag, *flags) == pytest.approx(run.replay(folder, *flags), abs=1e-4)
 
@@ -101,8 +113,54 @@ def test_inputs_that_were_not_named_are_mentioned(run, folder, events, tmp_path)
 
     assert 'try --pose-topic pose, or --imu-topic imu.' in text(folder)
     bag = write_bag(tmp_path / 'bag', events, TOPICS)
-    assert 'try --imu-topic /imu.' in text(bag, '--pose-topic', '/pose')
-    assert 'not used' not in text(bag, '--pose-topic', '/pose', '--imu-topic', '/imu')
+    assert 'pose_topic:=/pose imu_topic:=/imu use_pose:=true use_imu:=true' in text(bag)
+    assert 'not used' not in text(bag)
+
+
+def test_tf_serves_as_the_odometry_and_as_the_localiser(run, tmp_path):
+    drive = simulate(8, sensors=Sensors(pose_rate=20.0))
+    topics = {'/tf': (TF, 'odom', 'correction'), '/cmd_vel': TWIST}
+    bag = write_bag(tmp_path / 'bag', as_transforms(drive, 1.0), topics, latencies={})
+    for flags in (), ('--odom-topic', '/tf'):
+        assert (misses(run.replay(bag, *flags), drive, 'odom') < 0.03).all()
+    assert (misses(run.replay(bag, '--pose-topic', '/tf'), drive, 'pose') < 0.03).all()
+    params = tmp_path / 'frames.yaml'
+    params.write_text('/**: {ros__parameters: {odom_frame: world, base_frame: tool}}')
+    assert 'TF has odom to base_link' in run.refusal(bag, '--params', params)
+
+
+@pytest.mark.parametrize('flags', [(), ('--odom-topic', '')], ids=['with odometry', 'alone'])
+def test_a_bags_static_transforms_give_the_poses_mounting(run, events, tmp_path, flags):
+    def laser(message, _):
+        place(message, compose(pose_of(message), Pose(0.27, 0.0, 0.5)))
+        message.child_frame_id = 'laser'
+
+    link = odometry(100.0, 0.27, 0.0, 0.5, frame_id='base_link', child_frame_id='laser')
+    mounted = [Event(events[0].now, link, 'static'), *spoiled(events, laser, 'pose')]
+    topics = {**TOPICS, '/pose': (ODOMETRY, 'pose'), '/tf_static': (TF, 'static')}
+    rows = run.replay(
+        write_bag(tmp_path / 'bag', mounted, topics), '--pose-topic', '/pose', *flags
+    )
+    assert (misses(rows, events, 'pose') < 0.03).all()
+
+
+def test_a_bag_on_two_clocks_gives_what_one_on_one_gives(run, events, tmp_path):
+    flags = '--pose-topic', '/pose', *ARC
+    one = run.replay(write_bag(tmp_path / 'one', events, TOPICS, latencies={}), *flags)
+    ahead = on_clock(events, lambda t: 22.0, 'odom')
+    two = run.replay(write_bag(tmp_path / 'two', ahead, TOPICS, latencies={}), *flags)
+    assert two[:, :4] - (22.0, 0, 0, 0) == pytest.approx(one[:, :4], abs=1e-4)
+
+
+def test_a_bag_of_a_fix_an_imu_and_a_velocity_is_joined(run, events, tmp_path):
+    topics = {
+        '/gps/fix': (FIX, 'odom'),
+        '/imu': (IMU, 'odom'),
+        '/gps/vel': (TWIST_STAMPED, 'odom'),
+    }
+    bag = write_bag(tmp_path / 'bag', events, topics)
+    assert (misses(run.replay(bag), events, 'odom') < 0.05).all()
+    assert 'input:=ins fix_topic:=/gps/fix velocity_topic:=/gps/vel' in run('evaluate', bag, *ARC)
 
 
 def test_steering_commands_come_from_a_folder_or_a_bag_and_need_a_wheelbase(run, tmp_path):

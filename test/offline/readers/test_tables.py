@@ -143,9 +143,15 @@ def test_a_cell_of_n_a_is_not_available(tmp_path):
     ],
     ids=['rostopic', 'PlotJuggler'],
 )
-def test_an_export_of_another_tool_is_told_the_columns(run, tmp_path, header):
+def test_an_export_that_lacks_a_column_is_told_those_wanted(run, tmp_path, header):
     (tmp_path / 'odom.csv').write_text(f'{header}\n1,1,0,0\n2,2,0,0\n')
     assert 't,x,y,theta' in run.refusal(tmp_path)
+
+
+def test_names_with_dots_are_no_export(run, folder):
+    clean, path = run.replay(folder), folder / 'odom.csv'
+    path.write_text(path.read_text().replace('t,x,y,theta', 'time,position.x,position.y,yaw'))
+    assert np.array_equal(run.replay(folder), clean)
 
 
 def test_rows_may_come_newest_first(run, folder):
@@ -160,3 +166,31 @@ def test_a_file_of_commands_with_no_rows_is_mentioned(run, folder):
     (folder / 'cmd.csv').write_text('t,vx,vy,omega\n')
     assert len(run.replay(folder)) == 120
     assert 'commands has no rows' in run.stderr
+
+
+@pytest.mark.parametrize('count', [120, 9000])
+@pytest.mark.parametrize('later', ['', '"'])
+def test_a_quote_that_swallows_rows_is_refused_by_its_line(run, tmp_path, count, later):
+    notes = {10: '"look', 50: later}
+    rows = [f'{10 + i / 20},{i / 20},0,0,{notes.get(i, "")}' for i in range(count)]
+    (tmp_path / 'odom.csv').write_text('\n'.join(['t,x,y,theta,note', *rows]))
+    assert 'line 12 opens a quote' in run.refusal(tmp_path)
+
+
+def test_a_quoted_note_may_span_lines(run, tmp_path):
+    rows = [f'{10 + i / 20},{i / 20},0,0,"one,\ntwo"' for i in range(30)]
+    (tmp_path / 'odom.csv').write_text('\n'.join(['t,x,y,theta,note', *rows]))
+    assert len(run.replay(tmp_path)) == 30
+
+
+@pytest.mark.parametrize(
+    ('header', 'row', 'limit'),
+    [
+        (''.join(f',c{i}' for i in range(2003)), ',0' * 2003, '2,007 columns, and 1,000'),
+        (',note', ',' + 'x' * 200_000, 'line 2 is longer than the 100,000 characters'),
+    ],
+    ids=['columns', 'characters'],
+)
+def test_a_limit_that_is_passed_is_named(run, tmp_path, header, row, limit):
+    (tmp_path / 'odom.csv').write_text(f't,x,y,theta{header}\n1,0,0,0{row}\n')
+    assert limit in run.refusal(tmp_path)

@@ -56,13 +56,13 @@ class Trace:
         """Return the state at each of the rising horizons. The gyro is known up to `heard`."""
         anchor = self._scene.anchor
         t, held = anchor.t - self._delay, [*anchor.twist] * 2
-        if not self._scene.wheels:
-            self._commanded = self._scene.commands.any_between(t, t + horizons[-1])
+        driven = not self._scene.wheels
         stride, found, gap = _Knot(0.0, anchor.pose, held, held), [], None
         for horizon in horizons:
             while True:
                 end = stride.horizon + STRIDE
                 end = horizon if end > horizon - 1e-6 else end
+                self._commanded = driven and self._scene.commands.any_between(t, t + end)
                 if gap is None and 0.0 < heard < end:
                     gap = self._gap(stride, heard)
                 ramped = self._ramp(stride, end)
