@@ -1,6 +1,5 @@
 """The executables. Each prepares the process, and only then imports what it runs."""
 
-import gc
 import importlib
 import os
 import signal
@@ -30,19 +29,13 @@ def demo() -> int:
 
 def offline() -> int:
     """Run `platform_motion`."""
-    gc.set_threshold(100_000)  # Neither the imports nor a pass leave the collector much to find.
-    cli = _import('offline.cli')
-    gc.freeze()
-    return int(cli.main())
+    return int(_import('offline.cli').main())
 
 
 def _import(module: str) -> ModuleType:
     # Our matrices are tiny, and a BLAS thread pool would only spin. NumPy reads these on import.
     for variable in 'OPENBLAS_NUM_THREADS', 'OMP_NUM_THREADS', 'MKL_NUM_THREADS':
         os.environ[variable] = '1'
-    # Until glibc has seen a larger block freed, it returns the scratch memory of each batch of
-    # learning to the kernel, and the next faults it in again. See M_MMAP_THRESHOLD in mallopt(3).
-    bytes(4 << 20)
     return importlib.import_module(f'.{module}', __package__)
 
 

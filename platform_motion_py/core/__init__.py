@@ -9,6 +9,7 @@ from .config.limits import Limits
 from .config.settings import Settings
 from .estimation.results import Measurement, Prediction, Status
 from .messages.message import NOT_AVAILABLE, PlatformMotionMessage, Transform
+from .models.base_model import BaseModel, Estimate
 from .models.uncertainty import Covariance
 from .monitor.scorecard import Accuracy
 from .predictor import Predictor
@@ -17,7 +18,9 @@ from .spatial.geometry import Pose, Twist
 __all__ = [
     'NOT_AVAILABLE',
     'Accuracy',
+    'BaseModel',
     'Covariance',
+    'Estimate',
     'Limits',
     'Measurement',
     'ParameterError',

@@ -3,15 +3,19 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+import numpy as np
+import numpy.typing as npt
+
 from .config.errors import ParameterError
 from .config.limits import Limits
 from .config.settings import Settings
-from .estimation import learned, report
+from .estimation import learned, planning, report
 from .estimation.context import Context
 from .estimation.estimator import exposure
 from .estimation.localiser import Localiser
 from .estimation.odometer import Odometer
 from .estimation.results import Measurement, Prediction, Status
+from .inputs import plans
 from .inputs.clocks import LOCALISER
 from .inputs.commands import Command, Steering
 from .inputs.holding import Holding
@@ -20,12 +24,14 @@ from .inputs.pose_check import PoseCheck
 from .inputs.pose_input import PoseInput
 from .messages.faults import BadInput
 from .messages.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
-from .models.protocol import Scene, State
+from .models.base_model import BaseModel
 from .models.registry import MAKERS
 from .monitor.scorecard import PERIOD
 from .spatial.geometry import Pose, Twist
+from .spatial.history import Array
 
 PATH_SEGMENTS = 20
+PIECE = 0.0125  # s between samples for each piece of learning that is done with one
 MAX_ROLLOUT = 60.0  # s
 POSES_FIRST = 0.05  # s left for a pose to start a check, or its freshest answers never get one
 
@@ -41,8 +47,6 @@ class Predictor:
     def __init__(self, settings: Settings | None = None, limits: Limits | None = None) -> None:
         """Raise ParameterError if the limits are invalid."""
         self._ins: InsJoin | None
-        # The last trace, with its `now` and its time. It only saves doing the same work twice.
-        self._latest: tuple[int, float, Scene, list[State]] | None
         self._start(settings or Settings(), (limits or Limits()).updated({}))
 
     def reset(self) -> None:
@@ -51,10 +55,12 @@ class Predictor:
 
     def set_settings(self, settings: Settings) -> None:
         """Use these settings from now on."""
-        before, self._context.settings, self._latest = self._context.settings, settings, None
+        before, self._context.settings = self._context.settings, settings
         if settings.command_timeout != before.command_timeout:
             self._context.commands.sent.set_timeout(settings.command_timeout)
             self._odometer.holding = Holding()
+        if settings.command_delay != before.command_delay:
+            self._odometer.estimator.configure(['command_delay'])
         if settings.lookahead != before.lookahead or settings.model != before.model:
             self._odometer.estimator.void()
             self._localiser.estimator.void()
@@ -62,17 +68,17 @@ class Predictor:
     def set_limits(self, limits: Limits, *, forget: Collection[str] = ()) -> None:
         """Use these limits from now on, or raise ParameterError.
 
-        The measured envelope is forgotten for each limit that changed, or is named in `forget`.
+        What was measured is forgotten for each limit that changed, or is named in `forget`.
         """
-        context, self._latest = self._context, None
-        context.envelope.set_limits(limits.updated({}), forget)
-        context.commands.sent.set_limits(context.envelope.presumed)
+        envelope = self._context.envelope
+        self._odometer.estimator.configure(envelope.set_limits(limits.updated({}), forget))
+        self._context.commands.sent.set_limits(envelope.presumed)
 
     def add_motion(self, message: PlatformMotionMessage, now: int) -> bool:
         """Take a message that holds the whole motion, and tell whether it was used."""
         stamp = self._receive('odometry', message, now)
         self._ins_leads = False
-        return self._add_motion(self._separate(message), stamp)
+        return self._add_motion(message.copy(), stamp)
 
     def add_pose(self, message: PlatformMotionMessage, now: int) -> bool:
         """Take a localiser's pose, and tell whether it was used."""
@@ -132,22 +138,15 @@ class Predictor:
     def import_learned(self, data: dict[str, Any]) -> None:
         """Replace what was learned with what `export_learned` gave, or raise ParameterError."""
         learned.restore(Predictor()._learners, data)
-        self._odometer.estimator.forget()
-        self._localiser.estimator.forget()
-        self._poses = PoseInput()
         learned.restore(self._learners, data)
         self._context.commands.sent.set_limits(self._context.envelope.presumed)
-        self._latest = None
 
     def export_learned(self) -> dict[str, Any]:
         """Return all that was learned, as data that JSON can hold."""
         return learned.export(self._learners)
 
     def prepare(self, due: int) -> None:
-        """Use spare time to do the work of `predict(due)` ahead. Optional."""
-        if self._problem(due) is None:
-            t = self._timeline.seconds(due + round(self._context.settings.lookahead * 1e9))
-            self._latest = due, t, *self._trace(due, [t])
+        """Do nothing: no prediction is worked out ahead. It remains for programs that call it."""
 
     def predict(self, now: int) -> Prediction | None:
         """Predict for `now` plus the look-ahead; None if there is nothing sound to go on."""
@@ -199,13 +198,36 @@ class Predictor:
         )
         return [by_stamp[stamp] for stamp in stamps]
 
+    def rollouts(
+        self, now: int, commands: npt.ArrayLike, step: float, *, in_map: bool = False
+    ) -> Array | None:
+        """Predict many plans at once; None if there is nothing sound to go on, or no map.
+
+        `commands` is (N, T, 3) twists or (N, T, 2) speeds and steering angles, and command k is
+        sent `k * step` seconds after `now`. The result is (N, T, 6): x, y, theta, vx, vy and omega
+        at the end of each step. Raises ParameterError for bad commands, or plans of over a minute.
+        """
+        given = plans.checked(commands, self._context.settings.wheelbase)
+        if not 1e-3 <= step <= MAX_ROLLOUT / max(given.shape[1], 1):
+            raise ParameterError(
+                f'step must be from 0.001 s, and a plan at most {MAX_ROLLOUT:g} s'
+            )
+        if self._problem(now) or (in_map and not self._localiser.track.newest):
+            return None
+        if not given.size:
+            return np.zeros((*given.shape[:2], 6))
+        localiser, t = self._localiser if in_map else None, self._timeline.seconds(now)
+        return planning.rollouts(self._context, self._odometer, localiser, t, given, step)
+
     def path(self, now: int) -> list[tuple[int, Pose]]:
         """Return (stamp, pose) from `now` to the path horizon; nothing if `predict` would not."""
         if self._problem(now):
             return []
         spacing = self._context.settings.path_horizon * 1e9 / PATH_SEGMENTS
         stamps = sorted({now + round(i * spacing) for i in range(PATH_SEGMENTS + 1)})
-        _, states = self._trace(now, [self._timeline.seconds(stamp) for stamp in stamps])
+        _, states = self._odometer.trace(
+            self._timeline.seconds(now), [self._timeline.seconds(stamp) for stamp in stamps]
+        )
         return [(stamp, pose) for stamp, (pose, _) in zip(stamps, states, strict=True)]
 
     def status(self, now: int) -> Status:
@@ -224,10 +246,10 @@ class Predictor:
             self._timeline.stamp(sample.t), sample.pose, sample.twist, track.continuous
         )
 
-    @staticmethod
-    def _separate(message: PlatformMotionMessage) -> PlatformMotionMessage:
-        """Copy the caller's odometry, or a `source` that goes there, so that it is not shared."""
-        return message.copy()
+    @property
+    def base_model(self) -> BaseModel | None:
+        """The base's physical numbers with standard errors; None unless the model fits them."""
+        return report.base_model(self._odometer, self._localiser)
 
     def _start(self, settings: Settings, limits: Limits) -> None:
         context = self._context = Context(settings, limits)
@@ -237,12 +259,12 @@ class Predictor:
             context, {k: v.localiser for k, v in MAKERS.items()}, self._odometer
         )
         self._poses = PoseInput()
-        self._ins = self._latest = None
+        self._ins = None
         self._tick = 0  # the next instant that the scorecards judge
         self._ins_leads = False  # whether the INS is what feeds the odometry's track
 
     @property
-    def _learners(self) -> dict[str, Any]:
+    def _learners(self) -> dict[str, learned.Learner]:
         return {
             'envelope': self._context.envelope,
             'odometry': self._odometer.estimator,
@@ -257,7 +279,6 @@ class Predictor:
 
     def _keep_time(self, now: int) -> None:
         context, timeline, newest = self._context, self._timeline, self._odometer.track.newest
-        self._latest = None
         if timeline.continues(now):
             if now > self._tick:
                 self._judge(now)
@@ -270,9 +291,7 @@ class Predictor:
         timeline.restart(now)
         self._tick = now
         context.clear()
-        self._odometer.track.clear()
-        self._odometer.estimator.void()
-        self._odometer.holding = Holding()
+        self._odometer.clear()
         self._localiser.clear(last)
         self._poses.check.restart()
         self._ins = None
@@ -286,19 +305,26 @@ class Predictor:
     def _add_motion(self, message: PlatformMotionMessage, stamp: int) -> bool:
         if not self._odometer.add(message, stamp):
             return False
+        self._work()
         self._book(in_map=False)
         self._localiser.follow_odometry()
         if self._localiser.track.newest:
             self._book(in_map=True, wait=POSES_FIRST)
         return True
 
+    def _work(self) -> None:
+        """Do some of the learning that is due: the more often odometry comes, the less at once."""
+        odometry, localiser = self._odometer.estimator, self._localiser.estimator
+        for _ in range(1 + int(self._odometer.track.stamps.interval / PIECE)):
+            if not (odometry.work() or localiser.work()):
+                return
+
     def _book(self, *, in_map: bool, wait: float = 0.0) -> None:
         """Now and then, make the prediction of this moment, to check it later."""
         side, now = self._localiser if in_map else self._odometer, self._timeline.now
         t = self._timeline.seconds(now + round(self._context.settings.lookahead * 1e9))
         if side.track.newest and side.estimator.ledger.is_due(t - wait) and not self._problem(now):
-            scene, states = self._trace(now, [t])
-            self._latest = now, t, scene, states
+            scene, states = self._odometer.trace(self._timeline.seconds(now), [t])
             if in_map:
                 scene, states = self._localiser.trace(scene, [t], states)
             exposed = (self._localiser.exposure if in_map else exposure)(scene, t, states[0][1])
@@ -322,48 +348,35 @@ class Predictor:
         ins, timeout = self._ins if self._ins_leads else None, self._context.settings.odom_timeout
         return report.problem(self._odometer.track, ins, timeout, self._timeline.seconds(now))
 
-    def _trace(
-        self, now: int, times: list[float], plan: Sequence[tuple[float, Command]] = ()
-    ) -> tuple[Scene, list[State]]:
-        latest = self._latest
-        if latest and latest[0] == now and [latest[1]] == times and not plan:
-            return latest[2:]
-        return self._odometer.trace(self._timeline.seconds(now), times, plan)
-
     def _predictions(
         self, now: int, stamps: list[int], plan: Sequence[tuple[float, Command]] = ()
     ) -> list[Prediction]:
         times, localiser = list(map(self._timeline.seconds, stamps)), self._localiser
-        scene, states = self._trace(now, times, plan)
+        scene, states = self._odometer.trace(self._timeline.seconds(now), times, plan)
         in_map: list[Prediction | None] = [None] * len(stamps)
         if localiser.track.newest:
             there, mapped = localiser.trace(scene, times, states)
             for i, state in enumerate(mapped):
-                source = self._separate(localiser.track.message)
+                source = localiser.track.message.copy()
                 in_map[i] = localiser.prediction(there, stamps[i], state, source)
         found, estimator = [], self._odometer.estimator
         for i, state in enumerate(states):
-            source = self._separate(self._odometer.track.message)
+            source = self._odometer.track.message.copy()
             exposed = exposure(scene, times[i], state[1])
             found.append(estimator.prediction(stamps[i], state, exposed, source, in_map[i]))
+            if (beyond := (stamps[i] - now) * 1e-9 - self._context.settings.lookahead) > 1e-6:
+                doubt = estimator.model.doubt
+                found[i] = planning.with_doubt(found[i], scene, times[i], beyond, doubt)
         return found
 
 
-class SharingPredictor(Predictor):
-    """Copies neither odometry nor a `source`. It is for callers that change no message."""
+class Replayed(Predictor):
+    """For a recording, whose errors are worked out afterwards."""
 
     @property
     def disagreement(self) -> str | None:
         """That field of the status, at a fraction of the cost of the whole."""
         return report.disagreement(self._context, self._odometer, self._localiser, self._poses)
-
-    @staticmethod
-    def _separate(message: PlatformMotionMessage) -> PlatformMotionMessage:
-        return message
-
-
-class Replayed(SharingPredictor):
-    """For a recording, whose errors are worked out afterwards."""
 
     def _judge(self, now: int) -> None:
         """Keep no score."""

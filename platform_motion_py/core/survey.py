@@ -21,8 +21,9 @@ class Survey(Replayed):
     """Learns as a predictor with these settings does, but keeps no covariance."""
 
     def __init__(self, settings: Settings, limits: Limits, models: Sequence[str]) -> None:
-        """Take the models that `poses` asks. Only the one in the settings learns."""
+        """Take the models that `poses` asks. All of them learn."""
         super().__init__(settings, limits)
+        self._context.also_learning = models
         self._variants: Mapping[str, Settings] = {
             name: settings.updated({'model': name}) for name in models
         }

@@ -7,8 +7,7 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
-from ..core import Limits, Settings
-from ..core.predictor import SharingPredictor
+from ..core import Limits, Predictor, Settings
 from ..parameter_files import misspellings, read_nav2_limits
 from .diagnostics import Diagnostics
 from .inputs import Inputs
@@ -33,7 +32,7 @@ class Wiring:
         for advice in misspellings(undeclare_overrides(node)):
             node.get_logger().warning(advice)
         self._settings = BoundParameters(node, Settings(), self._apply_settings).value
-        self._predictor = SharingPredictor(self._settings)
+        self._predictor = Predictor(self._settings)
         self._limits = SharedLimits(self._apply_limits)
         self._declare_limits()
         self._lasting = self._entities()

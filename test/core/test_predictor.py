@@ -9,7 +9,6 @@ import pytest
 from platform_motion_py.core import Limits, ParameterError, Predictor, Settings, Twist
 from platform_motion_py.core.config.settings import MODELS
 from platform_motion_py.core.delivery import delayed, deliver
-from platform_motion_py.core.predictor import SharingPredictor
 from platform_motion_py.sim import steering
 from platform_motion_py.sim.base import Sensors
 
@@ -67,13 +66,6 @@ def test_neither_a_message_given_nor_one_returned_is_shared():
     predictor.add_motion(message, ns(10.0))
     message.frame_id = predictor.predict(ns(10.1)).source.frame_id = 'changed'
     assert predictor.predict(ns(10.1)).frame_id == 'odom'
-
-
-def test_a_sharing_predictor_answers_alike_and_leaves_the_messages_as_they_were(events):
-    late = list(delayed(events[:900], 0.2))
-    given = copy.deepcopy(late)
-    assert feed(SharingPredictor(), given) == feed(Predictor(), late)
-    assert given == late
 
 
 def test_the_state_at_a_past_stamp_is_interpolated_over_ten_seconds(events):

@@ -13,8 +13,12 @@ from .parameters import parameter, refuse_unknown, specs
 EPSILON = 1e-5
 
 
+class _Default(float):
+    """A limit that nobody chose, as against the same number given by the user."""
+
+
 def _limit(default: float, description: str) -> float:
-    return parameter(default, description, live=True)
+    return parameter(_Default(default), description, live=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +53,10 @@ class Limits:
         """Return these limits with some replaced; raise ParameterError if the whole is invalid."""
         refuse_unknown(changes, LIMIT_SPECS)
         values = {**self.as_dict(), **changes}
-        new = {name: spec.check(name, values[name]) for name, spec in LIMIT_SPECS.items()}
+        new = {
+            name: value if isinstance(value, _Default) else LIMIT_SPECS[name].check(name, value)
+            for name, value in values.items()
+        }
         for low, high in ('min_vel_x', 'max_vel_x'), ('min_vel_y', 'max_vel_y'):
             if new[low] > new[high]:
                 raise ParameterError(f'{low} ({new[low]:g}) is above {high} ({new[high]:g})')
@@ -59,6 +66,10 @@ class Limits:
         if math.isinf(math.hypot(new['max_vel_x'], new['max_vel_y'])):
             raise ParameterError('max_vel_x and max_vel_y are too large to give a finite speed')
         return Limits(**new)
+
+    def is_given(self, name: str) -> bool:
+        """Tell whether a limit was given, even if that was as its default."""
+        return not isinstance(getattr(self, name), _Default)
 
     def as_dict(self) -> dict[str, float]:
         """Return the values by parameter name."""

@@ -25,7 +25,7 @@ class Spec:
     description: str
     live: bool = False
     bounds: tuple[float, float] | None = None
-    choices: tuple[str, ...] = ()
+    choices: Sequence[str] = ()
 
     @property
     def constraint(self) -> str:
@@ -66,7 +66,7 @@ def parameter(
     *,
     live: bool = False,
     bounds: tuple[float, float] | None = None,
-    choices: tuple[str, ...] = (),
+    choices: Sequence[str] = (),
 ) -> _T:
     """Declare a dataclass field as a parameter."""
     spec = Spec(default, description, live, bounds, choices)

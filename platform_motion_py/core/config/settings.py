@@ -8,7 +8,7 @@ from typing import Any
 from .errors import ParameterError
 from .parameters import parameter, refuse_unknown, specs
 
-MODELS = ('adaptive', 'kinematic', 'constant_twist')
+MODELS: list[str] = []  # filled by models.registry
 MAX_TIMEOUT = 60.0  # s
 MAX_LOOKAHEAD = 10.0  # s
 MAX_MOUNTING = 1000.0  # m from the base to a sensor

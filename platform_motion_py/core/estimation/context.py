@@ -1,5 +1,7 @@
 """What every track is predicted from, besides itself."""
 
+from collections.abc import Sequence
+
 from ..config.limits import Limits
 from ..config.settings import Settings
 from ..inputs.clocks import Clocks
@@ -16,6 +18,7 @@ class Context:
     def __init__(self, settings: Settings, limits: Limits) -> None:
         """Start with nothing heard."""
         self.settings = settings
+        self.also_learning: Sequence[str] = ()  # all the models that learn, if not just the one
         self.faults = Faults()
         self.timeline = Timeline()
         self.envelope = Envelope(limits)

@@ -1,7 +1,9 @@
 """The models that predict one track, and the ledger that checks them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
+from ..config.limits import LIMIT_SPECS
 from ..inputs.commands import Commands
 from ..inputs.gyro import GyroCheck, YawRate
 from ..inputs.screening import Sample
@@ -22,8 +24,6 @@ SETTLING = 0.5  # s before the anchor in which a change of command still unsettl
 class Estimator:
     """Learns when its track gains a sample, and answers for any instant without changing."""
 
-    LEARNED = '_models', 'ledger', 'gyro_check'
-
     def __init__(
         self, track: Track, context: Context, makers: Mapping[str, Callable[[], MotionModel]]
     ) -> None:
@@ -36,6 +36,42 @@ class Estimator:
         self._models = {name: make() for name, make in self._makers.items()}
         self.ledger, self.scorecard = Ledger(), Scorecard()
         self.gyro_check = GyroCheck()
+        self.configure([*LIMIT_SPECS, 'command_delay'])
+
+    def configure(self, names: Collection[str]) -> None:
+        """Tell the models that these limits or settings were set."""
+        context = self._context
+        for model in self._models.values():
+            model.configure(context.envelope.given, context.settings.command_delay, names)
+
+    def export_learned(self) -> dict[str, Any]:
+        """Return what was learned of this track."""
+        models = {name: model.export_learned() for name, model in self._models.items()}
+        return {
+            'uncertainty': self.ledger.uncertainty.export_learned(),
+            'gyro': self.gyro_check.export_learned(),
+            'models': {name: learned for name, learned in models.items() if learned},
+        }
+
+    def import_learned(self, data: Mapping[str, Any]) -> None:
+        """Replace what was learned with what `export_learned` gave."""
+        self.forget()
+        self.ledger.uncertainty.import_learned(data['uncertainty'])
+        self.gyro_check.import_learned(data['gyro'])
+        for name in self._models.keys() & dict(data['models']):
+            self._models[name].import_learned(data['models'][name])
+
+    def learn(self, scene: Scene) -> None:
+        """Have the model that is on learn from a scene, and any others that are to."""
+        for name in self._context.also_learning or (self._context.settings.model,):
+            self._models[name].learn(scene)
+
+    def work(self) -> bool:
+        """Do one short piece of the learning that was put off, and tell whether there was any."""
+        for name in self._context.also_learning or (self._context.settings.model,):
+            if self._models[name].work():
+                return True
+        return False
 
     def void(self) -> None:
         """Drop the predictions that have yet to be checked."""
@@ -69,7 +105,7 @@ class Estimator:
             self.gyro_check.observe(track, sample, gyro)
         return continuous
 
-    def scene(self, commands: Commands) -> Scene:
+    def scene(self, commands: Commands, obeyed: bool = True, overridden: float = -1e9) -> Scene:
         """Return what is known at the newest sample."""
         track, context = self._track, self._context
         assert track.newest is not None
@@ -81,6 +117,9 @@ class Estimator:
             context.settings.command_delay,
             context.envelope,
             self.gyro_check.reading(context.gyro),
+            None,
+            obeyed,
+            overridden,
         )
 
     def trace(self, scene: Scene, times: Sequence[float]) -> list[State]:
@@ -140,5 +179,8 @@ def exposure(scene: Scene, t: float, twist: Twist) -> Exposure:
         qx, qy, qw, _, _ = history.value(t - scene.delay)
         speed_change += 0.25 * ((qx - px) ** 2 + (qy - py) ** 2)
         turn_change += 0.25 * (qw - pw) ** 2
+        if not scene.obeyed:  # The base may go back to its command at any time.
+            speed_change += 0.25 * ((qx - ax) ** 2 + (qy - ay) ** 2)
+            turn_change += 0.25 * (qw - aw) ** 2
     motion = max(0.0, ax * ax + ay * ay - nx * nx - ny * ny + 0.1 * (aw * aw - nw * nw))
     return Exposure(t - start, motion, speed_change, turn_change)

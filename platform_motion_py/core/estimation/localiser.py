@@ -85,7 +85,7 @@ class Localiser:
         self._silence, self._kept = _Silence(), None
         wheels, settled = self._odometer.track.history.times, track.history.times[-2:][0]
         if wheels and wheels[0] < settled < wheels[-1] + STEP:
-            estimator.model.learn(self._scene(self._context.commands.sent))
+            estimator.learn(self.scene(self._context.commands.sent))
         self._carry()
         return True
 
@@ -106,7 +106,7 @@ class Localiser:
         self, odometry: Scene, times: Sequence[float], states: list[State]
     ) -> tuple[Scene, list[State]]:
         """Return the scene and the states at the rising times, given those of the odometry."""
-        scene, start = self._scene(odometry.commands), odometry.anchor.t
+        scene, start = self.scene(odometry.commands), odometry.anchor.t
         if times[-1] - start > 1e-6:
             count = math.ceil((times[-1] - start) / STRIDE - 1e-6)
             strides = [start + STRIDE * i for i in range(1, count)] + [times[-1]]
@@ -137,8 +137,7 @@ class Localiser:
             return found
         assert self.track.newest is not None
         lever = math.dist(found.pose[:2], self.track.newest.pose[:2])
-        position, own = self._silence.position_variance + yaw * lever**2, found.covariance
-        wider = own._replace(xx=own.xx + position, yy=own.yy + position, theta=own.theta + yaw)
+        wider = found.covariance.widened(self._silence.position_variance + yaw * lever**2, yaw)
         return dataclasses.replace(found, covariance=wider)
 
     def rivals(self, t: float) -> tuple[Pose, ...]:
@@ -164,7 +163,7 @@ class Localiser:
     def _reckoning(self) -> DeadReckoning:
         return DeadReckoning(self._odometer.track.history, self.estimator.gyro)
 
-    def _scene(self, commands: Commands) -> Scene:
+    def scene(self, commands: Commands) -> Scene:
         """Return what is known at the newest pose, or at where that has been carried to."""
         scene, wheels = self.estimator.scene(commands), self._odometer.track.history
         if carried := self._silence.carried:
@@ -197,7 +196,7 @@ class Localiser:
             if wheels.times[-1] - start.t <= FURTHEST:
                 return
             silence.offset = silence.offset or self._offset(start)
-            scene = self._scene(self._context.commands.sent)
+            scene = self.scene(self._context.commands.sent)
             end = max(start.t + HOP, wheels.times[0])
             times = np.linspace(start.t, end, round(HOP / STEP) + 1)
             states = [(start.pose, Twist())] * (len(times) - 1)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ..inputs.commands import Command
+from ..inputs.commands import Command, Commands
 from ..inputs.holding import Holding
+from ..inputs.obedience import Obedience
 from ..inputs.odometry_track import OdometryTrack
 from ..inputs.screening import Sample
+from ..inputs.steering_check import SteeringCheck
 from ..inputs.turn_vote import TurnVote
 from ..messages.message import PlatformMotionMessage
 from ..models.envelope import Envelope
@@ -27,6 +29,7 @@ class Odometer:
         self.track = OdometryTrack(stream, context.faults, context.timeline)
         self.estimator = Estimator(self.track, context, makers)
         self.vote, self.holding = TurnVote(), Holding()
+        self._obedience, self._steering = Obedience(), SteeringCheck()
         self._context = context
         self._measured = 0.0  # the time of the last sample that the envelope took
 
@@ -40,8 +43,10 @@ class Odometer:
         if (self._holds_otherwise() or misread) and estimator.model.learning:
             estimator.forget()  # The little that was learned came from input that was misread.
         continuous = estimator.observe(before, self._measured_pose)
-        scene = estimator.scene(context.commands.sent)
-        estimator.model.learn(scene)
+        if context.commands.sent.history.times:
+            self._check_commands()
+        scene = self.scene(context.commands.sent)
+        estimator.learn(scene)
         if context.gyro.history.items:
             self.vote.observe(track, scene.anchor, context.gyro, context.commands.sent)
         if misread:
@@ -50,12 +55,23 @@ class Odometer:
             self._measure(scene.anchor, continuous=continuous)
         return True
 
+    def clear(self) -> None:
+        """Forget what was heard, but not what was learned."""
+        self.track.clear()
+        self.estimator.void()
+        self.holding, self._obedience = Holding(), Obedience()
+
+    def scene(self, commands: Commands) -> Scene:
+        """Return what is known at the newest sample."""
+        return self.estimator.scene(commands, self._obedience.obeyed, self._obedience.overridden)
+
     def trace(
         self, now: float, times: Sequence[float], plan: Sequence[tuple[float, Command]] = ()
     ) -> tuple[Scene, list[State]]:
         """Return the scene at `now`, were the `plan` sent next, and the state at each time."""
         commands = self._context.commands.sent.as_of(now, self.track.stamps.newest, plan)
-        scene = self.estimator.scene(commands)
+        scene = self.scene(commands)
+        scene = scene._replace(obeyed=True) if plan else scene
         return scene, self.estimator.trace(scene, times)
 
     def rivals(self, t: float) -> tuple[Pose, Pose]:
@@ -82,6 +98,32 @@ class Odometer:
             f'set command_timeout: {holding.timeout:.1f}',
         )
         return True
+
+    def _check_commands(self) -> None:
+        """See whether the base obeys the commands, and whether they mean what they seem to."""
+        context, sample = self._context, self.track.newest
+        assert sample is not None
+        if not self._obedience.is_due(sample.t):
+            return
+        commands, noises = context.commands, context.envelope.noises
+        expected = self.estimator.model.expected(self.scene(commands.sent))
+        if self._obedience.observe(sample.t, sample.twist, commands.sent, expected, noises):
+            context.faults.note(
+                'command not obeyed',
+                'the base does not do as the commands say, so they are set aside: it is blocked '
+                'or stopped for safety, or cmd_vel is not the last topic after a multiplexer',
+            )
+        if wheelbase := self._steering.wheelbase(sample, commands.sent, expected.dead_time):
+            commands.car = wheelbase
+            self._steering = SteeringCheck()
+            self.estimator.forget()
+        if commands.car and any(commands.sent.history.value(sample.t)):
+            context.faults.note(
+                'command mended: steering angle',
+                'the base turns like a car whose steering angle is in angular.z, with a '
+                f'wheelbase of {commands.car:.2f} m, and is predicted so: send a yaw rate, or '
+                'AckermannDriveStamped',
+            )
 
     def _measure(self, sample: Sample, *, continuous: bool) -> None:
         """Widen the limits by a sample."""

@@ -5,11 +5,14 @@ from ..inputs.ins import InsJoin
 from ..inputs.pose_input import PoseInput, mounting_advice
 from ..inputs.timeline import MAX_SKEW
 from ..inputs.track import Track
+from ..models.base_model import BaseModel, Drive, Wheels
 from ..spatial.geometry import Pose
 from .context import Context
 from .localiser import Localiser
 from .odometer import Odometer
 from .results import Status, Stream
+
+KNOWN = 0.06  # s; the standard error under which a dead time is worth reporting
 
 
 def problem(track: Track, ins: InsJoin | None, timeout: float, now: float) -> str | None:
@@ -65,7 +68,8 @@ def status(
             flowing = stamps.interval and age < timeout + 3.0 * stamps.interval
             streams[stamps.stream] = Stream(age, 1.0 / stamps.interval if flowing else 0.0)
     sides = [odometer.estimator, *[localiser.estimator] * bool(localiser.track.newest)]
-    response, offsets = odometer.estimator.model.response, context.clocks.offsets
+    base, offsets = base_model(odometer, localiser), context.clocks.offsets
+    delay, lag = _response(base.drive) if base else (None, None)
     return Status(
         problem=why,
         age=streams[own.stream].age if track.newest else None,
@@ -75,9 +79,10 @@ def status(
         disagreement=disagreement(context, odometer, localiser, poses),
         exceeded=dict(context.envelope.exceeded),
         accuracy=odometer.estimator.scorecard.accuracy,
-        command_delay=response and response.dead_time,
+        command_delay=delay,
         origin=track.projector.origin,
-        command_lag=response and response.lag,
+        command_lag=lag,
+        base_model=base,
         learning=any(side.model.learning for side in sides),
         streams=streams,
         map_accuracy=localiser.estimator.scorecard.accuracy,
@@ -86,6 +91,26 @@ def status(
         pose_lag=poses.check.lag,
         pose_mounting=_mounting(context, odometer, poses),
     )
+
+
+def base_model(odometer: Odometer, localiser: Localiser) -> BaseModel | None:
+    """Return the physical numbers, if the model that is on fits them."""
+    drive, wheels = odometer.estimator.model.identified, localiser.estimator.model.identified
+    if not isinstance(drive, Drive):
+        return None
+    localised = localiser.track.newest or not localiser.estimator.model.learning
+    return BaseModel(drive, wheels if localised and isinstance(wheels, Wheels) else None)
+
+
+def _response(drive: Drive) -> tuple[float | None, float | None]:
+    """Return the dead time and the lag, once they are known. Each axis counts as far as it is."""
+    if drive.dead_time.error > KNOWN:
+        return None, None
+    lags = [axis.lag for axis in (drive.x, drive.y, drive.theta)]
+    weights = [1.0 / (lag.error**2 + 0.02**2) * (lag.error < 2.0 * KNOWN) + 1e-9 for lag in lags]
+    return drive.dead_time.value, sum(
+        w * lag.value for w, lag in zip(weights, lags, strict=True)
+    ) / sum(weights)
 
 
 def _mounting(context: Context, odometer: Odometer, poses: PoseInput) -> Pose | None:

@@ -4,6 +4,7 @@ import dataclasses
 from typing import NamedTuple
 
 from ..messages.message import PlatformMotionMessage
+from ..models.base_model import BaseModel
 from ..models.uncertainty import Covariance
 from ..monitor.scorecard import Accuracy
 from ..spatial import quaternion
@@ -80,6 +81,7 @@ class Status:
     pose_lag: float | None = None  # s by which the pose as stamped trails the gyro or the wheels
     pose_mounting: Pose | None = None  # where on the base its motion puts it, if clearly elsewhere
     command_timeout: float | None = None  # s, if the base has shown a longer one; 0 is never
+    base_model: BaseModel | None = None
 
     @property
     def advised_lookahead(self) -> float | None:

@@ -13,6 +13,7 @@ from .stamps import Stamps
 from .timeline import Timeline
 
 MAX_COMMAND = 1e4  # m/s or rad/s; anything larger is corrupt, not merely over the limits
+MAX_STEERING = 1.5  # rad
 MAX_AGE = 60.0  # s
 RESOLUTION = 0.004  # s; of commands closer together than this, the last stands for all
 MAX_OVERTAKEN = 32  # commands; one that comes later than that changes nothing that matters
@@ -48,7 +49,7 @@ class Command(NamedTuple):
             return cls(Twist(*map(float, given)))
         if not wheelbase:
             raise BadInput('no wheelbase', 'steers, which needs the wheelbase: set wheelbase')
-        if abs(given.angle) > 1.5:
+        if abs(given.angle) > MAX_STEERING:
             advice = f'steers by {given.angle:g} rad: check that it is not in degrees'
             raise BadInput('impossible steering angle', advice)
         curvature = math.tan(given.angle) / max(wheelbase, 1e-3)
@@ -119,10 +120,18 @@ class Commands:
             self._push(self.history.times[-1] + self._timeout, None)
 
     def as_of(
-        self, now: float, since: float, then: Iterable[tuple[float, Command]] = ()
+        self,
+        now: float,
+        since: float,
+        then: Iterable[tuple[float, Command]] = (),
+        *,
+        steered: bool = False,
     ) -> 'Commands':
-        """Return the commands from `since` on as they stand at `now`, `then` being sent next."""
-        if not then and not self._has_expired(now):
+        """Return the commands from `since` on as they stand at `now`, `then` being sent next.
+
+        A base that has been `steered`, or is about to be, stays a car under twists.
+        """
+        if not then and steered <= self.steered and not self._has_expired(now):
             return self
         result = copy.copy(self)
         history = result.history = self.history.fork(since - REACH)
@@ -131,7 +140,12 @@ class Commands:
             if history.items and history.items[-1] is None and history.times[-1] > t:
                 history.pop()
             result._push(max(t, history.times[-1]) if history.times else t, command)
+        result.steered |= self.steered or steered
         return result
+
+    def at(self, t: float) -> Command | None:
+        """Return the command in force at a time, as it was given."""
+        return self.history.items[index] if (index := self.history.index(t)) >= 0 else None
 
     def any_between(self, start: float, end: float) -> bool:
         """Tell whether a command is in force at some time from `start` to `end`."""
@@ -171,10 +185,13 @@ class CommandInput:
     def __init__(self, sent: Commands, faults: Faults, timeline: Timeline) -> None:
         """Start with nothing heard."""
         self.sent, self.stamps = sent, Stamps('command', faults, timeline)
+        self.car: float | None = None  # the wheelbase, once twists are known to hold an angle
         self._faults, self._timeline = faults, timeline
 
     def add(self, given: Twist | Steering, stamp: int, wheelbase: float) -> bool:
         """Take a command, and tell whether it was used. With no stamp, its arrival counts."""
+        if self.car and not isinstance(given, Steering):
+            given, wheelbase = Steering(given[0], given[2]), wheelbase or self.car
         try:
             command = Command.of(given, wheelbase)
             t = self.stamps.time_of(stamp, MAX_AGE) if stamp else self._timeline.arrival

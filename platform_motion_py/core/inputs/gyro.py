@@ -1,7 +1,8 @@
 """An IMU's samples, and the yaw rate that they stand for."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..messages.faults import BadInput, Faults
 from ..messages.message import NOT_AVAILABLE, PlatformMotionMessage
 from ..messages.planar import MAX_RATE, check_values
 from ..spatial.history import Array, History, Placed
+from ..spatial.packing import unpacked
 from .agreement import CHUNK, Agreement, scale_cause
 from .gate import SpikeFilter
 from .repeats import out_of_order
@@ -102,6 +104,13 @@ class YawRate(NamedTuple):
     since: float
     until: float
 
+    @property
+    def fresh(self) -> float:
+        """The time by which its next sample is due."""
+        return min(
+            self.until, self.gyro.history.times[-1] + 1.5 * self.gyro.stamps.interval + 0.005
+        )
+
     def within(self, windows: Placed) -> Array:
         """Return the mean yaw rate and accelerations in each window."""
         result: Array = self.gyro.history.within(windows).dot(self.reading)
@@ -115,8 +124,6 @@ class YawRate(NamedTuple):
 
 class GyroCheck:
     """Learns from a track's poses which way a gyro's vertical lies, its scale and its bias."""
-
-    LEARNED = ('moments',)
 
     def __init__(self) -> None:
         """Start with no idea."""
@@ -178,6 +185,15 @@ class GyroCheck:
             cause = scale_cause(gain)
             return f"gyro and pose disagree: the imu's angular_velocity {cause}, and is corrected"
         return None
+
+    def export_learned(self) -> dict[str, Any]:
+        """Return the sums that the mounting, the scale and the bias follow from."""
+        return {'moments': self.moments.tolist()}
+
+    def import_learned(self, data: Mapping[str, Any]) -> None:
+        """Take what `export_learned` gave."""
+        self.moments = unpacked(data['moments'], (5, 5))
+        self.refit()
 
     def refit(self) -> None:
         """Solve for the axis and the bias, from the moments."""

@@ -14,6 +14,7 @@ from ..spatial.history import Array
 
 BASES = 'base_link', 'base_footprint'  # frames that differ only in height
 EXPLAINED = 0.8  # share of the poses' travel that the fit must explain
+DISTINCT = 0.08  # share of the turning that must be apart from the driving; on one circle, none is
 SURE = 4.0  # standard errors, for an offset to count
 LEAST_OFFSET = 0.1  # m or rad; less is within what a skidding base shows
 
@@ -48,7 +49,7 @@ def fit_mounting(moments: Array, count: float) -> MountingFit | None:
     (ww, wt, wp), (_, tt, tp), (_, _, pp) = (picks.conj() @ moments @ picks.T).tolist()
     ww, tt, pp = ww.real, tt.real, pp.real
     determinant = ww * tt - abs(wt) ** 2
-    if min(ww, tt, pp) < 1e-6 or determinant < 1e-3 * ww * tt:
+    if min(ww, tt, pp) < 1e-6 or determinant < DISTINCT * ww * tt:
         return None
     along, lever = (tt * wp - wt * tp) / determinant, (ww * tp - wt.conjugate() * wp) / determinant
     residual = max(pp - (along.conjugate() * wp + lever.conjugate() * tp).real, 0.0)

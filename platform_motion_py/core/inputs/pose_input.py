@@ -1,14 +1,19 @@
 """Turns a localiser's message into the pose of the base, at the time when it was measured."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from ..config.settings import Settings
 from ..messages.message import PlatformMotionMessage
 from ..messages.planar import pose_only
 from ..spatial.geometry import Pose
 from ..spatial.history import History
+from ..spatial.packing import unpacked
 from .gyro import Gyro
 from .mounting import mount
 from .pose_check import PoseCheck
 from .screening import Sample
+from .time_offset import LAGS
 
 NOTICEABLE = 0.05  # s; a larger lag is worth a warning, and a larger change of it a fresh start
 SLEW = 0.003  # s by which the shift follows a smaller change, with each pose
@@ -18,17 +23,18 @@ OFF_SCALE = 2.5  # times the wheels' travel, or its inverse; no slip accounts fo
 class PoseInput:
     """Applies `pose_mounting` and `align_pose`, and says where either is called for."""
 
-    LEARNED = ('shift',)
-
     def __init__(self) -> None:
         """Start by believing the stamps."""
         self.shift = 0.0  # s that are taken off each stamp
         self.check = PoseCheck()
 
-    @property
-    def blank(self) -> bool:
-        """Whether it has learned nothing that bears on a prediction."""
-        return not self.shift
+    def export_learned(self) -> dict[str, Any]:
+        """Return the shift."""
+        return {'shift': self.shift}
+
+    def import_learned(self, data: Mapping[str, Any]) -> None:
+        """Take what `export_learned` gave."""
+        self.shift = float(unpacked(data['shift'], ()).clip(LAGS[0], LAGS[-1]))
 
     @staticmethod
     def of_base(

@@ -3,11 +3,12 @@
 import collections
 import dataclasses
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
-from ..config.limits import LIMIT_SPECS, Limits
-from ..messages.message import NOT_AVAILABLE
+from ..config.limits import Limits
 from ..spatial.geometry import Twist
+from ..spatial.packing import unpacked
 
 MEMORY = 60.0  # s of motion; a measurement counts for between one and two of these
 MARGIN = 1.05  # how far past a limit a measurement must be, noise aside
@@ -69,8 +70,6 @@ class Envelope:
     asked for more and stayed there, so `presumed` leaves headroom above such speeds.
     """
 
-    LEARNED = '_topped', '_measured'
-
     def __init__(self, limits: Limits) -> None:
         """Start with nothing measured."""
         self.configured = limits
@@ -84,24 +83,32 @@ class Envelope:
         self.noises = [FLOOR] * 3  # the most that noise is likely to change each velocity by
         self.set_limits(limits)
 
-    def set_limits(self, limits: Limits, names: Collection[str] = ()) -> None:
-        """Take new limits, and forget the envelope of those that changed or are in `names`."""
+    def set_limits(self, limits: Limits, names: Collection[str] = ()) -> list[str]:
+        """Take new limits. Forget the envelope of those changed or named, and return those."""
         before, after = self.configured.resolved().as_dict(), limits.resolved().as_dict()
-        for name in after:
-            if name in names or before[name] != after[name]:
-                for peaks in self._peaks, self._older_peaks, self._first_peaks:
-                    peaks.pop(name, None)
-                for axis, (*_, decel) in zip(self._axes, _AXES, strict=True):
-                    if name == decel:
-                        axis.stops.extend([0.0] * 2 * STOPS)
+        changed = [
+            name
+            for name in after
+            if name in names
+            or before[name] != after[name]
+            or self.configured.is_given(name) != limits.is_given(name)
+        ]
+        for name in changed:
+            for peaks in self._peaks, self._older_peaks, self._first_peaks:
+                peaks.pop(name, None)
+            for axis, (*_, decel) in zip(self._axes, _AXES, strict=True):
+                if name == decel:
+                    axis.stops.extend([0.0] * 2 * STOPS)
         if before != after:
             self._topped = [False] * 3
         self.configured, self.given = limits, limits.resolved()
+        self.braking_given = [bool(getattr(limits, axis[3])) for axis in _AXES]
         self._sizes = {name: _size(name, value) for name, value in after.items()}
         self._least_rates = [min(self._sizes[name] for name in axis[2:]) for axis in _AXES]
         if after['max_speed_xy'] <= 0.0:
             self._sizes['max_speed_xy'] = math.inf
         self._rebuild()
+        return changed
 
     def observe(
         self, t: float, twist: Twist, asked: Sequence[float] | None, *, continuous: bool
@@ -179,16 +186,16 @@ class Envelope:
             return False
         return max(abs(velocity - top) for _, velocity in history) < 0.1 * abs(top) + noise
 
-    @property
-    def _measured(self) -> list[float]:
-        return [self.exceeded.get(name, NOT_AVAILABLE) for name in LIMIT_SPECS]
+    def export_learned(self) -> dict[str, Any]:
+        """Return the measured limits, and for each axis whether its top speed was reached."""
+        return {'measured': dict(self.exceeded), 'topped': list(self._topped)}
 
-    @_measured.setter
-    def _measured(self, values: list[float]) -> None:
+    def import_learned(self, data: Mapping[str, Any]) -> None:
+        """Take what `export_learned` gave."""
         self._peaks, self._older_peaks, self._age = {}, {}, 0.0
-        for name, value in zip(LIMIT_SPECS, values, strict=True):
-            if value != NOT_AVAILABLE:
-                self._offer(self._peaks, name, _size(name, value), 0.0)
+        self._topped = unpacked(data['topped'], (3,)).astype(bool).tolist()
+        for name, value in dict(data['measured']).items():
+            self._offer(self._peaks, name, _size(name, float(unpacked(value, ()))), 0.0)
         self._rebuild()
 
     def _offer(self, peaks: dict[str, float], name: str, size: float, noise: float) -> None:
@@ -210,9 +217,7 @@ class Envelope:
         self.limits = widened.resolved()
         # The top speed is met on the first straight, but the top turn may not be until a
         # controller depends on it. So a default is doubted as soon as its axis shows one wrong.
-        guessed = (
-            self.configured.max_vel_theta == Limits.max_vel_theta and 'acc_lim_theta' in sizes
-        )
+        guessed = 'acc_lim_theta' in sizes and not self.configured.is_given('max_vel_theta')
         roomy = {'max_vel_theta'} if guessed else set()
         roomy |= sizes.keys()
         roomy &= {

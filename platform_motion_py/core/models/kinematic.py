@@ -27,10 +27,14 @@ class _Phase(NamedTuple):
 class Kinematic(MotionModel):
     """Replays the commands, within the limits as the measured envelope widens them."""
 
+    doubt = 0.4
+
     def trace(self, scene: Scene, horizons: Sequence[float]) -> list[State]:
         """Return the state at each of the rising horizons."""
         anchor, start = scene.anchor, scene.anchor.t - scene.delay
-        spans = scene.commands.spans(start, start + horizons[-1])
+        spans: list[Span] = [(horizons[-1], None)]
+        if scene.obeyed:
+            spans = scene.commands.spans(start, start + horizons[-1])
         states: list[State] = []
         pose, elapsed, phase = anchor.pose, 0.0, _Phase(0.0, anchor.twist, Twist())
         for following in _phases(anchor.twist, spans, scene.envelope.limits):

@@ -1,10 +1,11 @@
 """The models, by the name that the `model` parameter takes."""
 
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..config.settings import MODELS
 from .adaptive.model import Adaptive
+from .adaptive.stages import DriveStage, GroundStage
 from .composed import Composed
 from .constant_twist import ConstantTwist
 from .kinematic import Kinematic
@@ -15,11 +16,20 @@ class Makers(NamedTuple):
     """What makes the model of the odometry, and that of a localiser's track."""
 
     odometry: Callable[[], MotionModel]
-    localiser: Callable[[], MotionModel] = Composed
+    localiser: Callable[[], MotionModel]
 
 
-MAKERS = {
-    'adaptive': Makers(Adaptive, functools.partial(Adaptive, localised=True)),
-    'kinematic': Makers(Kinematic),
-    'constant_twist': Makers(ConstantTwist),
-}
+MAKERS: dict[str, Makers] = {}
+
+
+def register(
+    name: str, odometry: Callable[[], MotionModel], localiser: Callable[[], MotionModel] = Composed
+) -> None:
+    """Make a model known to the settings, the node and the offline commands."""
+    MODELS.extend({name} - {*MODELS})
+    MAKERS[name] = Makers(odometry, localiser)
+
+
+register('adaptive', lambda: Adaptive(DriveStage), lambda: Adaptive(GroundStage))
+register('kinematic', Kinematic)
+register('constant_twist', ConstantTwist)

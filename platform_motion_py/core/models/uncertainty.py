@@ -1,11 +1,13 @@
 """The covariance of a prediction, from the errors of earlier ones in like circumstances."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..spatial.history import Array
+from ..spatial.packing import unpacked
 
 CHI2_95 = 5.991  # two degrees of freedom
 RECENT = 1.0  # s; errors come in bursts about this long, on top of a steady level
@@ -36,6 +38,10 @@ class Covariance(NamedTuple):
     vy: float
     omega: float
 
+    def widened(self, position: float, yaw: float) -> 'Covariance':
+        """Return it with these variances added to x and y, and to the yaw."""
+        return self._replace(xx=self.xx + position, yy=self.yy + position, theta=self.theta + yaw)
+
 
 class Exposure(NamedTuple):
     """What a prediction has to get right. All but the horizon are squared velocities."""
@@ -53,14 +59,22 @@ class Uncertainty:
     prediction was not exposed to is not changed by it, so a long rest says nothing of a start.
     """
 
-    LEARNED = '_logs', '_log_scales'  # Not what was seen: stored sizes may be another robot's.
-
     def __init__(self) -> None:
         """Start from a cautious guess."""
         self._logs = _PRIOR.copy()
         self._seen = np.zeros(_PRIOR.shape)  # errors that each source has answered for
         self._recent = np.ones(6)  # squared errors lately, in units of their variance
         self._log_scales = [0.0, 0.0]  # while the motion is steady, and while it changes
+        self.refit()
+
+    def export_learned(self) -> dict[str, Any]:
+        """Return the sizes. What they rest on is left out, since they may meet another robot."""
+        return {'log_sizes': self._logs.tolist(), 'log_scales': list(self._log_scales)}
+
+    def import_learned(self, data: Mapping[str, Any]) -> None:
+        """Take what `export_learned` gave."""
+        self._logs = unpacked(data['log_sizes'], _PRIOR.shape).clip(_LEAST, 100.0)
+        self._log_scales = unpacked(data['log_scales'], (2,)).clip(-1.5, 2.0).tolist()
         self.refit()
 
     def refit(self) -> None:

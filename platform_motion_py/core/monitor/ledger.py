@@ -25,8 +25,6 @@ class Entry(NamedTuple):
 class Ledger:
     """Holds predictions until a sample settles them, and learns their covariance from that."""
 
-    LEARNED = ('uncertainty',)
-
     def __init__(self) -> None:
         """Start with no predictions."""
         self.uncertainty = Uncertainty()

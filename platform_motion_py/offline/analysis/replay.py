@@ -39,7 +39,7 @@ class Setup:
 
     def survey(self, latency: float, models: Sequence[str]) -> 'Replay[Survey]':
         """Return a pass that can be asked about these models."""
-        learner = 'adaptive' if 'adaptive' in models else models[0]
+        learner = 'adaptive' if 'adaptive' in models else models[0]  # whose findings are reported
         settings = self._injected(latency).updated({'model': learner})
         return self._pass(Survey(settings, self.limits, models), latency)
 

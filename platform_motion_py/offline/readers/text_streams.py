@@ -69,7 +69,7 @@ def read_commands(path: Path, topic: str = '') -> Stream:
     steered = _STEERING.name in table and 'omega' not in table
     names = ('vx', _STEERING.name) if steered else ('vx', 'vy', 'omega')
     if not table.keys() >= {'vx', names[-1]}:
-        raise UserError(f'{path}: the columns wanted are t,vx,vy,omega, or t,speed,steering_angle')
+        raise NoHeader(f'{path}: the columns wanted are t,vx,vy,omega, or t,speed,steering_angle')
     table.setdefault('vy', np.zeros(len(table['t'])))
     stream = _stream(path, table, names, lambda row: (Steering if steered else Twist)(*row))
     for row, column in np.argwhere(stream.rows == NOT_AVAILABLE)[:1]:

@@ -15,10 +15,11 @@ import numpy as np
 from ...inputs.commands import CURVATURE, SPIN, TWIST
 from ...inputs.track import ACCELERATION, REPORTED, TRAVEL
 from ...spatial.history import Array
+from ...spatial.ramp import Value, clip
 from ...spatial.windows import Windows
 from ..envelope import MOVING
 from ..protocol import Scene
-from .tuning import ENDINGS, PAST, STEP, TAPS
+from .tuning import ENDINGS, PAST, SPACING, TAPS
 
 Blocks = dict[str, Any]  # of one prediction, or with a row for each of many
 
@@ -31,8 +32,10 @@ _AHEAD_WINDOWS = Windows(
 )
 _TAPPED, _ENDED = slice(0, len(TAPS)), slice(len(TAPS), None)
 _AHEAD, _BEHIND = len(TAPS) + len(ENDINGS) - 1, len(PAST) - 1
-STEERED = (1, 3), (_ENDED.start, _ENDED.start + 1)  # the windows for the mean, and for the end
-_FELT = [_TAPPED.start, _TAPPED.start + 2, _ENDED.start + 1]  # the accelerometer's windows
+_STEERED = np.array(
+    [[1, 3], [_ENDED.start, _ENDED.start + 1]]
+)  # windows for the mean, and the end
+_FORCED = [_TAPPED.start, _TAPPED.start + 2, _ENDED.start + 1]  # the accelerometer's windows
 _X, _Y, _YAW = np.eye(3)
 
 
@@ -50,108 +53,98 @@ class Regime(NamedTuple):
 
 
 @functools.cache
-def layout(regime: Regime) -> dict[str, tuple[int, ...]]:
+def layout(regime: Regime) -> dict[str, tuple[int, int]]:
     """Return the shape of each block in a regime's row, in order."""
-    shapes: dict[str, tuple[int, ...]] = {'past': (_BEHIND, 9)}
+    shapes = {'past': (_BEHIND, 9), 'twist': (1, 3), 'physical': (2, 3)}
     if regime.gyro:
         shapes |= {'gyro': (_AHEAD, 4), 'gyro past': (_BEHIND, 4)}
     if regime.wheels:
-        shapes |= {'wheels': (_AHEAD, 9)}
+        shapes |= {'wheels': (_AHEAD, 3)}
     if regime.commanded:
         shapes |= {'commands': (_AHEAD, 5), 'ramp': (2, 3), 'steered': (2, 2)}
-    return shapes | {'twist': (3,)}
+    return shapes
 
 
-def row(blocks: Blocks, regime: Regime) -> Array:
-    """Join a regime's blocks of one prediction, of which the last are plain numbers."""
-    arrays, numbers = [], []
-    for name in layout(regime):
-        if name in ('ramp', 'steered', 'twist'):
-            numbers.extend(blocks[name])
-        else:
-            arrays.append(blocks[name].ravel())
-    return np.concatenate((*arrays, numbers))
+def read_past(scene: Scene, start: Value, twist: Value) -> Blocks:
+    """Return the blocks that depend only on when a prediction starts: one time, or an array."""
+    interval = max(scene.interval, 5e-4)
+    period = min(interval * max(1, math.ceil(SPACING / interval - 0.51)), 2.5 * SPACING)
+    windows = _BEHIND_WINDOWS.at(start, period)
+    twist = scene.wheels.within(windows)[..., -1, TRAVEL] if scene.wheels else np.array(twist)
+    blocks = {'twist': twist[..., None, :], 'past': scene.motion.within(windows)}
+    if scene.gyro:
+        blocks['gyro past'] = scene.gyro.within(windows)
+    return blocks
+
+
+def read(
+    scene: Scene,
+    past: Blocks,
+    start: Value,
+    horizon: Value,
+    physical: Array,
+    regime: Regime,
+    dead_time: float,
+) -> Blocks:
+    """Return a regime's blocks for a horizon, or for each of an array.
+
+    `physical` is the physical model's outcome, (2, ..., axis). The block of that name is the same,
+    with the turn by the gyro where that is heard.
+    """
+    blocks = past | {'physical': physical}
+    if regime.commanded:
+        # The taps reach no further than a sluggish base needs, so a long link is taken out first.
+        windows = _AHEAD_WINDOWS.at(start - max(0.0, dead_time - TAPS[-2]), horizon)
+        commands = blocks['commands'] = (scene.branches or scene.commands.history).within(windows)
+        ramp = blocks['ramp'] = physical.swapaxes(0, -2)
+        steering, top = commands[..., _STEERED, :], scene.commands.limits.max_vel_theta
+        turn = steering[..., CURVATURE] * ramp[..., :1] + steering[..., SPIN]
+        blocks['steered'] = clip(turn, -top, top)
+    if regime.gyro or regime.wheels:
+        windows = _AHEAD_WINDOWS.at(start, horizon)
+        if scene.wheels:
+            blocks['wheels'] = (scene.branches or scene.wheels).within(windows)[..., TRAVEL]
+        if regime.gyro and scene.gyro:
+            gyro = blocks['gyro'] = scene.gyro.within(windows)
+            blocks['physical'] = physical = physical.copy()
+            physical[0, ..., 2], physical[1, ..., 2] = gyro[..., 0, 0], gyro[..., _ENDED.start, 0]
+            if not regime.wheels:  # At rest the accelerometer is masked, or its noise would creep.
+                moving = np.minimum(np.abs(past['twist']).sum(axis=-1)[..., None] / MOVING, 1.0)
+                mask = np.maximum(moving, (1.0, 0.0, 0.0, 0.0))
+                blocks |= {name: blocks[name] * mask for name in ('gyro', 'gyro past')}
+    return blocks
 
 
 def rows(blocks: Blocks, regime: Regime) -> Array:
-    """Join a regime's blocks of many predictions."""
-    count = len(blocks['twist'])
-    return np.concatenate([blocks[name].reshape(count, -1) for name in layout(regime)], axis=1)
-
-
-def read_past(scene: Scene, start: Any, twist: Any) -> Blocks:
-    """Return the blocks that depend only on when a prediction starts: one time, or an array."""
-    interval = max(scene.interval, 5e-4)
-    period = min(interval * max(1, math.ceil(STEP / interval - 0.51)), 2.5 * STEP)
-    windows = _BEHIND_WINDOWS.at(start, period)
-    blocks = {'twist': twist, 'past': scene.motion.within(windows)}
-    if scene.gyro:
-        blocks['gyro past'] = scene.gyro.within(windows)
-    if scene.wheels:
-        blocks['twist'] = scene.wheels.within(windows)[..., -1, TRAVEL]
-    return blocks
-
-
-def read_ahead(scene: Scene, start: Any, horizon: Any, regime: Regime) -> Blocks:
-    """Return what a regime's other signals do during a horizon, or during each of an array."""
-    blocks: Blocks = {}
-    if any(regime):
-        windows = _AHEAD_WINDOWS.at(start, horizon)
-        if regime.commanded:
-            blocks['commands'] = scene.commands.history.within(windows)
-        if regime.gyro and scene.gyro:
-            blocks['gyro'] = scene.gyro.within(windows)
-        if scene.wheels:
-            blocks['wheels'] = scene.wheels.within(windows)
-    return blocks
-
-
-def hush(blocks: Blocks) -> None:
-    """Silence the accelerometer where the robot stands, so that its noise moves nothing."""
-    moving = np.minimum(np.abs(blocks['twist']).sum(axis=-1) / MOVING, 1.0)[..., None, None]
-    for name in 'gyro', 'gyro past':
-        blocks[name] = blocks[name] * np.maximum(moving, (1.0, 0.0, 0.0, 0.0))
-
-
-def add_ramp(blocks: Blocks, ramp: list[float], top: float) -> None:
-    """Add one prediction's ramp, mean then end, and the commanded curvature's turn at it."""
-    read, turns = blocks['commands'].item, []
-    for part, windows in enumerate(STEERED):
-        for window in windows:
-            turn = read(window, CURVATURE) * ramp[3 * part] + read(window, SPIN)
-            turns.append(top if turn > top else -top if turn < -top else turn)
-    blocks['ramp'], blocks['steered'] = ramp, turns
-
-
-def add_ramps(blocks: Blocks, ramps: Array, top: float) -> None:
-    """Do as `add_ramp` for many, whose ramps are (row, mean or end, axis)."""
-    steering = blocks['commands'].take(STEERED, 1)
-    turn = steering[..., CURVATURE] * ramps[..., :1] + steering[..., SPIN]
-    blocks['ramp'], blocks['steered'] = ramps, turn.clip(-top, top)
-
-
-class Design(NamedTuple):
-    """A regime's features as matrices. The first two features are the fallback's prediction."""
-
-    features: Array  # (axis, feature, row)
-    twist: Array  # (axis, row); picks the twist that the targets are measured from
-    read: Array  # (axis, place); the few places in a row that an axis depends on
-    both: Array  # from those: the features, then that twist negated for each of the two targets
+    """Join a regime's blocks into a row, or into one for each of many."""
+    blocks = blocks | {'physical': (physical := blocks['physical'].swapaxes(0, -2))}
+    if physical.ndim == 2:
+        return np.concatenate([blocks[name] for name in layout(regime)], axis=None)
+    # Place by place, which is how a regression reads them.
+    joined = np.empty((_places(regime)[-1][1].stop, len(physical)), physical.dtype)
+    for name, place in _places(regime):
+        block = blocks[name]
+        joined[place].reshape(*block.shape[-2:], -1)[:] = (
+            np.atleast_3d(block) if block.ndim == 2 else block.transpose(1, 2, 0)
+        )
+    return joined.T
 
 
 @functools.cache
-def design(regime: Regime, without: frozenset[str]) -> Design:
-    """Return the matrices that turn a row into features, less the groups named."""
+def design(regime: Regime, without: frozenset[str]) -> tuple[Array, Array]:
+    """Return the few places in a row that each axis reads, and its matrix from those to its terms.
+
+    They are (axis, place) and (axis, place, term). The terms are the features, less the groups
+    named; the physical outcome; and the twist that the outputs are changes from.
+    """
     unit, shapes = np.eye(_places(regime)[-1][1].stop), layout(regime)
     blocks = {name: unit[:, place].reshape(-1, *shapes[name]) for name, place in _places(regime)}
     kept = [group for name, group in groups(blocks, regime) if name not in without]
-    twist = _twist(blocks, regime)
-    both = np.concatenate((*kept, np.zeros((2, 3)) - twist[:, None]), axis=1)
-    both = both.transpose(2, 0, 1).copy()
-    needed = both.any(axis=2)
-    read = np.argsort(~needed, kind='stable')[:, : needed.sum(axis=1).max()]
-    features = both[..., :-2].swapaxes(1, 2).copy()
-    return Design(features, twist.T.copy(), read, both[[[0], [1], [2]], read])
+    terms = np.concatenate((*kept, blocks['physical'], _twist(blocks, regime)[:, None]), axis=1)
+    terms = terms.transpose(2, 0, 1)
+    needed = terms.any(axis=2)
+    places = np.argsort(~needed, kind='stable')[:, : needed.sum(axis=1).max()]
+    return places, terms[[[0], [1], [2]], places]
 
 
 def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
@@ -165,7 +158,7 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
     if regime.gyro and not regime.wheels:
         level = twist * (1.0 - _YAW) + blocks['gyro past'][..., :1] * _YAW
     if regime.wheels:
-        wheels, level = blocks['wheels'][..., TRAVEL], past[..., REPORTED]
+        wheels, level = blocks['wheels'], past[..., REPORTED]
         fallback = _outcome(wheels)
     if regime.gyro:
         gyro = blocks['gyro'][..., :1] * _YAW
@@ -197,8 +190,8 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
     if regime.gyro and not regime.wheels:
         # Each of its axes, since any may point forward; less its past, which holds gravity.
         usual = np.diff(-PAST) @ blocks['gyro past'][..., 1:] / PAST[0]
-        felt = blocks['gyro'][:, _FELT, 1:] - usual[:, None]
-        yield 'accelerometer', 0.1 * felt.reshape(len(felt), -1, 1) * (_X + _Y)
+        forces = blocks['gyro'][:, _FORCED, 1:] - usual[:, None]
+        yield 'accelerometer', 0.1 * forces.reshape(len(forces), -1, 1) * (_X + _Y)
     if regime.wheels:
         yield 'wheel taps', _shifts(wheels)
         yield 'wheel scale', 0.5 * _outcome(wheels)[:, :1]
@@ -208,7 +201,7 @@ def groups(blocks: Blocks, regime: Regime) -> Iterator[tuple[str, Array]]:
 
 def _twist(blocks: Blocks, regime: Regime) -> Array:
     """Return the twist at the start. A localiser has none of its own, so it takes the best."""
-    twist: Array = blocks['twist']
+    twist: Array = blocks['twist'][:, 0]
     if regime.wheels and regime.gyro:
         twist = twist * (1.0 - _YAW) + blocks['gyro past'][:, -1, :1] * _YAW
     return twist
