@@ -10,6 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from ..core import Accuracy, Predictor, Status
+from ..core.models.base_model import UNITS
 from .conversions import header
 from .inputs import Inputs
 from .ticker import Ticker
@@ -170,6 +171,9 @@ def _findings(status: Status) -> dict[str, str]:
         values[f'{name} clock ahead (s)'] = f'{ahead:.4f}'
     if status.pose_lag is not None:
         values['pose lag found (s)'] = f'{status.pose_lag:.3f}'
+    for name, (value, error) in status.base_model.items() if status.base_model else ():
+        unit = UNITS[name.rpartition('.')[2]].format('rad' if name.startswith('theta') else 'm')
+        values[f'base {name}' + f' ({unit})' * bool(unit)] = f'{value:.4g} +- {error:.2g}'
     if status.origin:
         values['origin latitude (deg)'] = f'{math.degrees(status.origin.latitude):.8f}'
         values['origin longitude (deg)'] = f'{math.degrees(status.origin.longitude):.8f}'

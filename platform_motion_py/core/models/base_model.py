@@ -3,6 +3,18 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+# By a number's own name. `{}` is m, or rad on the theta axis.
+UNITS = {
+    **dict.fromkeys(('gain', 'coupling', 'scale_x', 'scale_y', 'scale_theta'), ''),
+    **dict.fromkeys(('dead_time', 'lag', 'turn_lag', 'slip_lag', 'delay'), 's'),
+    **dict.fromkeys(('acceleration', 'deceleration'), '{}/s^2'),
+    'understeer': 's^2/m^2',
+    'saturation': 's^4/m^2',
+    'slip': 'rad s^2/m',
+    'offset': 'm',
+    'crab': 'rad',
+}
+
 
 class Estimate(NamedTuple):
     """A value and its standard error. One that no motion has shown keeps its wide prior."""
