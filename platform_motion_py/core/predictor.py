@@ -1,7 +1,7 @@
 """The predictor that the node and the offline commands share. Time is integer nanoseconds."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import numpy.typing as npt
@@ -25,7 +25,7 @@ from .inputs.pose_input import PoseInput
 from .messages.faults import BadInput
 from .messages.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
 from .models.base_model import BaseModel
-from .models.registry import MAKERS
+from .models.registry import MAKERS, Makers
 from .monitor.scorecard import PERIOD
 from .spatial.geometry import Pose, Twist
 from .spatial.history import Array
@@ -43,6 +43,8 @@ class Predictor:
     changes no later answer. It has no clock, so each input comes with the time of its arrival,
     `now`. Bad input never raises: it is dropped, and `status` counts it. It is not thread-safe.
     """
+
+    _makers: ClassVar[dict[str, Makers]] = MAKERS
 
     def __init__(self, settings: Settings | None = None, limits: Limits | None = None) -> None:
         """Raise ParameterError if the limits are invalid."""
@@ -254,9 +256,9 @@ class Predictor:
     def _start(self, settings: Settings, limits: Limits) -> None:
         context = self._context = Context(settings, limits)
         self._timeline = context.timeline
-        self._odometer = Odometer(context, {k: v.odometry for k, v in MAKERS.items()})
+        self._odometer = Odometer(context, {k: v.odometry for k, v in self._makers.items()})
         self._localiser = Localiser(
-            context, {k: v.localiser for k, v in MAKERS.items()}, self._odometer
+            context, {k: v.localiser for k, v in self._makers.items()}, self._odometer
         )
         self._poses = PoseInput()
         self._ins = None

@@ -33,9 +33,9 @@ class Setup:
     limits: Limits = Limits()
     learned: Path | None = None
 
-    def replay(self, latency: float) -> 'Replay[Replayed]':
+    def replay(self, latency: float, kind: type[Replayed] = Replayed) -> 'Replay[Replayed]':
         """Return a pass of the node's predictor."""
-        return self._pass(Replayed(self._injected(latency), self.limits), latency)
+        return self._pass(kind(self._injected(latency), self.limits), latency)
 
     def survey(self, latency: float, models: Sequence[str]) -> 'Replay[Survey]':
         """Return a pass that can be asked about these models."""

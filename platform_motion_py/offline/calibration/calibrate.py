@@ -50,7 +50,9 @@ def calibrate(setup: Setup) -> Calibration:
     alone = dataclasses.replace(setup, recording=dataclasses.replace(setup.recording, streams=own))
     before = _score(alone)
     track, _ = predict(alone.survey(0.0, ['constant_twist']), [0.0])
-    entries = _entries(*identify(track, *_commands(alone, track)), commanded='cmd' in streams)
+    entries = _entries(
+        *identify(alone, track, *_commands(alone, track)), commanded='cmd' in streams
+    )
     entries = [_unless_tighter(entry, setup.limits) for entry in entries]
     after = _score(_with(alone, entries))
 

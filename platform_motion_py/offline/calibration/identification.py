@@ -1,20 +1,30 @@
-"""Fits the dead time, and each axis's limits, lag and gain, to a track and its commands."""
+"""Reads a base's top speeds from its track, and has the physical model find the rest."""
 
 import dataclasses
 import math
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ...core.models.adaptive.model import Adaptive
+from ...core.models.adaptive.stages import AXES, DriveStage
+from ...core.models.adaptive.tuning import Tuning
+from ...core.models.base_model import Drive, Estimate
+from ...core.models.composed import Composed
+from ...core.models.registry import Makers
+from ...core.predictor import Replayed
 from ...core.spatial.history import Array
+from ..analysis.replay import Setup
 from ..analysis.scoring import Track
-from .response_fit import ACC, DECEL, GAIN, LAG, STEP, Windows, fit
 
 SPACING = 0.1  # s between the samples used; over less, encoders beat against the odometry's rate
 SMOOTHING = 0.3  # s; width of the median that speeds are read from
 LEAST_MOTION = 0.02  # m/s or rad/s; an axis that stays under this, or its noise, was not used
 LEAST_DOUBT = 0.005  # share of a value; the base is no exact ramp, whatever the residuals say
+BINDING = 0.15  # standard error, as a share, past which a rate limit was hardly ever met
+UNLIMITED = 1000.0  # m/s or rad/s
+FINE = Tuning(step=0.01, drift=0.0)
 
 
 class Measured(NamedTuple):
@@ -74,6 +84,14 @@ class _Speeds:
         error = math.hypot(scatter, max(self._noise, LEAST_DOUBT * top))
         return Measured(sign * top, error, bool(reached))
 
+    def gain(self) -> float:
+        """Return the share of its command that the base holds below its top speeds, or else 1."""
+        speeds, asked = self.smooth, self._asked
+        held = np.abs(np.interp(self._t - SMOOTHING, self._t, speeds) - speeds) < 0.5 * self._floor
+        held &= (speeds > 0.9 * speeds.min()) & (speeds < 0.9 * speeds.max())
+        held &= (np.abs(speeds) > self._floor) & (speeds * asked > 0.0)
+        return float(np.median(speeds[held] / asked[held])) if held.sum() > 3 else 1.0
+
     def rates(self) -> list[Measured | None]:
         """Return the highest acceleration and deceleration that were seen, as lower bounds."""
         later = np.interp(self._t + SMOOTHING, self._t, self.smooth)
@@ -88,46 +106,68 @@ class _Speeds:
         return Measured(top, math.hypot(1.4 * self._noise / SMOOTHING, 0.05 * top), False)
 
 
-def identify(track: Track, sent: Array, commands: Array) -> tuple[list[AxisFit], Measured | None]:
+class _Fitting(Replayed):
+    """The adaptive model in fine steps, for a base that does not change while it is recorded."""
+
+    _makers: ClassVar = {'adaptive': Makers(lambda: Adaptive(DriveStage, FINE), Composed)}
+
+
+def identify(
+    setup: Setup, track: Track, sent: Array, commands: Array
+) -> tuple[list[AxisFit], Measured | None]:
     """Return the fit of x, y and theta, and the dead time. `sent` times the commands (n, 3)."""
-    t, breaks, travel = _travel(track)
+    t, travel = _travel(track)
     asked = np.vstack((np.zeros(3), commands))[np.searchsorted(sent, t[:-1], 'right')]
-    fits, driven = [], []
+    fits, gains = [], []
     for axis in range(3):
         speeds = _Speeds(t, travel[:, axis], asked[:, axis])
         # A base that is never told to go sideways only skids or rocks that way.
         moved = axis != 1 or (commands if len(commands) else track.twists)[:, 1].any()
-        result = AxisFit(speeds.top(-1.0), speeds.top(1.0)) if moved else AxisFit()
-        fits.append(result)
-        if result.lowest or result.highest:
-            result.acceleration, result.deceleration = speeds.rates()
-            tops = [
-                top.value if top and top.reached else sign * np.inf
-                for sign, top in ((-1, result.lowest), (1, result.highest))
-            ]
-            windows = Windows(
-                t, breaks, travel[:, axis], speeds.smooth, sent, commands[:, axis], tops
-            )
-            if windows.telling:
-                driven.append((result, windows, asked[:, axis]))
-    if not driven:
+        fits.append(fit := AxisFit(speeds.top(-1.0), speeds.top(1.0)) if moved else AxisFit())
+        gains.append(speeds.gain())
+        if fit.lowest or fit.highest:
+            fit.acceleration, fit.deceleration = speeds.rates()
+    driven = [
+        bool(f.lowest or f.highest) and np.ptp(asked[:, i]) > 1e-3 for i, f in enumerate(fits)
+    ]
+    if not any(driven):
         return fits, None
-    delay, found = fit([windows for _, windows, _ in driven])
-    for (result, _, wanted), (values, errors, binding) in zip(driven, found, strict=True):
-        measured = [
-            Measured(value, float(np.hypot(error, LEAST_DOUBT * value)))
-            for value, error in zip(values.tolist(), errors.tolist(), strict=True)
-        ]
-        result.lag, result.gain = measured[LAG], measured[GAIN]
-        answered = wanted * result.gain.value
-        result.lowest = _unless_explained(result.lowest, float(answered.min()))
-        result.highest = _unless_explained(result.highest, float(answered.max()))
-        if binding[0]:
-            result.acceleration = _credible(measured[ACC], result.acceleration)
-        if binding[1]:
-            result.deceleration = _credible(measured[DECEL], result.deceleration)
-    # A ramp starts on a step of the fit's simulation, so the dead time is known no finer.
-    return fits, Measured(delay[0], math.hypot(delay[1], 0.5 * STEP))
+    # A top speed is no limit if the base falls as far short of every command.
+    for fit, gain, wanted in zip(fits, gains, asked.T, strict=True):
+        fit.lowest = _unless_explained(fit.lowest, gain * float(wanted.min()))
+        fit.highest = _unless_explained(fit.highest, gain * float(wanted.max()))
+    drive = _drive(setup, fits)
+    for fit, found, used in zip(fits, (drive.x, drive.y, drive.theta), driven, strict=True):
+        if used:
+            fit.lag, fit.gain = _measured(found.lag), _measured(found.gain)
+            fit.acceleration = _credible(_measured(found.acceleration), fit.acceleration)
+            fit.deceleration = _credible(_measured(found.deceleration), fit.deceleration)
+    value, error = drive.dead_time
+    # A ramp starts on a step of the model, so the dead time is known no finer.
+    return fits, Measured(value, math.hypot(error, 0.5 * FINE.step)) if error < 0.1 else None
+
+
+def _drive(setup: Setup, fits: list[AxisFit]) -> Drive:
+    """Return the physical model after a pass, within the top speeds that were reached."""
+    values = {'max_speed_xy': -1.0}
+    for axis, fit in zip(AXES, fits, strict=True):
+        for name, top, none in ('min', fit.lowest, -UNLIMITED), ('max', fit.highest, UNLIMITED):
+            values[f'{name}_vel_{axis}'] = top.value if top and top.reached else none
+        if fit.acceleration:
+            values[f'acc_lim_{axis}'] = fit.acceleration.value
+            values[f'decel_lim_{axis}'] = (fit.deceleration or fit.acceleration).value
+    values['max_vel_theta'] = min(values['max_vel_theta'], -values.pop('min_vel_theta'))
+    settings = setup.settings.updated({'model': 'adaptive'})
+    limited = Setup(setup.recording, settings, setup.limits.updated(values))
+    replay = limited.replay(0.0, _Fitting)
+    for _ in replay.deliveries():
+        pass
+    assert replay.predictor.base_model is not None
+    return replay.predictor.base_model.drive
+
+
+def _measured(estimate: Estimate) -> Measured:
+    return Measured(estimate.value, math.hypot(estimate.error, LEAST_DOUBT * estimate.value))
 
 
 def _unless_explained(top: Measured | None, answered: float) -> Measured | None:
@@ -135,21 +175,22 @@ def _unless_explained(top: Measured | None, answered: float) -> Measured | None:
     return top._replace(reached=False) if top and answered / top.value <= 1.05 else top
 
 
-def _credible(fitted: Measured, seen: Measured | None) -> Measured:
-    """Return the fitted limit, unless the base was seen to do far more than that."""
-    return seen if seen and seen.value - 2.0 * seen.error > 1.5 * fitted.value else fitted
+def _credible(fitted: Measured, seen: Measured | None) -> Measured | None:
+    """Return the fitted limit, unless it never bound or the base was seen to do far more."""
+    exceeded = seen and seen.value - 2.0 * seen.error > 1.5 * fitted.value
+    return seen if exceeded or fitted.error > BINDING * fitted.value else fitted
 
 
-def _travel(track: Track) -> tuple[Array, Array, Array]:
-    """Return times about SPACING apart, their count of breaks, and the body frame's travel."""
+def _travel(track: Track) -> tuple[Array, Array]:
+    """Return times about SPACING apart, and the travel by the poses in the body frame."""
     (dx, dy, turn), dt = np.diff(track.poses, axis=0).T, np.diff(track.t)
     chord = (dx + 1j * dy) * np.exp(-1j * (track.poses[:-1, 2] + 0.5 * turn))
-    arc = chord / np.sinc(turn / (2 * np.pi))
-    by_poses, by_twists = (
-        np.column_stack((arc.real, arc.imag, turn)),
-        track.twists[1:] * dt[:, None],
-    )
-    steps = np.where(np.diff(track.breaks)[:, None], by_twists, by_poses)
-    travel = np.vstack((np.zeros(3), np.cumsum(steps, axis=0)))
+    arc, whole = chord / np.sinc(turn / (2 * np.pi)), np.diff(track.breaks) == 0
+    # Across a break, the base is taken to have moved as on either side of it.
+    rates = [
+        np.interp(track.t[1:], track.t[1:][whole], (step / dt)[whole]) if whole.any() else 0.0 * dt
+        for step in (arc.real, arc.imag, turn)
+    ]
+    travel = np.vstack((np.zeros(3), np.cumsum(rates * dt, axis=1).T))
     every = max(1, round(SPACING / float(np.median(dt))))
-    return track.t[::every], track.breaks[::every], travel[::every]
+    return track.t[::every], travel[::every]

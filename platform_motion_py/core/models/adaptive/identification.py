@@ -38,7 +38,7 @@ class Identifier:
     def __init__(self, parameters: Sequence[Parameter]) -> None:
         """Start from the priors."""
         self._names = [parameter.name for parameter in parameters]
-        mean, self._spread, self._low, self._high, self._drift = np.array(
+        mean, self._spread, self._low, self._high, self.drift = np.array(
             [parameter[1:] for parameter in parameters]
         ).T
         self.seconds = 0.0  # of motion that was fitted
@@ -98,7 +98,7 @@ class Identifier:
             covariance = np.linalg.inv(precision + normals[:retired].sum(axis=0))
             centre = mean - covariance @ (pull + gradients[:retired].sum(axis=0))
             room = np.maximum(self._spread**2 - covariance.diagonal(), 0.0)
-            self._prior = centre, covariance + np.diag(np.minimum(self._drift**2 * elapsed, room))
+            self._prior = centre, covariance + np.diag(np.minimum(self.drift**2 * elapsed, room))
             lately = np.minimum(squares[:retired].mean(axis=0), CHANGED * usual) + NOISE_FLOOR
             self._noise = usual + min(elapsed / USUAL, 0.5) * (lately - usual)
         self._publish()

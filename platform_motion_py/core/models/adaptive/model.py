@@ -40,6 +40,7 @@ class Adaptive(MotionModel):
         """Start as the kinematic model or, on a localiser's track, by trusting the wheels."""
         self._tuning = tuning = tuning or Tuning()
         self._stage: Stage = stage(tuning.step)
+        self._stage.fit.drift *= tuning.drift
         self._fitter = Fitter(self._stage, tuning.step)
         commanded = (False,) if stage.localised else (False, True)
         regimes = (Regime(a, b, stage.localised) for a in commanded for b in (False, True))

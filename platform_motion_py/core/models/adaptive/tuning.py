@@ -28,6 +28,8 @@ class Tuning:
     step: float = 0.05
     # Whether the physical model is fitted, or stays as configured.
     identify: bool = True
+    # Scales how fast its numbers may change; at 0 the whole past counts alike.
+    drift: float = 1.0
     # The groups of features to leave out.
     without: frozenset[str] = frozenset()
     # Samples are learned from in batches, which is what makes learning cheap. The first are short,
