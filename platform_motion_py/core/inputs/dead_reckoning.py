@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..spatial.geometry import Pose, Twist, advance, twist_between, wrap
+from ..spatial.geometry import Pose, Twist, advance, twist_between
 from ..spatial.history import History
 from .gyro import YawRate
 from .screening import Sample
 from .track import TRAVEL
 
 REACH = 1.0  # s past the newest odometry for which its travel is taken to go on
+WINDING = 2.0  # rad of turn, past which two poses no longer show the way between them
 
 
 class DeadReckoning(NamedTuple):
@@ -25,10 +26,20 @@ class DeadReckoning(NamedTuple):
         if not wheels.times or start < wheels.times[0] or end > wheels.times[-1] + REACH:
             return None
         dt = max(end - start, 1e-6)
-        twist = twist_between(Pose(), follow(wheels, start, Pose(), end)[0], dt)
+        twist = self._mean(start, start + dt)
+        if abs(twist.omega) * dt < WINDING:
+            twist = twist_between(Pose(), follow(wheels, start, Pose(), end)[0], dt)
         if gyro and gyro.since <= start and end <= gyro.until:
-            return twist._replace(omega=wrap(gyro.between(start, end)) / dt)
+            return twist._replace(omega=gyro.between(start, end) / dt)
         return twist
+
+    def wound(self, last: Sample, t: float, pose: Pose) -> Twist:
+        """Return the mean twist up to a pose as the wheels', corrected by where they end up."""
+        missed = twist_between(follow(self.wheels, last.t, last.pose, t)[0], pose, t - last.t)
+        return Twist(*np.add(self._mean(last.t, t), missed).tolist())
+
+    def _mean(self, start: float, end: float) -> Twist:
+        return Twist(*self.wheels.means(np.array((start, end)))[0, TRAVEL].tolist())
 
 
 def follow(wheels: History[Sample], start: float, pose: Pose, end: float) -> tuple[Pose, Twist]:

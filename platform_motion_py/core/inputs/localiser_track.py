@@ -7,7 +7,7 @@ from ..messages.faults import BadInput, Faults
 from ..messages.message import PlatformMotionMessage
 from ..messages.planar import Reading
 from ..spatial.geometry import Twist, twist_between
-from .dead_reckoning import DeadReckoning
+from .dead_reckoning import WINDING, DeadReckoning
 from .heading import HeadingFromTravel
 from .repeats import has_moved, is_resent, out_of_order, restamped
 from .screening import Miss, Sample
@@ -78,7 +78,8 @@ class LocaliserTrack(Track):
         wheels = reckoning.between(last.t, t)
         reading = self._flips.mended(t, reading, last, (wheels or last.twist).omega)
         dt, pose = t - last.t, self._resolved(last, t, reading)
-        travel = twist_between(last.pose, pose, dt)
+        wound = wheels and abs(wheels.omega) * dt >= WINDING
+        travel = reckoning.wound(last, t, pose) if wound else twist_between(last.pose, pose, dt)
         miss = self._miss(last, dt, reading, travel, wheels)
         if self._is_jump(miss, travel, dt, blind=not wheels and self._starts_run(last)):
             self._check_source(last, t, reading, miss, reckoning)
@@ -89,7 +90,8 @@ class LocaliserTrack(Track):
                 Sample(t, reading.pose, twist, twist, last.run + 1, reading), last, newest
             )
             return
-        twist, interval = self._differenced(last, t, pose), self.stamps.interval
+        twist = travel if wound else self._differenced(last, t, pose)
+        interval = self.stamps.interval
         gap = not wheels and interval > 0.0 and dt > max(GAP, 3.0 * interval) and not self.bunched
         if wheels:
             travel = self._screen.without_correction(travel, wheels, wheels, dt, slipping=True)

@@ -11,10 +11,8 @@ KEEP = 0.97  # share of the evidence that outlives a chunk
 ENOUGH = 6.0  # chunks, of which one that is like the last counts for REPEAT
 REPEAT = 0.1
 WIDEST = 1.2  # rad; a larger command is no steering angle
-BETTER, EXPLAINED = (
-    0.25,
-    0.95,
-)  # a car's residual as a share of the other's; its share of the turns
+BETTER = 0.25  # the residual as a car, over that as a yaw rate
+EXPLAINED = 0.95  # share of the turning that the car must explain
 REACTION = 0.3  # s for which a command must have stood
 
 
@@ -24,9 +22,8 @@ class SteeringCheck:
     def __init__(self) -> None:
         """Start with no evidence."""
         self._due, self._last = -math.inf, (0.0, 0.0)
-        self._sums = [
-            0.0
-        ] * 6  # count, turn^2; then for each reading, its square and with the turn
+        # The count and turn^2; then for each reading, its square and its product with the turn.
+        self._sums = [0.0] * 6
 
     def wheelbase(self, sample: Sample, commands: Commands, dead_time: float) -> float | None:
         """Take a sample. Return the wheelbase that the motion shows, if commands are angles."""

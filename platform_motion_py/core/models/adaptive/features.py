@@ -32,9 +32,8 @@ _AHEAD_WINDOWS = Windows(
 )
 _TAPPED, _ENDED = slice(0, len(TAPS)), slice(len(TAPS), None)
 _AHEAD, _BEHIND = len(TAPS) + len(ENDINGS) - 1, len(PAST) - 1
-_STEERED = np.array(
-    [[1, 3], [_ENDED.start, _ENDED.start + 1]]
-)  # windows for the mean, and the end
+# The windows for the mean, and for the end.
+_STEERED = np.array([[1, 3], [_ENDED.start, _ENDED.start + 1]])
 _FORCED = [_TAPPED.start, _TAPPED.start + 2, _ENDED.start + 1]  # the accelerometer's windows
 _X, _Y, _YAW = np.eye(3)
 

@@ -46,8 +46,10 @@ class Forecast:
 
     def at(self, horizon: float) -> Array:
         """Return the outcome. Past the gyro's last sample, what it showed fades."""
-        if horizon <= self._heard or self._heard <= 0.0:
-            return self._corrected(horizon, gyro=horizon <= self._heard)
+        if self._heard <= 0.0:
+            return self._corrected(horizon, gyro=False)
+        if horizon <= self._heard:
+            return self._sensed(horizon)
         gap = _faded(self._gyro_gap, self._heard, horizon, self._fading(horizon))
         return np.asarray(self._corrected(horizon, gyro=False) + gap)
 
@@ -83,8 +85,21 @@ class Forecast:
         if scene.branches:
             scene = scene._replace(branches=scene.branches.averaged())
             forecast = Forecast(scene, self._stage, self._regressions, self._step, self._heard)
-        sensed, blind = (forecast._corrected(self._heard, gyro=gyro) for gyro in (True, False))
-        return np.asarray(sensed - blind)
+        return np.asarray(
+            forecast._sensed(self._heard) - forecast._corrected(self._heard, gyro=False)
+        )
+
+    def _sensed(self, horizon: float) -> Array:
+        """Return the outcome with the gyro.
+
+        What was learned of the gyro under commands holds for the yaw, whatever drives the base.
+        """
+        scene, outcome = self._scene, self._corrected(horizon, gyro=True)
+        if not scene.obeyed:
+            scene = scene._replace(obeyed=True)
+            obeying = Forecast(scene, self._stage, self._regressions, self._step, horizon)
+            outcome[..., 2] = obeying._sensed(horizon)[..., 2]
+        return outcome
 
     def _is_commanded(self, horizon: float) -> bool:
         scene, start = self._scene, self._scene.anchor.t - self._dead_time

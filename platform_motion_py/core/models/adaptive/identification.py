@@ -44,9 +44,7 @@ class Identifier:
         self.seconds = 0.0  # of motion that was fitted
         self._noise = np.zeros(3)  # the usual squared residual, by axis; 0 until it is known
         self._mean: Array
-        self._prior: tuple[
-            Array, Array
-        ]  # mean and covariance, from the windows that were given up
+        self._prior: tuple[Array, Array]  # mean and covariance, from the windows given up
         self._start(mean, np.diag(self._spread**2))
 
     def estimate(self, *names: str) -> Estimate:

@@ -1,0 +1,165 @@
+"""Drives on which a learner is easily misled: it must do as well as the plain alternatives."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from platform_motion_py.core import Limits, Predictor, Settings, Twist
+from platform_motion_py.core.delivery import Event, deliver
+from platform_motion_py.core.inputs.commands import Steering
+from platform_motion_py.sim.base import BaseModel, Sensors, course
+
+from support.motion import (
+    START,
+    command,
+    compared,
+    errors,
+    feed,
+    hear,
+    messages,
+    ns,
+    rms,
+    seconds,
+    simulate,
+    wander,
+    without_commands,
+)
+from support.robot import run
+
+FAST = BaseModel(limits=Limits(max_vel_x=2.0, acc_lim_x=3.0, max_vel_theta=2.0, acc_lim_theta=3.0))
+
+
+def is_command(event):
+    return isinstance(event.content, Twist | Steering)
+
+
+def speeds(after):
+    """Yield a lively drive, then 1.5 m/s from 20 s, and `after` m/s from 24 s."""
+    yield from itertools.takewhile(lambda item: item[0] < 20.0, course(Twist(1.5, 0.0, 1.0)))
+    yield from ((i / 20, Twist(1.5 if i < 480 else after, 0.0, 0.0)) for i in range(400, 700))
+
+
+@pytest.mark.parametrize(('heard', 'obeyed'), [(1.5, 0.0), (0.0, 1.5)])
+def test_commands_that_something_overrides_are_let_go(heard, obeyed):
+    real, said = (simulate(28, FAST, commands=speeds(after)) for after in (obeyed, heard))
+    events = without_commands(real) + [e for e in said if is_command(e)]
+    events.sort(key=lambda event: event.now)
+    ours, arc = (
+        run(events, real, latencies={'odom': 0.5}, model=model, odom_timeout=2.0)
+        for model in ('adaptive', 'constant_twist')
+    )
+    assert rms(ours.rows, 25.5)[0] < rms(arc.rows, 25.5)[0] + 0.01
+    assert any('does not do as the commands say' in text for text in ours.warnings)
+
+
+def test_a_base_that_obeys_is_never_said_not_to():
+    events = simulate(40, BaseModel(dead_time=0.3, lag=0.3, gain=Twist(0.7, 1.0, 0.6)))
+    assert 'command not obeyed' not in run(events, events).status.counts
+
+
+def test_a_base_that_holds_its_last_command_is_learned_as_one():
+    def sparse():
+        changes = (next(same) for _, same in itertools.groupby(wander(), key=lambda c: c[1]))
+        yield from changes
+
+    events = simulate(60, BaseModel(dead_time=0.17), commands=sparse())
+    default, told = run(events, events), run(events, events, command_timeout=0.0)
+    assert default.status.advised_lookahead == pytest.approx(
+        told.status.advised_lookahead, abs=0.03
+    )
+    assert any('command_timeout' in text for text in default.warnings)
+
+
+def test_a_long_rest_does_not_wash_out_the_slip():
+    def drive(rest):
+        yield from itertools.takewhile(lambda item: item[0] < 30.0, course())
+        yield from ((30.0 + i / 2, Twist()) for i in range(2 * rest))
+        yield from ((t + 30.0 + rest, twist) for t, twist in course(seed=1))
+
+    base, found = BaseModel(traction=Twist(0.8, 1.0, 0.7), step=0.01), []
+    for rest in 10, 150:
+        sensors = Sensors(pose_rate=5.0, pose_noise=0.02)
+        events = simulate(30 + rest, base, commands=drive(rest), sensors=sensors, rate=10.0)
+        predictor = Predictor()
+        for event in events:
+            deliver(predictor, event)
+        wheels = predictor.base_model.wheels
+        found.append((wheels.scale_x.value, wheels.scale_theta.value))
+    assert found[1] == pytest.approx(found[0], abs=0.01)
+    assert found[1] == pytest.approx((0.8, 0.7), abs=0.05)
+
+
+@pytest.mark.parametrize('imu_rate', [0.0, 50.0])
+def test_more_than_half_a_turn_between_poses_is_followed(imu_rate):
+    spin = ((i / 10, Twist(0.5, 0.0, 1.9)) for i in itertools.count())
+    truth = simulate(30, FAST, commands=spin, sensors=Sensors(pose_rate=20.0, imu_rate=imu_rate))
+    events = [e for e in truth if not e.is_of('pose') or round(seconds(e.now) * 20) % 40 == 0]
+    ours, composed = (run(events, truth, model=model) for model in ('adaptive', 'kinematic'))
+    assert rms(ours.rows, 10.0)[0] < 1.5 * rms(composed.rows, 10.0)[0] < 0.015
+    assert not [text for text in ours.warnings if 'beyond' not in text]
+
+
+def test_two_seconds_each_way_do_no_worse_than_the_ramp():
+    events = simulate(40, BaseModel(dead_time=2.0))
+    ours, ramp = (
+        rms(errors(events, 2.0, model=model, command_delay=2.0), 6.0)
+        for model in ('adaptive', 'kinematic')
+    )
+    assert (ours < ramp).all()
+
+
+def test_a_steering_angle_in_angular_z_is_named_and_does_no_harm():
+    def steering():
+        for t, (vx, _, omega) in course(Twist(2.0, 0.0, 0.35)):
+            yield t, Steering(vx, omega)
+
+    limits = Limits(min_vel_x=-2.0, max_vel_x=2.0, acc_lim_x=3.0, max_vel_theta=9, acc_lim_theta=9)
+    real = simulate(60, BaseModel(limits=limits, wheelbase=0.33), commands=steering())
+    events = [
+        Event(e.now, Twist(e.content.speed, 0.0, e.content.angle)) if is_command(e) else e
+        for e in real
+    ]
+    ours, blind = run(events, real), run(without_commands(real), real)
+    assert (rms(ours.rows, 5.0) < rms(blind.rows, 5.0)).all()
+    assert any('steering angle' in text for text in ours.warnings)
+
+
+@pytest.mark.parametrize('model', ['adaptive', 'kinematic', 'constant_twist'])
+def test_a_long_rollout_knows_how_wrong_it_may_be(model):
+    events, rows = simulate(50, BaseModel(dead_time=0.2, gain=Twist(0.9, 1.0, 0.8))), []
+    predictor, sent = Predictor(Settings(model=model)), [e for e in events if is_command(e)]
+    for event in events:
+        deliver(predictor, event)
+        if event.is_of('odom') and event.now % ns(0.5) == 0 and event.now > START + ns(10):
+            end = event.now + ns(2.0)
+            plan = [(e.now, e.content) for e in sent if event.now < e.now < end]
+            rows += predictor.rollout(plan, [end])
+    assert compared(rows, messages(events))[:, 3].mean() >= 0.85
+
+
+def test_an_answer_depends_on_no_other_question():
+    answers = []
+    for curious in False, True:
+        predictor, events = Predictor(), simulate(10)
+        feed(predictor, events)
+        now = events[-1].now
+        predictor.set_limits(Limits(max_vel_x=0.4))
+        if curious:
+            predictor.predict(now)
+        stamps = [now + ns(0.8), now + ns(2.0)][: 1 + curious]
+        answers.append(predictor.rollout([(now, Twist(1.0, 0.0, 1.0))], stamps)[0])
+    assert answers[0].pose == pytest.approx(answers[1].pose, abs=1e-9)
+    assert answers[0].twist == pytest.approx(answers[1].twist, abs=1e-9)
+
+
+def test_a_limit_that_is_given_counts_even_if_it_equals_the_default():
+    reached = []
+    for limit in 0.999, 1.0, 1.001:
+        predictor = Predictor(Settings(), Limits(acc_lim_x=limit))
+        hear(predictor, 100.0)
+        command(predictor, 100.0, 1.0)
+        reached.append(predictor.predict(ns(100.4)).twist.vx)
+    assert np.ptp(reached) < 0.002
+    assert math.isclose(reached[1], 0.4, abs_tol=0.01)
