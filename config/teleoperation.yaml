@@ -2,6 +2,8 @@
 # The times suit a link that takes 0.3 s each way, and the limits a small differential base.
 /**:  # Any node name, in any namespace.
   ros__parameters:
+    stamp_clock: own      # the robot's clock need not be synchronised with this one
+    link_delay: 0.3       # s; the least delay from the robot
     odom_timeout: 3.0     # s; above the worst delay from the robot
     command_delay: 0.3    # s; the delay to the robot, plus the base's own
     lookahead: 0.3        # s; show where the robot will be when the next command reaches it
