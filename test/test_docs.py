@@ -7,8 +7,14 @@ import re
 import pytest
 import yaml
 
+from platform_motion_py.core import Predictor
 from platform_motion_py.core.config.limits import LIMIT_SPECS
 from platform_motion_py.core.config.settings import SETTING_SPECS
+from platform_motion_py.core.models.adaptive.features import Regime
+from platform_motion_py.core.models.adaptive.regression import Regression
+from platform_motion_py.core.models.adaptive.stages import AXES
+from platform_motion_py.core.models.adaptive.tuning import Tuning
+from platform_motion_py.core.models.base_model import Axis, Drive, Wheels
 
 from support import ROOT
 
@@ -80,7 +86,30 @@ def test_every_value_in_the_diagnostics_is_explained():
     keys = {wording(node).removeprefix('…') for node in source_nodes('ros/diagnostics.py')}
     with_units = {key for key in keys if re.fullmatch(r'\w[\w ]* \((s|Hz|m|rad|deg)\)', key)}
     assert 'output rate (Hz)' in with_units
-    assert with_units <= listed_under('Value')
+    patterns = {'base …', '… clock ahead (s)'}
+    assert {pattern.removeprefix('…') for pattern in patterns} <= keys
+    assert with_units | patterns <= listed_under('Value')
+
+
+def test_every_number_of_the_base_model_is_explained():
+    page = (ROOT / 'docs/method.md').read_text('utf-8')
+    listed = set(
+        re.findall(r'`([\w.]+)`', ' '.join(re.findall(r'^\|([^|]*)', page, re.MULTILINE)))
+    )
+    names = {*Drive._fields, *Axis._fields} - {*AXES} | {f'wheels.{n}' for n in Wheels._fields}
+    assert names <= listed
+
+
+def test_every_key_of_the_learned_state_is_explained():
+    def keys(data):
+        for key, value in data.items() if isinstance(data, dict) else ():
+            yield key
+            yield from keys(value)
+
+    regression = Regression(Regime(commanded=True, gyro=False, wheels=False), Tuning())
+    used = {*keys(Predictor().export_learned()), *regression.export_learned()}
+    page = (ROOT / 'docs/learned_state.md').read_text('utf-8')
+    assert used <= set(re.findall(r'\w+', ' '.join(re.findall('`([^`]+)`', page))))
 
 
 @pytest.mark.parametrize('page', PAGES, ids=lambda page: page.name)
@@ -102,10 +131,10 @@ def test_the_nav2_overlay_names_the_frame_that_the_recipe_publishes():
         assert node['ros__parameters']['robot_base_frame'] == frame
 
 
-def test_the_predictor_example_runs():
-    example = re.search(
-        r'```python\n(.*?)```', (ROOT / 'docs/api.md').read_text('utf-8'), re.DOTALL
-    )
-    names = {}
-    exec(example[1], names)
+def test_the_predictor_examples_run():
+    page, names = (ROOT / 'docs/api.md').read_text('utf-8'), {}
+    section = page.partition('## KinematicParameters')[0]
+    for example in re.findall(r'```python\n(.*?)```', section, re.DOTALL):
+        exec(example, names)
     assert names['prediction'].stamp == 10_200_000_000
+    assert names['states'].shape == (1000, 40, 6)
