@@ -4,6 +4,7 @@ import ast
 import importlib.util
 import runpy
 
+import numpy as np
 import pytest
 
 from support import ROOT
@@ -44,9 +45,11 @@ def test_the_sides_keep_apart(folder, barred):
     assert not {name.split('.')[0] for name in imports(folder)} & barred
 
 
-def test_the_planner_in_the_example_turns_toward_its_goal():
-    names = runpy.run_path(ROOT / 'examples/plan_with_rollout.py')
-    assert names['best'].omega == pytest.approx(0.5)
+def test_the_planner_in_the_example_keeps_the_simulated_car_on_its_course():
+    names = runpy.run_path(ROOT / 'examples/plan_with_rollout.py', run_name='__main__')
+    x, y = names['x'], names['y']
+    assert x[-1] > 14.0
+    assert abs(y - 0.5 * (1.0 - np.cos(x)))[x > 6.0].max() < 0.08
 
 
 def test_the_scan_in_the_example_is_placed_where_the_robot_then_was():
