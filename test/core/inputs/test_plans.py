@@ -1,0 +1,45 @@
+"""Many plans at once must make the signal that the same commands make one by one."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from platform_motion_py.core import Limits
+from platform_motion_py.core.inputs import plans
+from platform_motion_py.core.inputs.commands import Commands
+
+WHEELBASE = 0.4
+SPEEDS = -3.0, -0.6, -0.03, 0.0, 0.03, 0.15, 0.9, 3.0
+TWISTS = list(itertools.product(SPEEDS, (-2.0, 0.0, 0.12), (-4.0, -0.1, 0.0, 0.7)))
+STEERINGS = list(itertools.product(SPEEDS, (-1.4, -0.1, 0.0, 0.3)))
+OMNI = {'min_vel_y': -0.5, 'max_vel_y': 0.8, 'acc_lim_y': 1.0}
+LIMITS = {
+    'default': Limits(),
+    'sideways': Limits(**OMNI),
+    'top speed': Limits(**OMNI, max_speed_xy=0.7),
+    'dead bands': Limits(**OMNI, min_speed_xy=0.18, min_speed_theta=0.2),
+    'all off': Limits(min_speed_xy=-1.0, max_speed_xy=-1.0, min_speed_theta=-1.0),
+    'forward only': Limits(min_vel_x=0.0),
+    'no turn': Limits(acc_lim_theta=0.0),
+    'no drive': Limits(acc_lim_x=0.0),
+    'huge': Limits(min_vel_x=-1e100, max_vel_x=1e100, max_vel_theta=1e100),
+}
+
+
+@pytest.mark.parametrize('commands', [TWISTS, STEERINGS], ids=['twists', 'steering'])
+@pytest.mark.parametrize('limits', LIMITS.values(), ids=LIMITS)
+def test_plans_make_the_channels_that_real_commands_do(limits, commands):
+    given = plans.checked(np.reshape(commands, (4, -1, len(commands[0]))), WHEELBASE)
+    found = plans.channels(given, limits.resolved(), WHEELBASE)
+    for plan, channels in zip(given, found.T, strict=True):
+        sent = Commands(0.0, limits.resolved())
+        for t, command in enumerate(plans.as_commands(plan, WHEELBASE)):
+            sent.add(t, command)
+            assert channels[t] == pytest.approx(sent.history.value(t), rel=1e-5), plan[t]
+
+
+def test_a_steering_angle_gives_the_turn_of_a_bicycle():
+    plan = np.array([[[-0.5, np.arctan(0.4)]]])
+    found = plans.channels(plan, Limits().resolved(), WHEELBASE)
+    assert found.ravel() == pytest.approx([-0.5, 0.0, -0.5, 1.0, 0.0])
