@@ -28,7 +28,12 @@ def driven(kind):
     if car:
         commands = ((t, Steering(twist.vx, 0.4 * twist.omega)) for t, twist in commands)
     limits = LIMITS.updated({'acc_lim_theta': 100.0}) if car else LIMITS  # a quick servo
-    model = BaseModel(limits=limits, wheelbase=WHEELBASE * car, traction=Twist(0.9, 1.0, 0.8))
+    model = BaseModel(
+        limits=limits,
+        wheelbase=WHEELBASE * car,
+        traction=Twist(0.9, 1.0, 0.8),
+        side_slip=0.3 * (kind == 'skid'),
+    )
     base, predictor = SimulatedBase(model), Predictor(Settings(wheelbase=WHEELBASE * car), LIMITS)
     sensors = Sensors(pose_rate=10.0, imu_rate=50.0 * (kind == 'gyro'))
 
@@ -86,6 +91,13 @@ def test_many_plans_lead_where_each_does_alone(model, kind, in_map):
     most = CLOSE if model == 'adaptive' else 1e-6
     gap = misses(found, one_by_one(predictor, given, in_map=in_map))
     assert (gap < most).all(), gap
+
+
+def test_a_skid_that_only_the_regression_knows_is_in_many_plans_as_in_one():
+    predictor, given = trained('skid'), np.full((1, 16, 3), (0.5, 0.0, 1.0))
+    (found,), (alone,) = predictor.rollouts(NOW, given, STEP), one_by_one(predictor, given)
+    (unskidded,) = trained('skid', 'kinematic').rollouts(NOW, given, STEP)
+    assert misses(found, alone)[0] < 0.15 * misses(unskidded, alone)[0]
 
 
 @pytest.mark.parametrize('step', [0.004, 0.033, 0.7])

@@ -114,6 +114,15 @@ def test_a_settled_fit_lets_go_once_window_after_window_is_far_off():
     assert 2.1 < fit.values[0] < 3.6  # over half way, on 4 windows against 300
 
 
+def test_the_usual_residual_moves_toward_that_of_the_windows_given_up():
+    fit, (slopes, measured) = converged(*windows(40)), windows(40)
+    step(fit, slopes, measured, retired=40, elapsed=1.0)
+    step(
+        fit, slopes, 2.0 * measured - slopes @ TRUTH, retired=40, elapsed=identification.USUAL / 4
+    )
+    assert np.square(fit.errors) == pytest.approx((0.75 + 0.25 * 2.0**2) * NOISE**2, rel=0.02)
+
+
 def test_a_restart_forgets_one_parameter_and_keeps_the_other():
     fit = converged(*windows(4))
     kept = fit.estimate('a')

@@ -15,12 +15,24 @@ REGIME = Regime(commanded=False, gyro=False, wheels=False)
 COUNT = 20  # samples in a batch, which makes it a second
 
 
-def rows(twists):
-    """Return the rows of bases that have long had these twists (n, 3), and are to keep them."""
+def rows(twists, regime=REGIME, change=0.0):
+    """Return the rows of bases that have long had these twists (n, 3).
+
+    Under commands, the physical model has them `change` by so much.
+    """
     past = np.zeros((len(twists), *features.layout(REGIME)['past']))
     past[..., features.TRAVEL] = past[..., features.REPORTED] = twists[:, None]
-    blocks = {'past': past, 'twist': twists[:, None], 'physical': np.array((twists, twists))}
-    return features.rows(blocks, REGIME)
+    physical = np.array((twists + 0.5 * change, twists + change))
+    blocks = {
+        name: np.zeros((len(twists), *shape)) for name, shape in features.layout(regime).items()
+    }
+    blocks |= {
+        'past': past,
+        'twist': twists[:, None],
+        'physical': physical,
+        'ramp': physical.swapaxes(0, 1),
+    }
+    return features.rows(blocks, regime)
 
 
 def taught(seconds, drag=0.2, regression=None, *, noise=0.002, spikes=0.0, **tuning):
@@ -52,6 +64,36 @@ def test_it_finds_the_misfit_at_its_horizons_and_between_them(horizon):
     )
 
 
+def commanded(shares, **tuning):
+    """Teach a base that makes, in each second, this share of the physical model's change.
+
+    Return the correction of a change of 1 m/s.
+    """
+    regime, rng = REGIME._replace(commanded=True), np.random.default_rng(0)
+    tuning = Tuning(without=frozenset({'command taps', 'steering', 'skid'}), **tuning)
+    regression, horizons = Regression(regime, tuning), HORIZONS[:, None].repeat(COUNT, axis=1)
+    for share in shares:
+        changes = rng.uniform(-1.0, 1.0, (*horizons.shape, 1, 3))
+        outcomes = rng.normal(share * changes * np.array([[0.5], [1.0]]), 0.01)
+        given = rows(np.zeros((horizons.size, 3)), regime, changes.reshape(-1, 3))
+        regression.learn(given, outcomes, horizons, horizons > 0, SPACING)
+        regression.solve()
+    return regression.correction(rows(np.zeros((1, 3)), regime, 1.0)[0], 0.4)[1, 0]
+
+
+def test_a_firm_prior_holds_it_to_the_physical_model():
+    assert commanded([0.7] * 10) == pytest.approx(-0.3, abs=0.02)
+    assert commanded([0.7] * 10, ridge=(1e9, 1e9), prior_trust=(1, 1)) == pytest.approx(
+        0.0, abs=0.01
+    )
+
+
+def test_it_gives_way_once_the_physical_model_is_right_again():
+    assert commanded([0.7] * 30 + [1.0] * 12, surprise=math.inf, outlier=1e9) == pytest.approx(
+        0.0, abs=0.03
+    )
+
+
 def test_with_no_evidence_it_corrects_nothing():
     assert drag_of(Regression(REGIME, Tuning())) == 0.0
     assert drag_of(taught(3, drag=0.0, noise=0.3)) == pytest.approx(0.0, abs=0.1)
@@ -64,10 +106,12 @@ def test_a_correction_fades_far_beyond_the_speeds_that_were_seen():
     assert 0.0 < far < 0.1 * near
 
 
-def test_a_bump_teaches_little():
-    assert drag_of(taught(20, spikes=5.0, noise=0.01, surprise=math.inf)) == pytest.approx(
-        0.2, abs=0.06
-    )
+def test_a_bump_teaches_far_less_than_it_would_by_least_squares():
+    def harm(**tuning):
+        regression = taught(20, spikes=0.5, surprise=math.inf, **tuning)
+        return abs(drag_of(regression) - drag_of(taught(20, **tuning)))
+
+    assert harm() < 0.3 * harm(outlier=1e9)
 
 
 def test_old_motion_is_forgotten_by_the_memory():
