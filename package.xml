@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>platform_motion_py</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Predicts where a mobile robot is now from odometry that arrives late.</description>
   <maintainer email="maintainers@example.invalid">The platform_motion_py maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -163,3 +163,17 @@ def test_a_limit_that_is_given_counts_even_if_it_equals_the_default():
         reached.append(predictor.predict(ns(100.4)).twist.vx)
     assert np.ptp(reached) < 0.002
     assert math.isclose(reached[1], 0.4, abs_tol=0.01)
+
+
+def test_many_plans_start_as_the_kinematic_model_as_one_does():
+    predictor, now = Predictor(), ns(100.0)
+    hear(predictor, 100.0)
+    (one,) = predictor.rollout([(now, Twist(1.0, 0.0, 0.5))], [now + ns(1.0)])
+    many = predictor.rollouts(now, np.tile((1.0, 0.0, 0.5), (2, 20, 1)), 0.05)
+    assert many[0, -1] == pytest.approx((*one.pose, *one.twist), abs=0.002)
+
+
+def test_a_localiser_needs_no_heading_because_the_odometry_has_one():
+    events = simulate(2, sensors=Sensors(pose_rate=20.0))
+    status = run(events, events, yaw_source='heading', heading_clockwise=False).status
+    assert 'pose dropped: incomplete' not in status.counts

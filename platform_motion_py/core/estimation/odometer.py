@@ -106,6 +106,11 @@ class Odometer:
         if not self._obedience.is_due(sample.t):
             return
         commands, noises = context.commands, context.envelope.noises
+        if self.track.advice(context.settings) or self.vote.advice(self.track.stamps.stream):
+            # Odometry that is itself at fault is no witness against the commands.
+            self._obedience, self._steering, commands.car = Obedience(), SteeringCheck(), None
+            context.faults.withdraw('command not obeyed', 'command mended: steering angle')
+            return
         expected = self.estimator.model.expected(self.scene(commands.sent))
         if self._obedience.observe(sample.t, sample.twist, commands.sent, expected, noises):
             context.faults.note(
@@ -116,7 +121,8 @@ class Odometer:
         if wheelbase := self._steering.wheelbase(sample, commands.sent, expected.dead_time):
             commands.car = wheelbase
             self._steering = SteeringCheck()
-            self.estimator.forget()
+            if not self.estimator.restored:  # A stored state was learned with this mended.
+                self.estimator.forget()
         if commands.car and any(commands.sent.history.value(sample.t)):
             context.faults.note(
                 'command mended: steering angle',

@@ -31,6 +31,12 @@ class Faults:
         self.advice: dict[str, str] = {}
         self._lost: dict[str, float] = {}
 
+    def withdraw(self, *reasons: str) -> None:
+        """Take back findings that another fault has turned out to explain."""
+        for reason in reasons:
+            self.counts.pop(reason, None)
+            self.advice.pop(reason, None)
+
     def note(self, reason: str, advice: str = '') -> None:
         """Count one fault."""
         self.counts[reason] += 1

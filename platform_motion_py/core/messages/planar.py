@@ -256,6 +256,8 @@ def _incomplete(missing: str) -> BadInput:
 def _uses_heading(message: PlatformMotionMessage, yaw_source: str, has_position: bool) -> bool:
     has_heading = message.heading != NOT_AVAILABLE
     has_orientation = NOT_AVAILABLE not in message.orientation
+    if yaw_source == 'heading' and has_orientation and not has_heading:
+        return False  # A localiser's pose, beside odometry that has a heading.
     if yaw_source == 'auto':
         if not has_heading and not has_orientation:
             raise _incomplete('an orientation or a heading')

@@ -18,6 +18,7 @@ INDEPENDENT = 0.4  # of the residuals; neighbours share most of their misfit
 NOISE_FLOOR = 1e-6  # (m/s)^2 or (rad/s)^2; the model is never better than a millimetre a second
 USUAL = 20.0  # s over which the usual residual is learned
 CHANGED, LATELY = 5.0, 3  # times that, in so many windows in a row, if the base has changed
+CLEARLY = 2.0  # standard errors
 REOPENED = 0.1  # share of the first prior's variance that is then added
 
 
@@ -41,6 +42,7 @@ class Identifier:
         mean, self._spread, self._low, self._high, self.drift = np.array(
             [parameter[1:] for parameter in parameters]
         ).T
+        self._first = mean
         self.seconds = 0.0  # of motion that was fitted
         self._noise = np.zeros(3)  # the usual squared residual, by axis; 0 until it is known
         self._mean: Array
@@ -52,6 +54,12 @@ class Identifier:
         places = list(map(self._names.index, names))
         variance = self._covariance[np.ix_(places, places)].sum()
         return Estimate(float(self._mean[places].sum()), float(np.sqrt(max(variance, 0.0))))
+
+    def _significant(self) -> list[float]:
+        """Return the values, each drawn back to its first prior unless it clearly differs."""
+        moved = self._mean - self._first
+        share = 1.0 - CLEARLY**2 * self._covariance.diagonal() / (moved**2 + 1e-30)
+        return list((self._first + moved * share.clip(0.0, 1.0)).tolist())
 
     def restart(self, name: str, value: float) -> None:
         """Forget one parameter, and start it from this value."""
@@ -131,6 +139,7 @@ class Identifier:
     def _publish(self) -> None:
         """Give the results as plain floats, which a single prediction is quicker with."""
         self.values: list[float] = self._mean.tolist()
+        self.significant = self._significant()  # for a model that may have nothing to gain
         self.spreads: list[float] = np.sqrt(np.abs(self._covariance.diagonal())).tolist()
         self.errors: list[float] = np.sqrt(self._noise).tolist()  # the usual residual, by axis
 

@@ -20,7 +20,7 @@ from .features import Regime
 from .fitting import Fitter
 from .forecast import Forecast
 from .regression import Regression
-from .stages import AXES, DriveStage, GroundStage, Stage
+from .stages import AXES, DriveStage, GroundStage, RampStage, Stage
 from .training import LONGEST, batches
 from .tuning import HORIZONS, SPACING, STRIDE, Tuning
 
@@ -97,7 +97,11 @@ class Adaptive(MotionModel):
 
     def outcomes(self, scene: Scene, horizons: Array) -> Array:
         """Return the outcome at each horizon in each of the scene's branches."""
-        return self._forecast(scene, float(horizons[-1])).along(horizons)
+        until, step = float(horizons[-1]), self._tuning.step
+        if self._exact and not scene.gyro:
+            blank = {regime: Regression(regime, self._tuning) for regime in self._regressions}
+            return Forecast(scene, RampStage(step), blank, step, until).along(horizons)
+        return self._forecast(scene, until).along(horizons)
 
     def learn(self, scene: Scene) -> None:
         """Learn from the sample before the anchor, which no later one can replace."""

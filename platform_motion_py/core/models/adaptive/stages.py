@@ -95,7 +95,7 @@ class DriveStage(Stage):
             if tried is None and axis < 2:
                 # Too short a stop is the dangerous error, so braking waits for the envelope. A
                 # limit that was left to follow the acceleration does, once that is known.
-                follows = not envelope.braking_given[axis] and self.fit.spreads[8 + axis] < KNOWN
+                follows = not envelope.braking_given[axis] and self.fit.spreads[11 + axis] < KNOWN
                 braking = min(braking, max(most, rate * follows))
             accelerations.append(rate if allowed else None)
             decelerations.append(braking)
@@ -136,6 +136,16 @@ class DriveStage(Stage):
         )
 
 
+class RampStage(DriveStage):
+    """The kinematic model in the same terms, so that it too can follow many plans at once."""
+
+    def parameters(self, scene: Scene, tried: Value = None) -> DriveParameters:
+        """Return the configured delay and the limits."""
+        rising, falling = zip(*scene.envelope.limits.rates, strict=True)
+        driven = [rate or None for rate in rising]
+        return DriveParameters(scene.delay, (1.0,) * 3, (0.0,) * 3, driven, falling, 0.0, 0.0)
+
+
 class GroundStage(Stage):
     """From the odometry to the localiser."""
 
@@ -162,7 +172,7 @@ class GroundStage(Stage):
         self, scene: Scene, start: Value, twist: Sequence[Value], steps: int, tried: Value = None
     ) -> Array:
         """Return the path that the wheels lead to. It needs no twist to start from."""
-        ground = GroundParameters(*(self.fit.values if tried is None else tried))
+        ground = GroundParameters(*(self.fit.significant if tried is None else tried))
         signal, before = scene.branches or scene.wheels, round(SETTLING / self._step)
         assert signal is not None
         wheels = signal.means(_edges(start - ground.delay, -before, steps + 1, self._step))

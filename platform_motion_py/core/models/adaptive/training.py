@@ -17,6 +17,7 @@ from .stages import Stage
 from .tuning import HORIZONS, SPACING, TAPS
 
 LONGEST = 4.4  # s; of a pair that is learned from
+SPARSE = 0.25  # s between poses, past which they show no twist but the mean
 
 
 class Batch(NamedTuple):
@@ -66,6 +67,9 @@ def batches(
     if stage.localised or commanded.any():
         path = stage.path(scene, times[:-1], [*twists[:-1].T], math.ceil(horizons.max() / step))
         physical = physics.outcome(path.take(flat, 1), horizons.ravel(), step)
+    if stage.localised and scene.interval > SPARSE:
+        mean, last = physical.reshape(2, *chosen.shape, 3)
+        outcomes[:, :, 1] = outcomes[:, :, 0] + last - mean
     past = {
         name: block.take(flat, 0)
         for name, block in features.read_past(scene, times, twists).items()
