@@ -16,19 +16,20 @@ from tables import head, row
 from platform_motion_py.core.models import registry
 from platform_motion_py.core.models.adaptive import features
 from platform_motion_py.core.models.adaptive.model import Adaptive
+from platform_motion_py.core.models.adaptive.stages import DriveStage, GroundStage
 from platform_motion_py.core.models.adaptive.tuning import Tuning
 from platform_motion_py.core.spatial.history import Array
 
 MECHANISMS = {
     'short first batches': {'shortest': Tuning().longest},
-    'probation': {'probation': 1e-9},
     'forgetting': {'memory': math.inf},
     'ridge': {'ridge': (1e-3, 1e-3)},
     'outlier weights': {'outlier': math.inf},
-    'trust': {'trust': None},
+    'trust': {'trust': 1e-9, 'prior_trust': (1.0, 1.0)},
+    'fading by leverage': {'leverage': 1e9},
     'surprise': {'surprise': 1e9},
-    'response fit': {'evidence': 0.0},
-    'bounds': {'bounded': False},
+    'the physical fit': {'identify': False},
+    'the regressions': {'leverage': 1e-12},
 }
 
 
@@ -45,8 +46,8 @@ def groups(streams: set[str]) -> list[str]:
 
 def error(members: list[Scenario], latency: float, tuning: Tuning) -> Array:
     """Return the mean error in position and yaw of a model with this tuning."""
-    make = functools.partial(Adaptive, tuning=tuning)
-    registry.MAKERS['adaptive'] = registry.Makers(make, functools.partial(make, localised=True))
+    makers = (functools.partial(Adaptive, stage, tuning) for stage in (DriveStage, GroundStage))
+    registry.register('adaptive', *makers)
     return geometric_mean(rms(each.outcome(latency, ['adaptive']), 'adaptive') for each in members)
 
 

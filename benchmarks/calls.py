@@ -28,17 +28,19 @@ def questions(predictor: Predictor, now: int) -> dict[str, Callable[[], object]]
     now += SECOND // 1000
     stamps = [now + i * SECOND // 10 for i in range(21)]
     plan = [(stamp, Twist(0.5, 0.0, 0.05 * i)) for i, stamp in enumerate(stamps[:-1])]
+    plans = np.linspace((0.5, 0.0, -1.0), (0.5, 0.0, 1.0), 1000)[:, None].repeat(40, axis=1)
     return {
         '`predict`': lambda: predictor.predict(now),
         '`state_at`, 1 s ago': lambda: predictor.state_at(now - SECOND),
         '`state_at`, 0.5 s ahead': lambda: predictor.state_at(now + SECOND // 2),
         '`rollout`, 1 command, 1 stamp at 2 s': lambda: predictor.rollout(plan[:1], stamps[-1:]),
         '`rollout`, 20 commands, 20 stamps to 2 s': lambda: predictor.rollout(plan, stamps[1:]),
+        '`rollouts`, 1,000 plans of 40 steps': lambda: predictor.rollouts(now, plans, 0.05),
     }
 
 
 def library() -> None:
-    """Time the questions five times a second, and each input, over two simulated minutes."""
+    """Time the questions once a second, and each input, over two simulated minutes."""
     for title, sensors in LOADS.items():
         predictor, due = Predictor(), 11 * SECOND
         asked, fed = collections.defaultdict(list), collections.defaultdict(list)
@@ -48,7 +50,7 @@ def library() -> None:
             if event.now > 121 * SECOND:
                 break
             if event.now > due:
-                due += SECOND // 5
+                due += SECOND
                 for name, call in questions(predictor, event.now).items():
                     asked[name].append(cost(call, 3))
         head(title, 'Median (µs)', 'Ratio to `predict`', '99.9 % (µs)')

@@ -47,6 +47,11 @@ def sensors(rounds: int) -> None:
     compare(Load(sensors=True), 15.0, rounds)
 
 
+def tf(rounds: int) -> None:
+    """Like cost, with the localiser on a /tf that carries 20 other transforms at 50 Hz."""
+    compare(Load(tf=True), 15.0, rounds)
+
+
 def clock(rounds: int) -> None:
     """CPU and memory beside the plain node's, under a 1 kHz /clock."""
     compare(Load(clock=True), 15.0, rounds)
@@ -84,7 +89,7 @@ def _line(result: Result) -> str:
 
 if __name__ == '__main__':
     benchmarks = {
-        function.__name__: function for function in (cost, sensors, clock, rates, fleet, soak)
+        function.__name__: function for function in (cost, sensors, tf, clock, rates, fleet, soak)
     }
     parser = argparse.ArgumentParser(
         description=__doc__,
@@ -93,7 +98,7 @@ if __name__ == '__main__':
     )
     parser.add_argument('benchmark', choices=benchmarks)
     parser.add_argument(
-        '--rounds', type=int, default=4, help='of cost, sensors, clock (default: 4)'
+        '--rounds', type=int, default=4, help='of cost, sensors, tf, clock (default: 4)'
     )
     options = parser.parse_args()
     rclpy.init(args=[])

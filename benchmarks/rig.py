@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from geometry_msgs.msg import PoseWithCovarianceStamped
+from geometry_msgs.msg import PoseWithCovarianceStamped, TransformStamped
 from geometry_msgs.msg import Twist as RosTwist
 from nav_msgs.msg import Odometry
 from plain_node import LOCALISED, OUTPUTS
@@ -22,6 +22,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu
+from tf2_msgs.msg import TFMessage
 
 from platform_motion_py.core import Twist
 from platform_motion_py.core.delivery import Event, delayed
@@ -53,6 +54,7 @@ class Load:
     rate: float = 100.0  # Hz of each output
     clock: bool = False  # whether time comes from a 1 kHz /clock
     sensors: bool = False  # whether SENSORS come in too, and map_pose goes out
+    tf: bool = False  # whether a localiser comes in on a busy /tf, and map_pose goes out
     robots: int = 1
 
 
@@ -86,7 +88,7 @@ class Robot:
             for name, kind in INPUTS.items()
             if load.sensors or name in ('odom', 'cmd_vel')
         }
-        outputs = LOCALISED if load.sensors else OUTPUTS
+        outputs = LOCALISED if load.sensors or load.tf else OUTPUTS
         self._heard: dict[str, list[tuple[int, bytes]]] = {name: [] for name in outputs}
         for name, kind in outputs.items():
             receive = functools.partial(_receive, self._heard[name])
@@ -189,9 +191,16 @@ def measure(program: str, load: Load, seconds: float, spans: int = 1) -> Iterato
         for robot in robots:
             arguments = ['--ros-args', '-r', f'__ns:={robot.namespace}', '--log-level', 'error']
             arguments += '-p', f'rate:={load.rate}', '-p', f'use_sim_time:={load.clock}'
-            arguments += '-p', f'use_pose:={load.sensors}', '-p', f'use_imu:={load.sensors}'
+            arguments += '-p', f'use_pose:={load.sensors or load.tf}'
+            arguments += '-p', f'use_imu:={load.sensors}'
+            if load.tf:
+                arguments += (
+                    ('-r', 'pose:=/tf') if program == 'ours' else ('-p', 'listen_to_tf:=true')
+                )
             robot.process = cleanup.enter_context(subprocess.Popen(PROGRAMS[program] + arguments))
             cleanup.callback(robot.process.kill)
+        if load.tf:
+            _broadcast(rig)
         if load.clock:
             clock = rig.create_publisher(Clock, '/clock', 10)
             rig.create_timer(
@@ -213,6 +222,26 @@ def measure(program: str, load: Load, seconds: float, spans: int = 1) -> Iterato
                 robot.begin()
             spin(seconds)
             yield [robot.result(player.start) for robot in robots]
+
+
+def _broadcast(rig: Node) -> None:
+    """Fill /tf at 50 Hz: 20 joints in one message, and a correction that changes twice a second."""
+    publisher, ticks = rig.create_publisher(TFMessage, '/tf', 100), itertools.count()
+    joints = [TransformStamped(child_frame_id=f'link_{i}') for i in range(20)]
+    correction = TransformStamped(child_frame_id='odom')
+    correction.header.frame_id = 'map'
+    for joint in joints:
+        joint.header.frame_id = 'base_link'
+
+    def publish() -> None:
+        stamp = rig.get_clock().now().to_msg()
+        for transform in *joints, correction:
+            transform.header.stamp = stamp
+        correction.transform.translation.x = 0.001 * (next(ticks) // 25 % 3)
+        publisher.publish(TFMessage(transforms=joints))
+        publisher.publish(TFMessage(transforms=[correction]))
+
+    rig.create_timer(0.02, publish)
 
 
 class _Player:

@@ -63,6 +63,7 @@ class Localiser:
         self._context, self._odometer = context, odometer
         self._corrections = Corrections(context.faults, context.timeline)
         self._silence = _Silence()
+        self._learned = -math.inf  # the time of the last pose that was learned from
         self._kept: Prediction | None = None  # the last answer before the clock jumped
 
     def clear(self, last: Prediction | None) -> None:
@@ -83,9 +84,7 @@ class Localiser:
         estimator.observe(before, self._measured_pose)
         self._check_frame(message.child_frame_id)
         self._silence, self._kept = _Silence(), None
-        wheels, settled = self._odometer.track.history.times, track.history.times[-2:][0]
-        if wheels and wheels[0] < settled < wheels[-1] + STEP:
-            estimator.learn(self.scene(self._context.commands.sent))
+        self._learn()
         self._carry()
         return True
 
@@ -169,6 +168,16 @@ class Localiser:
         if carried := self._silence.carried:
             return scene._replace(anchor=carried.items[-1], motion=carried, wheels=wheels)
         return scene._replace(wheels=wheels)
+
+    def _learn(self) -> None:
+        """Learn from the newest settled pose that the odometry, if later, has reached."""
+        wheels, history = self._odometer.track.history.times, self.track.history
+        if not wheels:
+            return
+        settled = min(history.index(wheels[-1] + STEP), len(history.times) - 2)
+        if settled >= 0 and wheels[0] < history.times[settled] != self._learned:
+            self._learned, scene = history.times[settled], self.scene(self._context.commands.sent)
+            self.estimator.learn(scene._replace(anchor=history.items[settled + 1]))
 
     def _take_correction(self) -> None:
         if pose := self._corrections.pose(self._odometer.track, self._context.gyro):

@@ -71,7 +71,9 @@ class Odometer:
         """Return the scene at `now`, were the `plan` sent next, and the state at each time."""
         commands = self._context.commands.sent.as_of(now, self.track.stamps.newest, plan)
         scene = self.scene(commands)
-        scene = scene._replace(obeyed=True) if plan else scene
+        if plan:
+            real = self._context.commands.sent.as_of(now, self.track.stamps.newest)
+            scene = scene._replace(obeyed=True, unplanned=real)
         return scene, self.estimator.trace(scene, times)
 
     def rivals(self, t: float) -> tuple[Pose, Pose]:

@@ -32,7 +32,7 @@ def rollouts(
         now, odometer.track.stamps.newest, steered=commands.shape[2] == 2
     )
     branches = Branches(real.history, sent, plans.channels(commands, real.limits, wheelbase))
-    scene = odometer.scene(real)._replace(branches=branches)
+    scene = odometer.scene(real)._replace(obeyed=True, unplanned=real, branches=branches)
     horizons, asked = _horizons(scene, sent + step)
     outcomes = odometer.estimator.model.outcomes(scene, horizons)
     if localiser and outcomes is not None:

@@ -30,6 +30,7 @@ class Scene(NamedTuple):
     wheels: History[Sample] | None = None  # the odometry, where the track is a localiser's
     obeyed: bool = True  # whether the base has lately done as the commands say
     overridden: float = -1e9  # when something else was last seen to drive it
+    unplanned: Commands | None = None  # the real commands, where a plan has been added to them
     branches: Branches | None = None  # many futures of the commands, or else of the wheels
 
 

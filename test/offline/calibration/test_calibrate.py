@@ -151,3 +151,13 @@ def test_a_base_that_falls_short_of_every_command_is_not_taken_to_be_at_its_limi
     folder = write_folder(tmp_path, simulate(15, BaseModel(gain=Twist(0.8, 1.0, 1.0))))
     text = run('calibrate', folder, '--model', 'constant_twist')
     assert re.search(r'max_vel_x: .*the limit may be higher; this axis reaches 0\.80 ', text)
+
+
+def test_a_noisy_twist_on_a_robot_that_stays_put_exercises_nothing(run, tmp_path):
+    t, chance = np.arange(1.0, 30.0, 0.1), np.random.default_rng(0)
+    x, vx = chance.uniform(-0.03, 0.03, len(t)), np.repeat(chance.normal(0.0, 0.8, 29), 10)
+    odometry = np.column_stack((t, x, 0 * t, 0 * t, vx, 0 * t, 0 * t))
+    write_table(tmp_path / 'odom.csv', ('t', 'x', 'y', 'theta', 'vx', 'vy', 'omega'), odometry)
+    text = run('calibrate', tmp_path)
+    assert re.search(r'# min_vel_x: +# not exercised', text)
+    assert re.search(r'# max_vel_x: +# not exercised', text)

@@ -80,14 +80,16 @@ class Forecast:
 
     @functools.cached_property
     def _gyro_gap(self) -> Array:
-        """What the gyro adds at its last sample, by when the branches have hardly parted."""
+        """What the gyro adds at its last sample, on which no plan can have had any bearing."""
         scene, forecast = self._scene, self
-        if scene.branches:
+        if scene.unplanned:
+            scene = scene._replace(commands=scene.unplanned, unplanned=None, branches=None)
+        elif scene.branches:
             scene = scene._replace(branches=scene.branches.averaged())
+        if scene is not self._scene:
             forecast = Forecast(scene, self._stage, self._regressions, self._step, self._heard)
-        return np.asarray(
-            forecast._sensed(self._heard) - forecast._corrected(self._heard, gyro=False)
-        )
+        gap = forecast._sensed(self._heard) - forecast._corrected(self._heard, gyro=False)
+        return np.asarray(gap.reshape(2, 1, 3).astype(np.float32) if self._scene.branches else gap)
 
     def _sensed(self, horizon: float) -> Array:
         """Return the outcome with the gyro.

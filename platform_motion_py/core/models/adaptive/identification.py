@@ -18,7 +18,8 @@ INDEPENDENT = 0.4  # of the residuals; neighbours share most of their misfit
 NOISE_FLOOR = 1e-6  # (m/s)^2 or (rad/s)^2; the model is never better than a millimetre a second
 USUAL = 20.0  # s over which the usual residual is learned
 CHANGED, LATELY = 5.0, 3  # times that, in so many windows in a row, if the base has changed
-CLEARLY = 2.0  # standard errors
+COLD = 3.0  # s of fitted motion, under which the fit is young
+CHANCE = 16.0  # the squared Mahalanobis distance that noise alone may move a fit
 REOPENED = 0.1  # share of the first prior's variance that is then added
 
 
@@ -55,12 +56,6 @@ class Identifier:
         variance = self._covariance[np.ix_(places, places)].sum()
         return Estimate(float(self._mean[places].sum()), float(np.sqrt(max(variance, 0.0))))
 
-    def _significant(self) -> list[float]:
-        """Return the values, each drawn back to its first prior unless it clearly differs."""
-        moved = self._mean - self._first
-        share = 1.0 - CLEARLY**2 * self._covariance.diagonal() / (moved**2 + 1e-30)
-        return list((self._first + moved * share.clip(0.0, 1.0)).tolist())
-
     def restart(self, name: str, value: float) -> None:
         """Forget one parameter, and start it from this value."""
         i = self._names.index(name)
@@ -84,6 +79,7 @@ class Identifier:
         weights = INDEPENDENT * valid[..., None] / (0.5 * (squares + usual) + NOISE_FLOOR)
         if len(squares) >= LATELY and (squares[-LATELY:] > CHANGED * usual).all(axis=0).any():
             self._prior[1][...] += REOPENED * np.diag(self._spread**2)
+            self.seconds = min(self.seconds, COLD)  # And so it is fitted more often again.
         # By window: the Jacobian (window, parameter, residual), and so on.
         jacobian = slopes.transpose(2, 0, 1, 3).reshape(len(squares), len(slopes), -1)
         weighted = jacobian * weights.swapaxes(0, 1).reshape(len(squares), 1, -1)
@@ -139,7 +135,11 @@ class Identifier:
     def _publish(self) -> None:
         """Give the results as plain floats, which a single prediction is quicker with."""
         self.values: list[float] = self._mean.tolist()
-        self.significant = self._significant()  # for a model that may have nothing to gain
+        # The James-Stein estimate: drawn back to the first prior, unless it clearly differs.
+        moved = self._mean - self._first
+        distance = float(moved @ np.linalg.solve(self._covariance, moved))
+        share = 1.0 - CHANCE / max(distance, CHANCE)
+        self.significant: list[float] = (self._first + share * moved).tolist()
         self.spreads: list[float] = np.sqrt(np.abs(self._covariance.diagonal())).tolist()
         self.errors: list[float] = np.sqrt(self._noise).tolist()  # the usual residual, by axis
 

@@ -19,6 +19,7 @@ from ..protocol import MotionModel, Scene, State
 from .features import Regime
 from .fitting import Fitter
 from .forecast import Forecast
+from .identification import COLD
 from .regression import Regression
 from .stages import AXES, DriveStage, GroundStage, RampStage, Stage
 from .training import LONGEST, batches
@@ -26,7 +27,6 @@ from .tuning import HORIZONS, SPACING, STRIDE, Tuning
 
 EXACT = 1e-4  # m/s or rad/s, and as much again per m/s; about what rounded stamps account for
 KNOWN = 0.04  # s; until the dead time is known so well, an override cannot be told from a poor fit
-COLD = 3.0  # s of fitted motion
 
 
 class Adaptive(MotionModel):
@@ -105,9 +105,9 @@ class Adaptive(MotionModel):
 
     def learn(self, scene: Scene) -> None:
         """Learn from the sample before the anchor, which no later one can replace."""
-        if len(scene.motion.items) < 2:
+        if (index := scene.motion.index(scene.anchor.t)) < 1:
             return
-        sample, run = scene.motion.items[-2], self._run
+        sample, run = scene.motion.items[index - 1], self._run
         if self._exact and sample.run == scene.anchor.run:
             self._exact = _is_exact(scene._replace(anchor=sample), scene.anchor)
         since = sample.t - run[-1].t if run else SPACING

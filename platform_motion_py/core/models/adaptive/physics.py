@@ -5,6 +5,7 @@ Each function takes one prediction or many: a parameter is a float or an array, 
 (step + 1, *many, 3).
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -64,10 +65,11 @@ def driven(
         if axis == 2:  # A car turns at the speed that it really has, and less when that is high.
             share = 1.0 if steered else drive.coupling
             rise, fall = (UNLIMITED, UNLIMITED) if steered else (rise, fall)
+            speeds = [0.5 * (before + after) for before, after in itertools.pairwise(axes[0])]
             targets = [
                 (omega + share * (curvature * v + spin - omega)) / (1.0 + drive.understeer * v * v)
                 for omega, curvature, spin, v in zip(
-                    targets, asked[CURVATURE], asked[SPIN], axes[0][1:], strict=True
+                    targets, asked[CURVATURE], asked[SPIN], speeds, strict=True
                 )
             ]
         targets = [gain * target for target in targets]

@@ -19,6 +19,7 @@ from .physics import DriveParameters, GroundParameters
 AXES = 'x', 'y', 'theta'
 RATES = math.log(0.01), math.log(1000.0)  # the range of a logarithm of m/s^2 or rad/s^2
 KNOWN = 0.3  # the standard error of such a logarithm, under which the rate is known
+BRISK = 2.0  # times the braking limit
 USUAL = (
     2.5  # times a default acceleration that a base is presumed to manage, as in Nav2's defaults
 )
@@ -94,8 +95,11 @@ class DriveStage(Stage):
             )
             if tried is None and axis < 2:
                 # Too short a stop is the dangerous error, so braking waits for the envelope. A
-                # limit that was left to follow the acceleration does, once that is known.
-                follows = not envelope.braking_given[axis] and self.fit.spreads[11 + axis] < KNOWN
+                # limit that was left to follow the acceleration does, once that is known; if it is
+                # brisk, only once braking has been seen too.
+                doubts = self.fit.spreads[8 + axis], self.fit.spreads[11 + axis]
+                known = doubts[0] < KNOWN and (doubts[1] < KNOWN or rate < BRISK * most)
+                follows = known and not envelope.braking_given[axis]
                 braking = min(braking, max(most, rate * follows))
             accelerations.append(rate if allowed else None)
             decelerations.append(braking)
