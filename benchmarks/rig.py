@@ -225,7 +225,7 @@ def measure(program: str, load: Load, seconds: float, spans: int = 1) -> Iterato
 
 
 def _broadcast(rig: Node) -> None:
-    """Fill /tf at 50 Hz: 20 joints in one message, and a correction that changes twice a second."""
+    """Fill /tf at 50 Hz: 20 joints in one message, and a correction that is new at 2 Hz."""
     publisher, ticks = rig.create_publisher(TFMessage, '/tf', 100), itertools.count()
     joints = [TransformStamped(child_frame_id=f'link_{i}') for i in range(20)]
     correction = TransformStamped(child_frame_id='odom')

@@ -164,6 +164,11 @@ class Abuse(RuleBasedStateMachine):
         answers = [prediction, self.predictor.state_at(now - ns(0.3))]
         if prediction:
             answers += self.predictor.rollout([(now, Twist(0.5))], [self.newest() + ns(0.7)])
+            for in_map in False, True:
+                many = self.predictor.rollouts(
+                    now, [[(0.5, 0.0, 0.3)] * 3] * 2, 0.1, in_map=in_map
+                )
+                assert many is None or all(map(math.isfinite, many.flat))
         for answer in filter(None, answers):
             for p in filter(None, (answer, answer.in_map)):
                 assert all(map(math.isfinite, (*p.pose, *p.twist, *p.covariance)))

@@ -107,7 +107,9 @@ def _regression(old: Mapping[str, Any]) -> dict[str, Any]:
         'seconds': _array(old['remembered'], 3).tolist(),
         'moments': packed(moments[..., rows, columns]),
         'noise': packed(_array(old['noise'], 2, 3, count)[..., KEPT]),
-        'trust': packed(_array(old['trust']['sums'], 2, 3, count, 2)[:, :, KEPT]),
+        # Its record was against another fallback, and the physical model is only a rough one yet:
+        # so the regression starts in full trust, as firmly as it was judged before.
+        'trust': packed(_array(old['trust']['sums'], 2, 3, count, 2)[[1, 1]][:, :, KEPT]),
         'change': packed(_array(old['surprise']['sums'], 2, 3, 3)),
     }
 

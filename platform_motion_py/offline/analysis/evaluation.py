@@ -15,7 +15,7 @@ from .scoring import Track, predict, statistics
 
 LATENCIES = 0.05, 0.1, 0.2, 0.5
 SHARED = 0.5  # s; the latency of the one pass that serves all shorter ones
-SPACING = 0.07  # s; predictions from samples that are closer together have much the same errors
+SPACING = 0.09  # s; predictions from samples that are closer together have much the same errors
 ASSUMED = 0.2  # s; the latency to judge by, where a recording does not tell its own
 STREAMS = {'odom': 'odometry', 'cmd': 'commands', 'pose': 'pose', 'imu': 'imu'}
 
