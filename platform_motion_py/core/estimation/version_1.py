@@ -22,6 +22,7 @@ OLD_HORIZONS = np.array([0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.9, 1.4, 2.2])
 KEPT = np.abs(OLD_HORIZONS - HORIZONS[:, None]).argmin(axis=1)
 # The standard errors that its grid of ramps is good for, and its longer horizons.
 DEAD_TIME, LAG, GAIN, LOG_RATE, SCALE = 0.03, 0.05, 0.05, 0.3, 0.03
+FIRMER = 10.0  # times the evidence that its trust had
 WHEEL_SCALE = -4  # the place of the feature that is half the wheels' mean velocity
 
 
@@ -108,8 +109,8 @@ def _regression(old: Mapping[str, Any]) -> dict[str, Any]:
         'moments': packed(moments[..., rows, columns]),
         'noise': packed(_array(old['noise'], 2, 3, count)[..., KEPT]),
         # Its record was against another fallback, and the physical model is only a rough one yet:
-        # so the regression starts in full trust, as firmly as it was judged before.
-        'trust': packed(_array(old['trust']['sums'], 2, 3, count, 2)[[1, 1]][:, :, KEPT]),
+        # so the regression starts in full trust, until the first seconds have judged it anew.
+        'trust': packed(FIRMER * _array(old['trust']['sums'], 2, 3, count, 2)[[1, 1]][:, :, KEPT]),
         'change': packed(_array(old['surprise']['sums'], 2, 3, 3)),
     }
 

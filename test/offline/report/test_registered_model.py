@@ -22,5 +22,7 @@ def test_a_registered_model_is_trained_scored_and_reported(run, folder, tmp_path
     own, same = (
         [r['position_rms_m'] for r in rows if r['method'] == m] for m in (twin, 'adaptive')
     )
-    assert own == pytest.approx(same, rel=0.2)  # They take turns to learn. Untrained, it is far off.
+    assert own == pytest.approx(
+        same, rel=0.2
+    )  # They take turns to learn. Untrained, it is far off.
     assert twin in (tmp_path / 'report.html').read_text()

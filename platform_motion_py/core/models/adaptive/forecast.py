@@ -15,6 +15,7 @@ from .stages import Stage
 from .tuning import TAPS
 
 FADING = 0.15  # s over which a correction of the twist fades, past the last that is known
+FAR = 1e9  # m/s or rad/s; no bound, yet within single precision
 KNOTS = 0.3, 0.6, 0.9, 1.3  # s; the horizons at which many plans are corrected
 
 
@@ -148,10 +149,10 @@ class Forecast:
         """Keep an outcome within the limits, or the speeds that were just measured."""
         anchor, axes = self._scene.anchor, self._scene.commands.limits.axes
         bounds = [
-            (min(low, a, b), max(high, a, b)) if rate else (-math.inf, math.inf)
+            (max(min(low, a, b), -FAR), min(max(high, a, b), FAR)) if rate else (-FAR, FAR)
             for (low, high, rate, _), a, b in zip(axes, anchor.twist, anchor.travel, strict=True)
         ]
-        low, high = np.array(bounds).clip(-1e9, 1e9).astype(outcome.dtype).T
+        low, high = np.array(bounds, outcome.dtype).T
         return np.asarray(np.minimum(np.maximum(outcome, low), high))
 
 

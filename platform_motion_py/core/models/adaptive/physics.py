@@ -112,9 +112,12 @@ def outcome(path: Array, horizons: Value, step: float, *, each: bool = False) ->
     An array of `horizons` broadcasts against the many of a path. Or it is for `each` of them, and
     the result is (2, horizon, many, 3).
     """
-    ahead = ramp.clip(np.subtract.outer(horizons / step, np.arange(len(path))), -1.0, 1.0)
-    near = 1.0 - np.abs(ahead)  # The hat function of each node; its integral follows.
-    spent = 0.5 * (1.0 + ahead + ahead * near)
+    if path.ndim == 2 and not isinstance(horizons, np.ndarray):  # Floats are quicker for one.
+        shares = [_shares(horizons / step - node) for node in range(len(path))]
+        found: Array = np.array(shares).T.dot(path)
+        found[0] = (found[0] - 0.5 * path[0]) * (step / horizons)
+        return found
+    spent, near = _shares(np.subtract.outer(horizons / step, np.arange(len(path))))
     spent[..., 0] -= 0.5
     weights = np.array(((spent.T * (step / np.transpose(horizons))).T, near))
     if path.ndim == 2:
@@ -123,6 +126,13 @@ def outcome(path: Array, horizons: Value, step: float, *, each: bool = False) ->
         found = weights.reshape(-1, len(path)).astype(path.dtype) @ np.moveaxis(path, -1, 0)
         return np.asarray(np.moveaxis(found.reshape(3, *weights.shape[:-1], -1), 0, -1))
     return np.asarray(np.moveaxis(np.moveaxis(weights, 0, -2) @ np.moveaxis(path, 0, -2), -2, 0))
+
+
+def _shares(ahead: Value) -> tuple[Value, Value]:
+    """Return the integral and the value of a node's hat function, so many steps after the node."""
+    ahead = ramp.clip(ahead, -1.0, 1.0)
+    near = 1.0 - abs(ahead)
+    return 0.5 * (1.0 + ahead + ahead * near), near
 
 
 def _left(step: float, lag: Value) -> Value:
