@@ -20,6 +20,7 @@ from platform_motion_py.core.models.adaptive.stages import DriveStage, GroundSta
 from platform_motion_py.core.models.adaptive.tuning import Tuning
 from platform_motion_py.core.spatial.history import Array
 
+SPACING = 0.24  # s between the predictions that are scored
 MECHANISMS = {
     'short first batches': {'shortest': Tuning().longest},
     'forgetting': {'memory': math.inf},
@@ -48,7 +49,9 @@ def error(members: list[Scenario], latency: float, tuning: Tuning) -> Array:
     """Return the mean error in position and yaw of a model with this tuning."""
     makers = (functools.partial(Adaptive, stage, tuning) for stage in (DriveStage, GroundStage))
     registry.register('adaptive', *makers)
-    return geometric_mean(rms(each.outcome(latency, ['adaptive']), 'adaptive') for each in members)
+    return geometric_mean(
+        rms(each.outcome(latency, ['adaptive'], SPACING), 'adaptive') for each in members
+    )
 
 
 def main() -> None:

@@ -24,9 +24,9 @@ class Scenario(NamedTuple):
     name: str
     setup: Setup
 
-    def outcome(self, latency: float, models: Sequence[str]) -> Outcome:
-        """Return what the baselines and these models predicted."""
-        return next(outcomes_of(self.setup, [latency], ['constant_twist', *models]))[1]
+    def outcome(self, latency: float, models: Sequence[str], spacing: float = 0.0) -> Outcome:
+        """Return what the baselines and these models predicted, from samples so far apart."""
+        return next(outcomes_of(self.setup, [latency], ['constant_twist', *models], spacing))[1]
 
 
 def parse(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, dict[str, list[Scenario]]]:

@@ -30,7 +30,7 @@ _NAMES = {
 _PLAIN_FIELDS = 'x', 'y', 'theta'  # those of a Pose2D
 # What stands between a topic and the fields above, in any of the messages that are read.
 _WRAPPERS = re.compile(r'(/(pose|twist|transform|header))+$')
-_EUROC = re.compile(r'([pqwa])_RS_[RS]?_?([wxyz])\b')
+_EUROC = re.compile(r'([pqwa])_rs_[rs]?_?([wxyz])\b')
 
 _POSE = ['x', 'y', 'z', 'qx', 'qy', 'qz', 'qw']
 _TWIST = ['vx', 'vy', '', '', '', 'omega']
@@ -54,7 +54,8 @@ def headless(cells: list[str]) -> list[str] | None:
     """Return the names of a row's cells, if it is one of `ros2 topic echo --csv`."""
     if len(cells) < 3 or not (cells[0].isdigit() and cells[1].isdigit()):
         return None
-    return None if re.fullmatch(r'[-+\d.eE]+', cells[2]) else HEADLESS.get(len(cells))
+    count = len(cells) - (cells[-1] == '' and len(cells) not in HEADLESS)  # A separator may trail.
+    return None if re.fullmatch(r'[-+\d.eE]+', cells[2]) else HEADLESS.get(count)
 
 
 def renamed(cells: list[str], wanted: Collection[str], topic: str) -> list[str] | None:
@@ -62,13 +63,13 @@ def renamed(cells: list[str], wanted: Collection[str], topic: str) -> list[str] 
 
     Of several topics, it is the one that is named, or the only one with `wanted` columns.
     """
-    cells = [cell.strip().lstrip('#%') for cell in cells]
+    cells = [cell.strip().lstrip('#%').lower() for cell in cells]
     if any(map(_EUROC.match, cells)):
         axes = [(m[1] * (m[1] != 'p') + m[2]) if (m := _EUROC.match(c)) else '' for c in cells]
-        return ['t [ns]', *axes[1:]]
+        return ['t [ns]' if c.startswith('time') else a for c, a in zip(cells, axes, strict=True)]
     topics: dict[str, dict[str, int]] = {}
     for i, cell in enumerate(cells):
-        path = cell.replace('.', '/').lower()
+        path = cell.replace('.', '/')
         head, *field = path.rsplit('/', 2)
         if name := _NAMES.get('/'.join(field)) or _NAMES.get(path):
             owner = _WRAPPERS.sub('', '/' + head.strip('/')) if len(field) > 1 else ''
@@ -84,7 +85,7 @@ def renamed(cells: list[str], wanted: Collection[str], topic: str) -> list[str] 
     header = list(cells)
     for name, i in places.items():
         header[i] = name + unit * (name == 't')
-    if cells[0].lower() in ('time', '__time'):
+    if cells[0] in ('time', '__time'):
         header[0] = ('received' if 't' in places else 't') + unit
     return header if any(name.split(' ')[0] == 't' for name in header) else None
 

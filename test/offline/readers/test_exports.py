@@ -55,6 +55,7 @@ def write(path, rows, *, header=True):
     'row',
     [
         pytest.param(rostopic, id='rostopic echo -p'),
+        pytest.param(lambda m: {k.upper(): v for k, v in rostopic(m).items()}, id='in capitals'),
         pytest.param(bagpy, id='bagpy'),
         pytest.param(plotjuggler, id='PlotJuggler'),
         pytest.param(lambda m: plotjuggler(m, split), id='PlotJuggler, in two parts'),
