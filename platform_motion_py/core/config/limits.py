@@ -13,12 +13,10 @@ from .parameters import parameter, refuse_unknown, specs
 EPSILON = 1e-5
 
 
-class _Default(float):
-    """A limit that nobody chose, as against the same number given by the user."""
-
-
 def _limit(default: float, description: str) -> float:
-    return parameter(_Default(default), description, live=True)
+    # A float object of its own, by whose identity `is_given` tells it from the same number given.
+    # A subclass would do that too, but YAML writers refuse one.
+    return parameter(float(str(default)), description, live=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,7 +52,9 @@ class Limits:
         refuse_unknown(changes, LIMIT_SPECS)
         values = {**self.as_dict(), **changes}
         new = {
-            name: value if isinstance(value, _Default) else LIMIT_SPECS[name].check(name, value)
+            name: value
+            if value is LIMIT_SPECS[name].default
+            else LIMIT_SPECS[name].check(name, value)
             for name, value in values.items()
         }
         for low, high in ('min_vel_x', 'max_vel_x'), ('min_vel_y', 'max_vel_y'):
@@ -69,7 +69,7 @@ class Limits:
 
     def is_given(self, name: str) -> bool:
         """Tell whether a limit was given, even if that was as its default."""
-        return not isinstance(getattr(self, name), _Default)
+        return getattr(self, name) is not LIMIT_SPECS[name].default
 
     def as_dict(self) -> dict[str, float]:
         """Return the values by parameter name."""
