@@ -125,6 +125,13 @@ def test_a_steering_angle_in_angular_z_is_named_and_does_no_harm():
     assert (rms(ours.rows, 5.0) < rms(blind.rows, 5.0)).all()
     assert any('steering angle' in text for text in ours.warnings)
 
+    predictor, backward = ours.predictor, Twist(-0.3, 0.0, 0.3)
+    hear(predictor, 5.0)  # The clock starts again, and the car is still known for one.
+    (one,) = predictor.rollout([(ns(5.0), backward)], [ns(7.0)])
+    many = predictor.rollouts(ns(5.0), np.tile(backward, (1, 20, 1)), 0.1)
+    turn = -0.3 * math.tan(0.3) / 0.33
+    assert (one.twist.omega, many[0, -1, 5]) == pytest.approx((turn, turn), abs=0.05)
+
 
 @pytest.mark.parametrize('model', ['adaptive', 'kinematic', 'constant_twist'])
 def test_a_long_rollout_knows_how_wrong_it_may_be(model):
@@ -177,3 +184,31 @@ def test_a_localiser_needs_no_heading_because_the_odometry_has_one():
     events = simulate(2, sensors=Sensors(pose_rate=20.0))
     status = run(events, events, yaw_source='heading', heading_clockwise=False).status
     assert 'pose dropped: incomplete' not in status.counts
+
+
+def test_a_long_dead_time_is_taken_for_neither_a_car_nor_a_held_command():
+    def bursts():
+        for t, twist in course(seed=5):
+            if t % 6.0 < 3.0:
+                yield t, twist
+            elif 3.45 < t % 6.0 < 3.6:
+                yield t, Twist()  # The base's own watchdog.
+
+    for commands, dead_time in (course(seed=5), 1.5), (bursts(), 1.0):
+        events = simulate(40, BaseModel(step=0.01, dead_time=dead_time), commands=commands)
+        assert not any('steering' in w or 'timeout' in w for w in run(events, events).warnings)
+
+
+def test_a_stored_state_leaves_alone_what_it_never_saw():
+    first, second = Predictor(), Predictor(Settings(), Limits(acc_lim_theta=0.3))
+    feed(first, simulate(10, commands=course(Twist(0.9, 0.0, 0.0))))
+    second.import_learned(first.export_learned())
+    assert second.base_model.drive.theta.acceleration.value == pytest.approx(0.3)
+    assert second.base_model.drive.x.acceleration.value == pytest.approx(1.5, rel=0.1)
+
+
+def test_motion_from_before_a_clock_jump_is_not_fitted_to_the_commands_after_it():
+    predictor = Predictor()
+    feed(predictor, simulate(8))
+    feed(predictor, simulate(10, commands=((t + 7.0, twist) for t, twist in course(seed=2))))
+    assert predictor.base_model.drive.x.acceleration.value == pytest.approx(1.5, rel=0.1)

@@ -31,6 +31,7 @@ class Odometer:
         self.vote, self.holding = TurnVote(), Holding()
         self._obedience, self._steering = Obedience(), SteeringCheck()
         self._context = context
+        self._dead_time = 0.0  # as the model last had it
         self._measured = 0.0  # the time of the last sample that the envelope took
 
     def add(self, message: PlatformMotionMessage, stamp: int) -> bool:
@@ -90,7 +91,8 @@ class Odometer:
         """Follow the timeout that the base shows, and tell whether that has just changed."""
         sample, settings, holding = self.track.newest, self._context.settings, self.holding
         assert sample is not None
-        commands, t = self._context.commands.sent, sample.t - settings.command_delay
+        commands = self._context.commands.sent
+        t = sample.t - max(settings.command_delay, self._dead_time)
         if not holding.observe(t, sample.twist, commands, settings.command_timeout):
             return False
         commands.set_timeout(holding.timeout or 0.0)
@@ -114,6 +116,7 @@ class Odometer:
             context.faults.withdraw('command not obeyed', 'command mended: steering angle')
             return
         expected = self.estimator.model.expected(self.scene(commands.sent))
+        self._dead_time = expected.dead_time
         if self._obedience.observe(sample.t, sample.twist, commands.sent, expected, noises):
             context.faults.note(
                 'command not obeyed',

@@ -27,7 +27,7 @@ def rollouts(
     step: float,
 ) -> Array:
     """Return (plan, step, 6) states for checked plans; with a localiser, in its frame."""
-    sent, wheelbase = now + step * np.arange(commands.shape[1]), context.settings.wheelbase
+    sent, wheelbase = now + step * np.arange(commands.shape[1]), context.wheelbase
     real = context.commands.sent.as_of(
         now, odometer.track.stamps.newest, steered=commands.shape[2] == 2
     )

@@ -188,12 +188,16 @@ class CommandInput:
         self.car: float | None = None  # the wheelbase, once twists are known to hold an angle
         self._faults, self._timeline = faults, timeline
 
+    def read(self, given: Twist | Steering, wheelbase: float) -> Command:
+        """Return what a command means to this base, or raise BadInput."""
+        if self.car and not isinstance(given, Steering):
+            given = Steering(given[0], given[2])
+        return Command.of(given, wheelbase or self.car or 0.0)
+
     def add(self, given: Twist | Steering, stamp: int, wheelbase: float) -> bool:
         """Take a command, and tell whether it was used. With no stamp, its arrival counts."""
-        if self.car and not isinstance(given, Steering):
-            given, wheelbase = Steering(given[0], given[2]), wheelbase or self.car
         try:
-            command = Command.of(given, wheelbase)
+            command = self.read(given, wheelbase)
             t = self.stamps.time_of(stamp, MAX_AGE) if stamp else self._timeline.arrival
             self.sent.add(t, command)
         except BadInput as fault:

@@ -8,7 +8,7 @@ from .screening import Sample
 
 LEAST = 0.05  # rad or rad/s; a smaller command shows nothing
 KEEP = 0.97  # share of the evidence that outlives a chunk
-ENOUGH = 6.0  # chunks, of which one that is like the last counts for REPEAT
+ENOUGH = 12.0  # chunks, of which one that is like the last counts for REPEAT
 REPEAT = 0.1
 WIDEST = 1.2  # rad; a larger command is no steering angle
 BETTER = 0.25  # the residual as a car, over that as a yaw rate

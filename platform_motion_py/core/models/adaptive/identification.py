@@ -18,6 +18,7 @@ INDEPENDENT = 0.4  # of the residuals; neighbours share most of their misfit
 NOISE_FLOOR = 1e-6  # (m/s)^2 or (rad/s)^2; the model is never better than a millimetre a second
 USUAL = 20.0  # s over which the usual residual is learned
 CHANGED, LATELY = 5.0, 3  # times that, in so many windows in a row, if the base has changed
+UNSEEN = 0.99  # share of the first prior's variance that is left if no data bore on it
 COLD = 3.0  # s of fitted motion, under which the fit is young
 CHANCE = 16.0  # the squared Mahalanobis distance that noise alone may move a fit
 REOPENED = 0.1  # share of the first prior's variance that is then added
@@ -121,6 +122,11 @@ class Identifier:
         mean, covariance, size = self._mean.copy(), np.diag(self._spread**2), len(places)
         mean[places] = unpacked(data['mean'], (size,))
         covariance[np.ix_(places, places)] = unpacked(data['covariance'], (size, size))
+        # One that no motion had shown is only the other run's setting, and yields to this run's.
+        unseen = covariance.diagonal() > UNSEEN * self._spread**2
+        mean = np.where(
+            unseen & (np.abs(mean - self._mean) > 0.25 * self._spread), self._mean, mean
+        )
         if np.linalg.eigvalsh(covariance / np.outer(self._spread, self._spread))[0] <= 0.0:
             raise ValueError('a covariance is not positive definite')
         self._noise = np.abs(unpacked(data['noise'], (3,)))

@@ -115,6 +115,8 @@ class Adaptive(MotionModel):
             if self._new and scene.motion.times[0] < run[0].t < sample.t:
                 self._plan(scene)  # Or a link that often breaks would teach nothing.
             self._interrupt()
+            if since < 0.0:  # The clock has jumped, and the windows' times mean nothing now.
+                self._fitter.interrupt(-math.inf)
         elif since + 0.5 * min(scene.interval, since) < 0.96 * SPACING:
             return
         fresh = not -math.inf < self._moved <= sample.t
