@@ -9,9 +9,9 @@ import numpy.typing as npt
 from .config.errors import ParameterError
 from .config.limits import Limits
 from .config.settings import Settings
-from .estimation import learned, planning, report
+from .estimation import bookkeeping, learned, planning, report
+from .estimation.answers import predictions
 from .estimation.context import Context
-from .estimation.estimator import exposure
 from .estimation.localiser import Localiser
 from .estimation.odometer import Odometer
 from .estimation.results import Measurement, Prediction, Status
@@ -331,25 +331,15 @@ class Predictor:
         side, now = self._localiser if in_map else self._odometer, self._timeline.now
         t = self._timeline.seconds(now + round(self._context.settings.lookahead * 1e9))
         if side.track.newest and side.estimator.ledger.is_due(t - wait) and not self._problem(now):
-            scene, states = self._odometer.trace(self._timeline.seconds(now), [t])
-            if in_map:
-                scene, states = self._localiser.trace(scene, [t], states)
-            exposed = (self._localiser.exposure if in_map else exposure)(scene, t, states[0][1])
-            side.estimator.book(t, states[0], exposed)
+            bookkeeping.book(self._context, self._odometer, self._localiser if in_map else None)
 
     def _judge(self, now: int) -> None:
         """Book what a consumer had at the last tick before `now`, since when nothing has come."""
         period, seconds = round(PERIOD * 1e9), self._timeline.seconds
         tick = now - 1 - (now - 1 - self._tick) % period
         self._tick = tick + period
-        if self._problem(tick):
-            return
-        t = seconds(tick) + self._context.settings.lookahead
-        scene, states = self._odometer.trace(seconds(tick), [t])
-        self._odometer.estimator.scorecard.book(t, states[0][0], *self._odometer.rivals(t))
-        if (localiser := self._localiser).track.newest:
-            _, ((pose, _),) = localiser.trace(scene, [t], states)
-            localiser.estimator.scorecard.book(t, pose, *localiser.rivals(t))
+        if not self._problem(tick):
+            bookkeeping.score(self._context, self._odometer, self._localiser, seconds(tick))
 
     def _problem(self, now: int) -> str | None:
         ins, timeout = self._ins if self._ins_leads else None, self._context.settings.odom_timeout
@@ -358,23 +348,7 @@ class Predictor:
     def _predictions(
         self, now: int, stamps: list[int], plan: Sequence[tuple[float, Command]] = ()
     ) -> list[Prediction]:
-        times, localiser = list(map(self._timeline.seconds, stamps)), self._localiser
-        scene, states = self._odometer.trace(self._timeline.seconds(now), times, plan)
-        in_map: list[Prediction | None] = [None] * len(stamps)
-        if localiser.track.newest:
-            there, mapped = localiser.trace(scene, times, states)
-            for i, state in enumerate(mapped):
-                source = localiser.track.message.copy()
-                in_map[i] = localiser.prediction(there, stamps[i], state, source)
-        found, estimator = [], self._odometer.estimator
-        for i, state in enumerate(states):
-            source = self._odometer.track.message.copy()
-            exposed = exposure(scene, times[i], state[1])
-            found.append(estimator.prediction(stamps[i], state, exposed, source, in_map[i]))
-            if (beyond := (stamps[i] - now) * 1e-9 - self._context.settings.lookahead) > 1e-6:
-                doubt = estimator.model.doubt
-                found[i] = planning.with_doubt(found[i], scene, times[i], beyond, doubt)
-        return found
+        return predictions(self._context, self._odometer, self._localiser, now, stamps, plan)
 
 
 class Replayed(Predictor):

@@ -7,6 +7,7 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
 
 from ..core import ParameterError
+from .bond import ManagerBond
 from .running import ros_context, spin
 from .wiring import NODE_OPTIONS, Wiring
 
@@ -17,7 +18,7 @@ class PlatformMotionLifecycleNode(LifecycleNode):
     def __init__(self, **options: Any) -> None:
         """Take rclpy's options for a node; raise ParameterError for an invalid parameter."""
         super().__init__('platform_motion', **NODE_OPTIONS | options)
-        self._wiring = Wiring(self)
+        self._wiring, self._bond = Wiring(self), ManagerBond(self)
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = _refusing(service.callback)
@@ -35,15 +36,18 @@ class PlatformMotionLifecycleNode(LifecycleNode):
     def on_activate(self, state: State) -> TransitionCallbackReturn:
         """Start publishing."""
         self._wiring.set_active(active=True)
+        self._bond.make()
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: State) -> TransitionCallbackReturn:
         """Stop publishing, and go on learning."""
         self._wiring.set_active(active=False)
+        self._bond.end()
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: State) -> TransitionCallbackReturn:
         """Save what was learned, and be as before `on_configure`."""
+        self._bond.end()
         self._wiring.disconnect()
         return TransitionCallbackReturn.SUCCESS
 
@@ -52,6 +56,7 @@ class PlatformMotionLifecycleNode(LifecycleNode):
     def destroy_node(self) -> None:
         """Save what was learned first."""
         if hasattr(self, '_wiring'):  # Kilted also destroys a node whose parameters were refused.
+            self._bond.end()
             self._wiring.disconnect()
         super().destroy_node()
 

@@ -10,6 +10,7 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
 from rclpy.node import Node
+from sensor_msgs.msg import LaserScan
 
 from ..core import Pose, Prediction, Predictor, Settings
 from ..core.messages.covariance import repaired
@@ -45,6 +46,7 @@ def topics(settings: Settings) -> dict[str, tuple[str, Maker]]:
             lambda p: Flat(p.stamp, p.child_frame_id, '', p.twist),
         ),
         'predicted/odom': (ODOMETRY, lambda p: _odometry(p, in_world=in_world)),
+        'predicted/ellipse': (POSE_WITH_COVARIANCE, lambda p: _ellipse(p.in_map or p)),
     }
     if settings.use_pose:
         alone = settings.input == 'pose'
@@ -73,8 +75,9 @@ class Outputs:
                 f'Not published, since their types are not installed: {", ".join(missing)}'
             )
         self._path = node.create_publisher(Path, 'predicted/path', DEPTH)
+        self._heartbeat = node.create_publisher(LaserScan, 'predicted/heartbeat', DEPTH)
         self._path_sent = self._counted = -math.inf
-        self._wanted, self._path_wanted = self._topics, False
+        self._wanted, self._path_wanted, self._heartbeat_wanted = self._topics, False, False
 
     def count_subscribers(self) -> None:
         """See which topics are wanted. Done before a prediction, it does not delay that."""
@@ -82,9 +85,10 @@ class Outputs:
             self._counted = time.monotonic()
             self._wanted = [topic for topic in self._topics if topic[0].get_subscription_count()]
             self._path_wanted = bool(self._path.get_subscription_count())
+            self._heartbeat_wanted = bool(self._heartbeat.get_subscription_count())
 
-    def publish(self, prediction: Prediction) -> None:
-        """Publish a prediction as pose, twist and odometry."""
+    def publish(self, prediction: Prediction, now: int) -> None:
+        """Publish a prediction as pose, twist and odometry; and a heartbeat, unless overdue."""
         # All are made first: a subscriber that a message wakes may take over the core.
         ready = []
         for publisher, write, make in self._wanted:
@@ -92,6 +96,10 @@ class Outputs:
                 ready.append((publisher, write(flat)))
         for publisher, message in ready:
             publisher.publish(message)
+        if self._heartbeat_wanted and not prediction.overdue:
+            # Stamped now, since a lookahead would add to the monitor's timeout.
+            frame = prediction.child_frame_id.lstrip('/') or 'base_link'
+            self._heartbeat.publish(LaserScan(header=header(now, frame)))
 
     def publish_path(self, predictor: Predictor, prediction: Prediction, now: int) -> None:
         """Publish the path, if one is due."""
@@ -123,6 +131,13 @@ def _map_pose(prediction: Prediction | None) -> Flat | None:
         return None
     own = _planar(*prediction.covariance[:4])
     values = *placement(prediction, prediction.pose), *_sum(prediction.source.pose_covariance, own)
+    return Flat(prediction.stamp, prediction.frame_id, '', values)
+
+
+def _ellipse(prediction: Prediction) -> Flat:
+    """Return the pose with the covariance of x, y and yaw alone, which RViz draws flat."""
+    total = _sum(prediction.source.pose_covariance, _planar(*prediction.covariance[:4]))
+    values = *placement(prediction, prediction.pose), *_planar(*[total[i] for i in (0, 1, 7, 35)])
     return Flat(prediction.stamp, prediction.frame_id, '', values)
 
 

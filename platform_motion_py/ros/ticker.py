@@ -17,7 +17,7 @@ class Ticker:
     def __init__(self, node: Node, predictor: Predictor, settings: Settings, now: Now) -> None:
         """Advertise the outputs, and start inactive."""
         self.active = False
-        self.transforms = Transforms(node)
+        self.transforms = Transforms(node, now)
         self.rate = 0.0  # Hz of predictions published lately
         self.warning: str | None = None  # set while the ticks fall short of the rate
         self._predictor, self._settings, self._now = predictor, settings, now
@@ -65,7 +65,7 @@ class Ticker:
             return
         self._stamp = prediction.stamp
         self._published += 1
-        self._outputs.publish(prediction)
-        if settings.publish_tf or settings.publish_map_tf:
+        self._outputs.publish(prediction, now)
+        if settings.publish_tf or settings.publish_base_tf or settings.publish_map_tf:
             self.transforms.publish(prediction, settings)
         self._outputs.publish_path(self._predictor, prediction, now)

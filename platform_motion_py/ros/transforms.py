@@ -1,6 +1,5 @@
-"""Publishes our two transforms, and notices when another node publishes the map's too."""
+"""Publishes our transforms, and says when TF could not hold them or Nav2 could not use them."""
 
-import collections
 import math
 import time
 from typing import Any
@@ -14,100 +13,126 @@ from ..core.inputs.tf_input import PREDICTED
 from ..core.messages.ros_layout import Flat
 from ..core.spatial import quaternion
 from ..core.spatial.geometry import frame_offset
-from . import wire
 from .conversions import fill, header
 from .outputs import placement
-from .subscriptions import CROWDED
+from .tf_watch import TfWatch
+from .timers import Now
 
-LINGER = 3.0  # s for which something wrong with the map's transform stays a warning
-REMEMBERED = 4096  # transforms that were sent, to know them when they come back
+LINGER = 3.0  # s for which something wrong stays a warning
+ALIVE = 2.0  # s after another node's last transform for which it counts as publishing
+# How long Nav2's controllers wait for the map's transform, ns. Ours is dated that far past the
+# next prediction, and no further: a correction takes effect only at its date.
+TOLERANCE = 100_000_000
 
 
 class Transforms:
     """The node's use of /tf, which begins only once a transform is asked for."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, now: Now) -> None:
         """Stay off /tf for now."""
+        self.watch = TfWatch(node, now)
         self._node = node
         self._publisher: Any = None
-        self._listener: Any = None
-        self._frames = '', ''  # of the map's transform
-        self._sent: collections.OrderedDict[tuple[int, str], float] = collections.OrderedDict()
-        self._warning = -math.inf, ''  # when it last applied, and its text
+        self._localised_on_tf = node.resolve_topic_name('pose') == node.resolve_topic_name('/tf')
+        self._warnings: dict[str, tuple[float, str]] = {}  # by frame: when it applied, and text
 
     @property
     def warning(self) -> str | None:
-        """What to do, while the map's transform is not ours alone, or cannot be had."""
-        when, text = self._warning
-        return text if time.monotonic() - when < LINGER else None
-
-    def is_ours(self, link: Flat) -> bool:
-        """Tell whether this node sent a transform."""
-        return self._sent.get((link.stamp, link.child_frame_id)) == link.values[0]
+        """What to do, while a transform is not ours alone, is too old, or cannot be had."""
+        now = time.monotonic()
+        found = [text for when, text in self._warnings.values() if now - when < LINGER]
+        return '; '.join(found) or None
 
     def publish(self, prediction: Prediction, settings: Settings) -> None:
-        """Publish what the settings ask for. The odometry's own transform is left alone."""
+        """Publish what the settings ask for."""
         self._publisher = self._publisher or self._node.create_publisher(TFMessage, '/tf', 100)
-        links = []
-        if settings.publish_tf and self._publisher.get_subscription_count():
-            child = settings.predicted_frame or prediction.child_frame_id + PREDICTED
-            place = placement(prediction, prediction.pose)
-            links.append(Flat(prediction.stamp, prediction.frame_id, child, place))
-        if settings.publish_map_tf and (link := self._map_link(prediction, settings)):
-            links.append(link)
-        for link in links:
-            self._sent[link.stamp, link.child_frame_id.lstrip('/')] = link.values[0]
-            if len(self._sent) > REMEMBERED:
-                self._sent.popitem(last=False)
-        if links:
+        links = self._pose_links(prediction, settings)
+        on_tf = self._localised_on_tf and settings.use_pose and settings.input != 'pose'
+        if settings.publish_map_tf and not on_tf:
+            links += self._map_links(prediction, settings)
+        elif on_tf or settings.publish_base_tf:
+            links += self._redated(prediction, settings)
+        if links and self._publisher.get_subscription_count():
+            self.watch.remember(links)
             self._publisher.publish(TFMessage(transforms=list(map(_message, links))))
 
-    def _map_link(self, prediction: Prediction, settings: Settings) -> Flat | None:
-        if not settings.use_pose or settings.input == 'pose':
-            self._warn('publish_map_tf needs use_pose, beside odometry: no transform is published')
-        if not (in_map := prediction.in_map):
-            return None
-        parent, child = self._frames = in_map.frame_id.lstrip('/'), prediction.frame_id.lstrip('/')
-        if parent in ('', child):
+    def _pose_links(self, prediction: Prediction, settings: Settings) -> list[Flat]:
+        """Return the predicted pose as the base's transform, as one beside it, or as both."""
+        parent, base = prediction.frame_id.lstrip('/'), prediction.child_frame_id.lstrip('/')
+        children = {base or 'base_link'} if settings.publish_base_tf else set()
+        if settings.publish_tf:
+            children.add(settings.predicted_frame.lstrip('/') or base + PREDICTED)
+        for child in children & {base or 'base_link'}:
+            if rival := self.watch.other(child, ALIVE):
+                self._warn(
+                    child,
+                    f'another node also publishes the transform from {rival.frame_id} to {child}, '
+                    'so the robot flickers between the two: switch that off in the driver or the '
+                    'filter (enable_odom_tf, publish_tf), or remap its /tf',
+                )
+            if prediction.overdue:  # Nav2 stops the robot when this transform stops.
+                children.remove(child)
+        place = placement(prediction, prediction.pose)
+        return [Flat(prediction.stamp, parent, child, place) for child in sorted(children)]
+
+    def _redated(self, prediction: Prediction, settings: Settings) -> list[Flat]:
+        """Repeat a living localiser's transform if it falls short of the prediction, or warn."""
+        theirs = self.watch.other(prediction.frame_id.lstrip('/'), ALIVE)
+        if theirs is None:
+            return []
+        if settings.publish_map_tf:
+            stamp = _ahead(prediction, settings)
+            return [theirs._replace(stamp=stamp)] if theirs.stamp < stamp else []
+        if (short := prediction.stamp - theirs.stamp) > TOLERANCE:
             self._warn(
-                f"the pose's frame is '{parent}' and the odometry's '{child}', so publish_map_tf "
-                'has no transform to publish: give the localiser a frame of its own, such as map'
+                theirs.child_frame_id,
+                f'the transform from {theirs.frame_id} to {theirs.child_frame_id} is dated '
+                f'{short * 1e-9:.2f} s before the prediction, and Nav2 aborts when it cannot join '
+                'the two: have the localiser date it further ahead, or launch with '
+                'use_pose:=true pose_topic:=/tf publish_map_tf:=true',
             )
-            return None
-        self._listener = self._listener or self._node.create_subscription(
-            TFMessage, '/tf', self._hear, CROWDED, raw=True
-        )
+        return []
+
+    def _map_links(self, prediction: Prediction, settings: Settings) -> list[Flat]:
+        """Return the map's transform, in place of a localiser that publishes only its pose."""
+        child = prediction.frame_id.lstrip('/')
+        if not settings.use_pose or settings.input == 'pose':
+            self._warn(
+                child, 'publish_map_tf needs use_pose, beside odometry: no transform is published'
+            )
+        if not (in_map := prediction.in_map):
+            return []
+        if (parent := in_map.frame_id.lstrip('/')) in ('', child):
+            self._warn(
+                child,
+                f"the pose's frame is '{parent}' and the odometry's '{child}', so publish_map_tf "
+                'has no transform to publish: give the localiser a frame of its own, such as map',
+            )
+            return []
+        above, inverse = self.watch.other(child, ALIVE), self.watch.other(parent, ALIVE)
+        if rival := above or (inverse if inverse and inverse.frame_id == child else None):
+            self._warn(
+                child,
+                f'another node also publishes the transform from {rival.frame_id} to '
+                f'{rival.child_frame_id}, beside ours from {parent} to {child}: switch that off '
+                '(tf_broadcast in AMCL), or publish_map_tf',
+            )
         x, y, turn = frame_offset(in_map.pose, prediction.pose)
         place = x, y, in_map.height - prediction.height, *quaternion.from_yaw(turn)
-        return Flat(prediction.stamp, parent, child, place)
+        return [Flat(_ahead(prediction, settings), parent, child, place)]
 
-    def _hear(self, data: bytes) -> None:
-        """Look for a transform that TF could not hold beside ours."""
-        ours_parent, ours_child = self._frames
-        if f'{ours_child}\0'.encode() not in data:
-            return  # Most of /tf is about other frames, and not worth reading.
-        try:
-            links = wire.unpack_transforms(data)
-        except wire.UNREADABLE:
-            return
-        for link in links:
-            parent, child = link.frame_id.lstrip('/'), link.child_frame_id.lstrip('/')
-            clashes = child == ours_child or (child, parent) == self._frames
-            if clashes and not self.is_ours(link):
-                self._warn(
-                    f'another node also publishes the transform from {parent} to {child}, beside '
-                    f'ours from {ours_parent} to {ours_child}: switch that off (tf_broadcast in '
-                    'AMCL), or publish_map_tf'
-                )
+    def _warn(self, frame: str, text: str) -> None:
+        self._warnings[frame] = time.monotonic(), text
 
-    def _warn(self, text: str) -> None:
-        self._warning = time.monotonic(), text
+
+def _ahead(prediction: Prediction, settings: Settings) -> int:
+    """Return the stamp of the map's transform that goes with a prediction."""
+    return prediction.stamp + math.ceil(1e9 / settings.rate) + TOLERANCE
 
 
 def _message(link: Flat) -> TransformStamped:
-    stamp, parent, child, place = link
-    message = TransformStamped(header=header(stamp, parent.lstrip('/')))
-    message.child_frame_id = child.lstrip('/')
-    fill(message.transform.translation, place[:3])
-    fill(message.transform.rotation, place[3:])
+    message = TransformStamped(header=header(link.stamp, link.frame_id))
+    message.child_frame_id = link.child_frame_id
+    fill(message.transform.translation, link.values[:3])
+    fill(message.transform.rotation, link.values[3:])
     return message

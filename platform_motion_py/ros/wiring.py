@@ -50,7 +50,7 @@ class Wiring:
         ticker = self._ticker = Ticker(node, predictor, settings, self._now)
         watched: dict[str, Any] = {'rate': ticker, 'tf': ticker.transforms}
         watched |= {'learned_file': self._learned} if self._learned else {}
-        inputs = Inputs(node, predictor, settings, self._now, ticker.transforms.is_ours)
+        inputs = Inputs(node, predictor, settings, self._now, ticker.transforms.watch.is_ours)
         Diagnostics(node, predictor, inputs, ticker, watched)
         node.create_service(Trigger, '~/reset', self._reset)
 

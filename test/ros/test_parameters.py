@@ -46,7 +46,13 @@ def test_every_parameter_is_described_and_only_the_live_ones_can_be_set(graph):
     live = (
         'rate lookahead model odom_timeout command_delay command_timeout path_horizon publish_tf'
     )
-    assert settable == {*live.split(), 'publish_map_tf', 'link_delay', *LIMIT_SPECS}
+    assert settable == {
+        *live.split(),
+        'publish_map_tf',
+        'publish_base_tf',
+        'link_delay',
+        *LIMIT_SPECS,
+    }
 
 
 @any_release

@@ -7,29 +7,13 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Pose2D, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import serialize_message
 from tf2_msgs.msg import TFMessage
 
-from platform_motion_py.core.messages.ros_layout import TRANSFORM, Flat
-from platform_motion_py.core.spatial import quaternion
-from platform_motion_py.ros import wire
+from support.graph import LATCHED, NAMESPACED, link, odometry, planar, stamp, tf, worst_miss
 
-from support.graph import odometry, planar, stamp, worst_miss
-from support.motion import ns
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-NAMESPACED = '-r', '/tf:=tf', '-r', '/tf_static:=tf_static'
 WARN = DiagnosticStatus.WARN
 MAP = 3.0, 4.0, math.pi / 2  # where the odometry's frame lies
-
-
-def link(t, parent, child, x=0.0, y=0.0, yaw=0.0):
-    return wire.build(TRANSFORM, Flat(ns(t), parent, child, (x, y, 0, *quaternion.from_yaw(yaw))))
-
-
-def tf(*links):
-    return TFMessage(transforms=list(links))
 
 
 def drive_on_tf(graph):

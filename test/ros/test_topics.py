@@ -53,7 +53,7 @@ def test_odometry_keeps_frames_height_and_tilt_and_adds_to_the_covariance(graph,
         graph.listen(Odometry, 'predicted/odom'),
         predictor.predict(motion.ns(10.2)),
     )
-    graph.until(lambda: publishers.publish(prediction) or heard)
+    graph.until(lambda: publishers.publish(prediction, 0) or heard)
     message, own = heard[0], prediction.covariance
     position, q = message.pose.pose.position, message.pose.pose.orientation
     assert (message.header.frame_id, message.child_frame_id) == ('world', 'chassis')
@@ -66,10 +66,10 @@ def test_odometry_keeps_frames_height_and_tilt_and_adds_to_the_covariance(graph,
 def test_an_output_with_no_subscriber_is_not_built(graph):
     publishers, unusable = outputs.Outputs(graph.other(), Settings()), object()
     publishers.count_subscribers()
-    publishers.publish(unusable)
+    publishers.publish(unusable, 0)
     graph.poses()
     with pytest.raises(AttributeError):
-        graph.until(lambda: publishers.count_subscribers() or publishers.publish(unusable))
+        graph.until(lambda: publishers.count_subscribers() or publishers.publish(unusable, 0))
 
 
 def test_lookahead_moves_the_stamp_and_the_pose(graph):

@@ -17,12 +17,14 @@ from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.task import Future
 from rosgraph_msgs.msg import Clock
+from tf2_msgs.msg import TFMessage
 
-from platform_motion_py.core.messages.ros_layout import stamp_ns, xyzw
+from platform_motion_py.core.messages.ros_layout import TRANSFORM, Flat, stamp_ns, xyzw
 from platform_motion_py.core.spatial import quaternion
-from platform_motion_py.ros import to_odometry
+from platform_motion_py.ros import to_odometry, wire
 from platform_motion_py.ros.conversions import header
 from platform_motion_py.ros.node import PlatformMotionNode
 from platform_motion_py.ros.running import make_executor
@@ -30,6 +32,8 @@ from platform_motion_py.ros.running import make_executor
 from support import motion
 
 PATIENCE = 20.0  # s after which something that should happen has not
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+NAMESPACED = '-r', '/tf:=tf', '-r', '/tf_static:=tf_static'
 
 
 def executable(name):
@@ -48,6 +52,15 @@ def twist(vx=0.0, omega=0.0, *, stamp=None):
     if stamp is None:
         return message
     return TwistStamped(header=header(motion.ns(stamp), ''), twist=message)
+
+
+def link(t, parent, child, x=0.0, y=0.0, yaw=0.0):
+    place = x, y, 0, *quaternion.from_yaw(yaw)
+    return wire.build(TRANSFORM, Flat(motion.ns(t), parent, child, place))
+
+
+def tf(*links):
+    return TFMessage(transforms=list(links))
 
 
 def stamp(message):

@@ -42,6 +42,11 @@ class Settings:
     predicted_frame: str = parameter(
         '', "The child frame of that transform; else the input's child frame plus '_predicted'."
     )
+    publish_base_tf: bool = parameter(
+        False,
+        "Publish the pose on /tf as the base's own transform, in place of the driver.",
+        live=True,
+    )
     use_pose: bool = parameter(False, "Read a localiser's pose, and publish predicted/map_pose.")
     use_imu: bool = parameter(False, 'Read imu, whose gyro bridges the latency.')
     publish_map_tf: bool = parameter(

@@ -70,12 +70,20 @@ def status(
     sides = [odometer.estimator, *[localiser.estimator] * bool(localiser.track.newest)]
     base, offsets = base_model(odometer, localiser), context.clocks.offsets
     delay, lag = _response(base.drive) if base else (None, None)
+    counts, advice = dict(context.faults.counts), dict(context.faults.advice)
+    if not why and (silence := own.overdue(now)):
+        reason = f'{own.stream} overdue'
+        counts[reason] = round(silence / max(own.interval, 1e-3))  # the messages that are missing
+        advice[reason] = (
+            f'the {own.stream} is overdue: none has come for {silence:.1f} s, and the robot may '
+            'have stopped unseen; check the link and the driver'
+        )
     return Status(
         problem=why,
         age=streams[own.stream].age if track.newest else None,
         rate=0.0 if why else streams[own.stream].rate,
-        counts=dict(context.faults.counts),
-        advice=dict(context.faults.advice),
+        counts=counts,
+        advice=advice,
         disagreement=disagreement(context, odometer, localiser, poses),
         exceeded=dict(context.envelope.exceeded),
         accuracy=odometer.estimator.scorecard.accuracy,

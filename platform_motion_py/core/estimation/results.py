@@ -35,6 +35,7 @@ class Prediction:
     attitude: Quaternion = quaternion.IDENTITY  # xyzw; only its roll and pitch count
     in_map: 'Prediction | None' = None  # the same instant in the localiser's frame
     askew: Quaternion = quaternion.IDENTITY  # how a child frame that is not upright is turned
+    overdue: bool = False  # whether the input has fallen silent, so that the link may be dead
 
     @property
     def frame_id(self) -> str:

@@ -187,6 +187,7 @@ class CommandInput:
         self.sent, self.stamps = sent, Stamps('command', faults, timeline)
         self.car: float | None = None  # the wheelbase, once twists are known to hold an angle
         self._faults, self._timeline = faults, timeline
+        self._stamp, self._age = 0, 0.0  # the newest stamp, and its age when it first came
 
     def read(self, given: Twist | Steering, wheelbase: float) -> Command:
         """Return what a command means to this base, or raise BadInput."""
@@ -198,13 +199,20 @@ class CommandInput:
         """Take a command, and tell whether it was used. With no stamp, its arrival counts."""
         try:
             command = self.read(given, wheelbase)
-            t = self.stamps.time_of(stamp, MAX_AGE) if stamp else self._timeline.arrival
+            t = self._time_of(stamp)
             self.sent.add(t, command)
         except BadInput as fault:
             self._faults.drop('command', fault)
             return False
         self.stamps.use(t)
         return True
+
+    def _time_of(self, stamp: int) -> float:
+        """Return when a command was sent. Nav2's smoother sends many under its input's stamp."""
+        arrival = self._timeline.arrival
+        if stamp and stamp != self._stamp:
+            self._stamp, self._age = stamp, arrival - self.stamps.time_of(stamp, MAX_AGE)
+        return arrival - self._age if stamp else arrival
 
 
 def _speeds(limits: Limits) -> tuple[object, ...]:

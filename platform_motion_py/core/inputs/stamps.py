@@ -3,6 +3,7 @@
 import math
 
 from ..messages.faults import BadInput, Faults
+from .cadence import Cadence
 from .timeline import MAX_SKEW, Timeline
 
 SAME_INSTANT = 0.0009  # s; stamps closer than this tell nothing of the time between them
@@ -28,6 +29,7 @@ class Stamps:
         self._stalls, self._stalled = 0, -math.inf
         self._ticked = -math.inf
         self._least_age = math.inf
+        self._cadence = Cadence()
 
     def time_of(self, stamp: int, timeout: float) -> float:
         """Return the time of a message that has just arrived, or raise BadInput."""
@@ -53,7 +55,12 @@ class Stamps:
                 self.interval += 0.05 * (min(gap, 4.0 * self.interval) - self.interval)
                 self.interval = self.interval or gap
             self.newest = t
+        self._cadence.add(self._timeline.arrival)
         self._faults.use(self.stream)
+
+    def overdue(self, now: float) -> float:
+        """Return the s since a message was last used, if the next is clearly overdue; else 0."""
+        return self._cadence.overdue(now, self.interval)
 
     def _refined(self, t: float, arrival: float) -> float:
         (then, arrived), self._last = self._last, (t, arrival)
