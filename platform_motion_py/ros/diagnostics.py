@@ -110,8 +110,8 @@ class Diagnostics:
                 warnings.setdefault(name, f'no usable {name} is arriving: {remedy}')
         if status.disagreement:
             warnings[re.sub(r'[-.\d]', '', status.disagreement)] = status.disagreement
-        for name, value in status.exceeded.items():
-            warnings[name] = f'measured {value:.3g} beyond {name}, and using that'
+        for name in status.exceeded.keys() & status.given_limits:
+            warnings[name] = f'measured {status.exceeded[name]:.3g} beyond {name}, and using that'
         return warnings
 
     def _log(self, problem: str | None, warnings: dict[str, str]) -> None:
@@ -156,6 +156,8 @@ def _findings(status: Status) -> dict[str, str]:
         'dropped': str(sum(n for reason, n in status.counts.items() if 'dropped' in reason)),
         **{reason: str(count) for reason, count in sorted(status.counts.items())},
     }
+    for name, value in status.exceeded.items():
+        values[f'measured {name}'] = f'{value:.3g}'
     if status.accuracy:
         values |= _errors(status.accuracy, '')
         predicted, arc, _ = status.accuracy

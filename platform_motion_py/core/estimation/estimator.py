@@ -11,7 +11,7 @@ from ..inputs.track import Track
 from ..messages.message import PlatformMotionMessage
 from ..models.constant_twist import ConstantTwist
 from ..models.protocol import MotionModel, Scene, State
-from ..models.uncertainty import Exposure, oriented
+from ..models.uncertainty import MANOEUVRE, Exposure, oriented
 from ..monitor.ledger import Entry, Ledger
 from ..monitor.scorecard import Scorecard
 from ..spatial.geometry import Pose, Twist
@@ -185,4 +185,10 @@ def exposure(scene: Scene, t: float, twist: Twist) -> Exposure:
             speed_change += 0.25 * ((qx - ax) ** 2 + (qy - ay) ** 2)
             turn_change += 0.25 * (qw - aw) ** 2
     motion = max(0.0, ax * ax + ay * ay - nx * nx - ny * ny + 0.1 * (aw * aw - nw * nw))
-    return Exposure(t - start, motion, speed_change, turn_change)
+    command = scene.commands.at(t - scene.delay) if scene.obeyed else None
+    if command is None:
+        return Exposure(t - start, motion, speed_change, turn_change, blind=t - start)
+    excess, gained = abs(command.twist.vx) - abs(qx), 0.0
+    if excess > 1e-6 and scene.envelope.is_guessed('max_vel_x' if qx > 0.0 else 'min_vel_x'):
+        gained = min(excess * (t - start), 0.5 * MANOEUVRE[0] * (t - start) ** 2)
+    return Exposure(t - start, motion, speed_change, turn_change, overshoot=gained)

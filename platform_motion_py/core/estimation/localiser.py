@@ -11,6 +11,7 @@ from ..inputs.correction import Corrections
 from ..inputs.dead_reckoning import DeadReckoning, follow
 from ..inputs.localiser_track import LocaliserTrack
 from ..inputs.mounting import is_base
+from ..inputs.outage import ROUGH, Outage
 from ..inputs.screening import Sample
 from ..inputs.track import TRAVEL
 from ..messages.message import PlatformMotionMessage, stamp_of
@@ -18,7 +19,7 @@ from ..messages.planar import moved_to, pose_only
 from ..models.adaptive.tuning import STRIDE
 from ..models.protocol import MotionModel, Scene, State
 from ..models.uncertainty import Exposure
-from ..spatial.geometry import Pose, Twist, compose, frame_offset, wrap
+from ..spatial.geometry import Pose, Twist, advance, compose, frame_offset, wrap
 from ..spatial.history import History
 from .context import Context
 from .continuation import STEP, continued_poses, continued_wheels
@@ -35,6 +36,7 @@ MISSED, MISSED_DISTANCE = 5.0, 1.5
 IDLE = 1e-3  # how much a second at rest adds to the uncertainty, as a share of one in motion
 LONGEST_IDLE = 3600.0  # s
 UNSEEN = 0.5  # m and rad that a robot may move before such a localiser speaks; and in each second
+SLIP = 0.3  # the doubt of an outage's whole travel, as a share of that of a part
 CONTINUES = 1.0  # m; odometry that resumes further away after a clock jump is of another run
 
 
@@ -49,6 +51,7 @@ class _Silence:
     motion: float = 0.0  # the largest squared speed
     position_variance: float = 0.0  # m^2 and rad^2, for a time that the odometry does not cover
     yaw_variance: float = 0.0
+    doubted: Outage | None = None  # one of the odometry that may be travel or a restart
 
 
 class Localiser:
@@ -100,6 +103,14 @@ class Localiser:
             self._resume(self._kept)
         self._take_correction()
         self._carry()
+        if outage := self._silence.doubted:
+            self._context.faults.note(
+                'pose doubted: travel or a restart',
+                f'the odometry came back at its origin after {outage.end - outage.start:.1f} s, '
+                'so either the robot drove there or the driver restarted; the map pose takes it '
+                f'as {"a restart" if outage.restarted else "travel"}, and its covariance spans '
+                'both: have the localiser give a pose',
+            )
 
     def trace(
         self, odometry: Scene, times: Sequence[float], states: list[State]
@@ -121,10 +132,17 @@ class Localiser:
         assert self.track.newest is not None
         wheels, silence = self._odometer.track.at(scene.anchor.t), self._silence
         anchor = scene.anchor._replace(twist=wheels[1]) if wheels else scene.anchor
-        _, motion, speed_change, turn_change = exposure(scene._replace(anchor=anchor), t, twist)
+        found = exposure(scene._replace(anchor=anchor), t, twist)
         age = max(0.0, t - self.track.newest.t)
         horizon = min(age, FURTHEST + silence.moved + IDLE * min(age, LONGEST_IDLE))
-        return Exposure(horizon, max(motion, silence.motion), speed_change, turn_change)
+        unseen = self._odometer.track.stamps.newest  # Until then, the wheels tell.
+        share = max(0.0, t - unseen) / found.horizon if found.horizon else 0.0
+        return found._replace(
+            horizon=horizon,
+            motion=max(found.motion, silence.motion),
+            blind=share * found.blind,
+            overshoot=share * found.overshoot,
+        )
 
     def prediction(
         self, scene: Scene, stamp: int, state: State, source: PlatformMotionMessage
@@ -202,6 +220,10 @@ class Localiser:
         wheels, silence = self._odometer.track.history, self._silence
         while self.track.newest and wheels.times:
             start = (silence.carried or self.track.history).items[-1]
+            outage = self._odometer.track.outage
+            if outage and outage.start - FURTHEST <= start.t < outage.end:
+                self._cross(start, outage)
+                continue
             if wheels.times[-1] - start.t <= FURTHEST:
                 return
             silence.offset = silence.offset or self._offset(start)
@@ -221,6 +243,26 @@ class Localiser:
             silence.carried = continued_poses(
                 scene.motion, times[1:].tolist(), states, self._reckoning
             )
+
+    def _cross(self, start: Sample, outage: Outage) -> None:
+        """Carry the start over an outage of the odometry, in which a model has nothing to read."""
+        scene, silence = self.scene(self._context.commands.sent), self._silence
+        silence.offset = silence.offset or self._offset(start)
+        times, states = [outage.end], [(start.pose, start.twist)]
+        if start.t < outage.start - 1e-3:
+            times.insert(0, outage.start)
+            states = self.estimator.trace(scene, times[:1])
+        unseen = outage.end - max(start.t, outage.start)
+        after = self._odometer.track.at(outage.end)
+        end = advance(states[0][0], outage.travel, unseen), after[1] if after else Twist()
+        states = [*states[: len(times) - 1], end]
+        silence.carried = continued_poses(scene.motion, times, states, self._reckoning)
+        # A mean twist says little of a part of the way, and wheels that slip little of all of it.
+        share, (vx, vy, omega) = unseen / (outage.end - outage.start), outage.travel
+        rough = ROUGH * unseen * (1.0 if share < 1.0 else SLIP)
+        silence.position_variance += outage.variances[0] * share**2 + rough**2 * (vx**2 + vy**2)
+        silence.yaw_variance += outage.variances[1] * share**2 + (rough * omega) ** 2
+        silence.doubted = outage if outage.ambiguous and share > 0.5 else silence.doubted
 
     def _between(self, scene: Scene, t: float) -> State:
         """Follow the wheels from the pose before `t`, and spread their miss at the one after."""

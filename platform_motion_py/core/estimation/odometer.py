@@ -1,11 +1,13 @@
 """The odometry's side of the predictor: its track, what that teaches, and its predictions."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 from ..inputs.commands import Command, Commands
 from ..inputs.holding import Holding
 from ..inputs.obedience import Obedience
 from ..inputs.odometry_track import OdometryTrack
+from ..inputs.outage import Outage, explain
 from ..inputs.screening import Sample
 from ..inputs.steering_check import SteeringCheck
 from ..inputs.turn_vote import TurnVote
@@ -26,7 +28,7 @@ class Odometer:
     def __init__(self, context: Context, makers: Mapping[str, Callable[[], MotionModel]]) -> None:
         """Start with nothing heard."""
         stream = 'pose' if context.settings.input == 'pose' else 'odometry'
-        self.track = OdometryTrack(stream, context.faults, context.timeline)
+        self.track = OdometryTrack(stream, context.faults, context.timeline, self._explain)
         self.estimator = Estimator(self.track, context, makers)
         self.vote, self.holding = TurnVote(), Holding()
         self._obedience, self._steering = Obedience(), SteeringCheck()
@@ -82,6 +84,11 @@ class Odometer:
         sample = self.track.newest
         assert sample is not None
         return advance(sample.pose, sample.twist, t - sample.t), sample.pose
+
+    def _explain(self, last: Sample, first: Sample) -> Outage:
+        (low, high, *_), (left, right, *_), _ = self._context.envelope.limits.axes
+        top_speed = math.hypot(max(-low, high), max(-left, right))
+        return explain(last, first, self._context.commands.sent, top_speed)
 
     def _measured_pose(self, t: float) -> Pose | None:
         state = self.track.at(t)

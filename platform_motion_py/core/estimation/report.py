@@ -86,6 +86,9 @@ def status(
         advice=advice,
         disagreement=disagreement(context, odometer, localiser, poses),
         exceeded=dict(context.envelope.exceeded),
+        given_limits=frozenset(
+            filter(context.envelope.configured.is_given, context.envelope.exceeded)
+        ),
         accuracy=odometer.estimator.scorecard.accuracy,
         command_delay=delay,
         origin=track.projector.origin,

@@ -83,6 +83,7 @@ class Status:
     pose_mounting: Pose | None = None  # where on the base its motion puts it, if clearly elsewhere
     command_timeout: float | None = None  # s, if the base has shown a longer one; 0 is never
     base_model: BaseModel | None = None
+    given_limits: frozenset[str] = frozenset()  # of `exceeded`, those that are no defaults
 
     @property
     def advised_lookahead(self) -> float | None:

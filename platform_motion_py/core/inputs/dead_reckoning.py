@@ -38,6 +38,15 @@ class DeadReckoning(NamedTuple):
         missed = twist_between(follow(self.wheels, last.t, last.pose, t)[0], pose, t - last.t)
         return Twist(*np.add(self._mean(last.t, t), missed).tolist())
 
+    def bend(self, start: float, end: float) -> Twist:
+        """Return the wheels' mean twist less that of the one arc between their two poses.
+
+        The two differ where the twist changed on the way, which poses far apart cannot show.
+        """
+        arc = twist_between(Pose(), follow(self.wheels, start, Pose(), end)[0], end - start)
+        mean = self._mean(start, end)
+        return Twist(mean.vx - arc.vx, mean.vy - arc.vy, 0.0)
+
     def _mean(self, start: float, end: float) -> Twist:
         return Twist(*self.wheels.means(np.array((start, end)))[0, TRAVEL].tolist())
 

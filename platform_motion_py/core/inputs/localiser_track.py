@@ -95,6 +95,9 @@ class LocaliserTrack(Track):
         gap = not wheels and interval > 0.0 and dt > max(GAP, 3.0 * interval) and not self.bunched
         if wheels:
             travel = self._screen.without_correction(travel, wheels, wheels, dt, slipping=True)
+        if wheels and not wound and dt > GAP:
+            vx, vy, _ = reckoning.bend(last.t, t)
+            travel, wheels = (Twist(x + vx, y + vy, turn) for x, y, turn in (travel, wheels))
         sample = Sample(t, pose, twist, travel, last.run + gap, reading, wheels or travel)
         self._extend(sample, last, newest)
 

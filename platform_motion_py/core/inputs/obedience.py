@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..spatial.geometry import Twist
-from .commands import Commands
+from .commands import CURVATURE, Commands
 
 PERIOD = 0.045  # s between looks
 WINDOW = 0.3  # s in which a base that obeys gets visibly nearer to its command
@@ -101,6 +101,10 @@ class Obedience:
             return seen
         times = first, 0.5 * (first + last), last
         asked = list(zip(*map(commands.history.value, times), strict=True))
+        if commands.steered:  # A car turns as fast as it really drives.
+            asked[2] = tuple(
+                bend * each.vx for bend in asked[CURVATURE] for each in (before, twist)
+            )
         self._sideways |= any(asked[1])
         on_the_spot = math.hypot(asked[0][-1], asked[1][-1]) < LEAST and not commands.steered
         for axis, (now, was) in enumerate(zip(twist, before, strict=True)):

@@ -1,6 +1,7 @@
 """The track of odometry, or of poses alone, which is screened by its own motion."""
 
 import math
+from collections.abc import Callable
 
 from ..config.settings import Settings
 from ..messages.faults import BadInput, Faults
@@ -8,26 +9,36 @@ from ..messages.message import PlatformMotionMessage
 from ..messages.planar import Reading, heading_from_orientation
 from ..spatial.geometry import Pose, Twist, twist_between
 from .course import CourseCheck
+from .outage import Outage
 from .repeats import Repeats, is_resent, out_of_order
 from .screening import DISTINCT, MAX_TWIST, Miss, Sample
 from .timeline import Timeline
-from .track import GAP, Track
+from .track import Track
 from .twist_check import TwistCheck
 
 SMALL_CHANGE = 0.5  # m/s or rad/s; under every tolerance, so not worth a closer look
+STRAY = 1.0  # m from the origin, past which an impossible pose is no restart
 
 
 class OdometryTrack(Track):
     """The samples of one source, with no repeats, spikes, stray poses or second source in them."""
 
-    def __init__(self, stream: str, faults: Faults, timeline: Timeline) -> None:
-        """Start with nothing heard, believing the twist."""
+    def __init__(
+        self,
+        stream: str,
+        faults: Faults,
+        timeline: Timeline,
+        explain: Callable[[Sample, Sample], Outage],
+    ) -> None:
+        """Start with nothing heard, believing the twist. `explain` judges each silence."""
+        self._explain = explain
         self.check, self.course = TwistCheck(), CourseCheck()
         super().__init__(stream, faults, timeline)
 
     def clear(self) -> None:
         """Forget what was heard, but not what it showed of the source."""
         super().clear()
+        self.outage: Outage | None = None  # the last
         self._repeats = Repeats()
         self._returned = False  # whether the track has gone on since the last stray pose
 
@@ -70,9 +81,14 @@ class OdometryTrack(Track):
         if newest is None or changed or self._interrupted:
             self._restart(self._first(t, reading, newest.run + 1 if newest else 0))
             return
-        if t - newest.t > max(settings.odom_timeout, 2.0):
-            self._restart(_resumed(self._first(t, reading, newest.run + 1), newest))
-            return
+        if t - newest.t > max(settings.odom_timeout, 2.0) or self._is_gap(t - newest.t):
+            first = self._first(t, reading, newest.run + 1)
+            outage = self._explain(newest, first)
+            # A lone stray may follow a short silence too, and is screened as any other.
+            doubtful = outage.restarted and math.hypot(*first.pose[:2]) > STRAY
+            if t - newest.t > max(settings.odom_timeout, 2.0) or not doubtful:
+                self._resume(first, outage)
+                return
         last = self._predecessor(t, reading, newest)
         reading = self._flips.mended(t, reading, newest, newest.twist.omega)
         self._repeats.check(t, reading, newest)
@@ -87,6 +103,17 @@ class OdometryTrack(Track):
             )
             self.course.observe(newest, self._screen.position.scatter)
         self._extend(sample, last, newest)
+
+    def _is_gap(self, dt: float) -> bool:
+        return self.stamps.interval > 0.0 and dt > self._patience and not self.bunched
+
+    def _resume(self, first: Sample, outage: Outage) -> None:
+        """Go on after a silence."""
+        self.outage = outage
+        if outage.restarted:
+            self._faults.note('pose reset followed')
+        self._append(first._replace(travel=outage.travel), None)
+        self._stray = None
 
     def _first(self, t: float, reading: Reading, run: int) -> Sample:
         """Return a reading as the start of a run, where nothing can contradict its twist."""
@@ -117,8 +144,7 @@ class OdometryTrack(Track):
             self._stray = None if onward.distance < miss.distance else self._stray
         self._returned = True
         twist = self._twist(last, t, pose, reading, travel)
-        interval = self.stamps.interval
-        gap = interval > 0.0 and dt > max(GAP, 3.0 * interval) and not self.bunched
+        gap = self._is_gap(dt)
         if None not in reading.twist and not any(self.check.faulty) and not gap:
             travel = screen.without_correction(travel, last.twist, twist, dt)
         return Sample(t, pose, twist, travel, last.run + gap, reading)
@@ -173,16 +199,6 @@ class OdometryTrack(Track):
         tolerance = self._screen.yaw if axis == 2 else self._screen.position
         miss = min(abs(value - last.twist[axis]), abs(value - travel[axis]))
         return tolerance.is_spike(miss, t - last.t)
-
-
-def _resumed(sample: Sample, last: Sample) -> Sample:
-    """Give the first sample after a silence the travel since, unless its source has restarted."""
-    travel = twist_between(last.pose, sample.pose, sample.t - last.t)
-    restarted = math.hypot(*sample.pose[:2]) < 0.5 * math.dist(sample.pose[:2], last.pose[:2])
-    fastest = max(math.hypot(*sample.twist[:2]), math.hypot(*last.twist[:2]), 1.0)
-    if restarted or math.hypot(travel.vx, travel.vy) > 2.0 * fastest:
-        return sample
-    return sample._replace(travel=travel)
 
 
 def _is_near(stray: Sample, last: Sample, sample: Sample) -> bool:

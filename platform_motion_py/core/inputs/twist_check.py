@@ -7,6 +7,7 @@ import math
 from ..config.settings import Settings
 from .agreement import CHUNK, KEEP, Agreement, scale_cause
 from .screening import Sample, Screen
+from .signatures import Signature
 
 LEAST = 0.02, 0.02, 0.04  # m, m and rad of travel in a chunk; less is no evidence
 SKID = 0.5  # m per rad that a skidding base, or a sensor off its axle, strays as it turns
@@ -24,6 +25,7 @@ class TwistCheck:
         self.gains: Gains = 1.0, 1.0, 1.0
         self.faulty = [False] * 3
         self._axes = [Agreement() for _ in range(3)]
+        self._signatures = [Signature() for _ in range(3)]
         # The linear velocity, read in the other twist_frame and with a mirrored heading.
         self._conventions = [Agreement(), Agreement()]
         self._moved = [0.0] * 3  # in the last chunk
@@ -42,15 +44,15 @@ class TwistCheck:
         self._chunk = []
         before_verdicts = self.faulty
         self.faulty = [
-            not axis.agrees if was else axis.disagrees
-            for axis, was in zip(self._axes, self.faulty, strict=True)
+            bool(signature.finding) or (not axis.agrees if was else axis.disagrees)
+            for axis, signature, was in zip(self._axes, self._signatures, self.faulty, strict=True)
         ]
         self.gains = tuple(map(self._gain, range(3)))
         return any(now > was for now, was in zip(self.faulty, before_verdicts, strict=True))
 
     def advice(self, settings: Settings, *, from_heading: bool) -> str | None:
         """Say what was seen and what to check, while an axis disagrees."""
-        wrong = [(AXES[i], self._axes[i]) for i in range(3) if self.faulty[i]]
+        wrong = [i for i in range(3) if self.faulty[i]]
         if not wrong:
             return None
         remedies = self._remedies(settings, from_heading) if any(self.faulty[:2]) else []
@@ -58,8 +60,10 @@ class TwistCheck:
         if remedies:
             return f'{subject} disagree: try {", or ".join(remedies)}'
         findings: dict[str, list[str]] = {}
-        for name, axis in wrong:
-            findings.setdefault(_FROZEN if self._frozen else _finding(axis), []).append(name)
+        for i in wrong:
+            signed = self._signatures[i].finding
+            cause = f'{signed}: mend the driver' if signed else _finding(self._axes[i])
+            findings.setdefault(_FROZEN if self._frozen else cause, []).append(AXES[i])
         causes = [cause.format(' and '.join(names)) for cause, names in findings.items()]
         return f'{subject} disagree: {"; ".join(causes)}'
 
@@ -76,6 +80,8 @@ class TwistCheck:
         axis = self._axes[index]
         if not self.faulty[index] or self._frozen:
             return 1.0
+        if self._signatures[index].finding:
+            return None
         # A twist in the wrong frame can look like one to the wrong scale, until the base turns.
         misframed = index < 2 and any(convention.agrees for convention in self._conventions)
         return axis.gain if axis.proportional and not misframed else None
@@ -100,6 +106,11 @@ class TwistCheck:
                 trailing = 2.0 * max(change, abs(moved[i] - self._moved[i]))
                 axis.observe(
                     reported[i], moved[i], LEAST[i] + 4.0 * scatters[i], excuses[i] + trailing
+                )
+                values = [sample.reading.twist[i] or 0.0 for sample in samples]
+                least = LEAST[i] + 4.0 * scatters[i] + 0.5 * excuses[i]
+                self._signatures[i].observe(
+                    values, reported[i] / span, moved[i] / span, least / span
                 )
         self._moved = moved
         if math.hypot(*reported) > LEAST[0]:

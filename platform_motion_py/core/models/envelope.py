@@ -16,6 +16,7 @@ NOISE_MARGIN = 3.0  # in standard deviations
 FLOOR = 1e-3  # m/s or rad/s; the least noise that any source is assumed to have
 STOPS = 3  # commanded stops that must agree before a braking limit gives way
 HEADROOM = 2.0  # times a measured speed that is presumed within reach
+INSISTED = 0.6  # s of asking for more, after which a base that could would have begun to
 MOVING = 0.02  # m/s or rad/s
 
 _AXES = (
@@ -79,6 +80,7 @@ class Envelope:
         self._older_peaks: dict[str, float] = {}
         self._first_peaks: dict[str, float] = {}
         self._topped = [False] * 3  # by axis: whether it was asked for more, and stayed
+        self._content = [0.0] * 3  # and when it was last not asked for more
         self._changed = False
         self.noises = [FLOOR] * 3  # the most that noise is likely to change each velocity by
         self.set_limits(limits)
@@ -110,6 +112,10 @@ class Envelope:
         self._rebuild()
         return changed
 
+    def is_guessed(self, name: str) -> bool:
+        """Tell whether a limit of forward speed was neither given nor seen to hold."""
+        return not self._topped[0] and not self.configured.is_given(name)
+
     def observe(
         self, t: float, twist: Twist, asked: Sequence[float] | None, *, continuous: bool
     ) -> None:
@@ -140,7 +146,9 @@ class Envelope:
             self._measure_speeds(self._peaks, [axis.history[-1][1] for axis in self._axes], noises)
             for i in range(3):
                 self._measure_rates(i, asked[i] if asked else None)
-                if asked and not self._topped[i] and self._has_topped(i, asked[i], noises[i]):
+                if not self._topped[i] and self._has_topped(
+                    i, asked[i] if asked else 0.0, noises[i]
+                ):
                     self._topped[i] = self._changed = True
         if self._changed:
             self._rebuild()
@@ -182,7 +190,9 @@ class Envelope:
 
     def _has_topped(self, index: int, asked: float, noise: float) -> bool:
         history, top = self._axes[index].history, self.limits.axes[index][1 if asked > 0.0 else 0]
-        if abs(asked) <= 1.15 * abs(top) or len(history) < 9:
+        if abs(asked) <= 1.15 * abs(top):
+            self._content[index] = self._t
+        if abs(self._t - self._content[index]) < INSISTED or len(history) < 9:
             return False
         return max(abs(velocity - top) for _, velocity in history) < 0.1 * abs(top) + noise
 

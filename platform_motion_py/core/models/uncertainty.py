@@ -15,6 +15,10 @@ STEADY = 0.6  # the share of the variance that a calm spell cannot take away
 CALIBRATION = 0.2  # how far one error moves the logarithm of the ellipse's scale
 LEARNING = 0.14  # and that of a source's size, once the source is well known
 WILDEST = 9.0  # times its variance, past which a squared error is a surprise and no lesson
+# With no commands, calm spells say nothing of the next manoeuvre. So the worst error lately, as an
+# acceleration, stays within so many sigma. It starts at, and is at most, these m/s^2; and fades
+# over these s, at first and once it has been measured.
+RARE, MANOEUVRE, FADING = 3.0, (2.5, 10.0), (15.0, 60.0)
 
 # The size of each source before any error is known: for a pose, and for a twist. In order: noise,
 # drift with time, the same two for each (m/s)^2 of speed, and a change of speed and of turn.
@@ -44,12 +48,14 @@ class Covariance(NamedTuple):
 
 
 class Exposure(NamedTuple):
-    """What a prediction has to get right. All but the horizon are squared velocities."""
+    """What a prediction has to get right. The first four are s and squared velocities."""
 
     horizon: float
     motion: float
     speed_change: float  # commanded or expected
     turn_change: float
+    blind: float = 0.0  # s of the horizon for which no command tells what the base will do
+    overshoot: float = 0.0  # m that it may gain by going past a speed limit that is only a default
 
 
 class Uncertainty:
@@ -65,6 +71,7 @@ class Uncertainty:
         self._seen = np.zeros(_PRIOR.shape)  # errors that each source has answered for
         self._recent = np.ones(6)  # squared errors lately, in units of their variance
         self._log_scales = [0.0, 0.0]  # while the motion is steady, and while it changes
+        self._presumed, self._worst = MANOEUVRE[0], [0.0, 0.0]  # along and across
         self.refit()
 
     def export_learned(self) -> dict[str, Any]:
@@ -91,6 +98,13 @@ class Uncertainty:
         for i, part in enumerate((1.0 - changing, changing)):
             steered = self._log_scales[i] + part * CALIBRATION * (0.95 - inside)
             self._log_scales[i] = max(-1.5, min(steered, 2.0))
+        if exposure.blind and exposure.motion:
+            self._presumed *= math.exp(-elapsed / FADING[0])
+            keep, reach = math.exp(-elapsed / FADING[1]), _reach(exposure)
+            self._worst = [
+                max(keep * worst, min(abs(error) / reach, MANOEUVRE[1]))
+                for worst, error in zip(self._worst, errors, strict=False)
+            ]
         parts: Array = self._sizes * np.array(_sources(exposure)).repeat(3, axis=0)
         variances = parts.sum(axis=1)
         ratios = np.square(errors) / variances
@@ -117,6 +131,12 @@ class Uncertainty:
         # An ellipse thinner than 1:30 would claim more than a few hundred errors can show.
         least = 1e-3 * (variances[0] + variances[1])
         variances[:2] = scale * (variances[0] + least), scale * (variances[1] + least)
+        if exposure.blind:
+            for i, worst in enumerate(self._worst):
+                rare = max(worst, self._presumed * (1.0, 0.3)[i]) * _reach(exposure) / RARE
+                variances[i] = max(variances[i], rare * rare)
+        for i, share in enumerate((1.0, 0.1)) if exposure.overshoot else ():
+            variances[i] += share * (exposure.overshoot / RARE) ** 2
         return variances
 
     @staticmethod
@@ -134,8 +154,13 @@ def oriented(variances: list[float], theta: float, steps: tuple[float, float]) -
     return Covariance(xx, (along - across) * cos * sin, yy, yaw, vx, vy, omega)
 
 
+def _reach(exposure: Exposure) -> float:
+    """Return the m that an unforeseen acceleration of 1 m/s^2 leads to."""
+    return 0.5 * (exposure.blind + 0.02) ** 2
+
+
 def _sources(exposure: Exposure) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    horizon, motion, speed_change, turn_change = exposure
+    horizon, motion, speed_change, turn_change, *_ = exposure
     drift, square = 0.2 + horizon, (horizon + 0.01) ** 2
     return (
         (

@@ -1,0 +1,35 @@
+"""Runs seeded drives with upsets, and counts those in which an invariant did not hold."""
+
+import argparse
+import multiprocessing
+
+from tables import head, row
+
+from platform_motion_py.sim.invariants import INVARIANTS, breaches
+from platform_motion_py.sim.upsets import UPSETS, Scenario
+
+
+def main() -> None:
+    """Print the first breach of each kind in each drive, and then the table."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--drives', type=int, default=1000)
+    parser.add_argument('--first', type=int, default=1000, help='the first seed')
+    parser.add_argument('--jobs', type=int, default=1)
+    arguments = parser.parse_args()
+    scenarios = [Scenario.draw(arguments.first + i) for i in range(arguments.drives)]
+    results = []
+    with multiprocessing.Pool(arguments.jobs) as pool:
+        for scenario, found in zip(scenarios, pool.imap(breaches, scenarios), strict=True):
+            first = {breach.invariant: breach for breach in reversed(found)}
+            results.append(({upset.kind for upset in scenario.upsets} or {'none'}, first))
+            for invariant, t, detail in first.values():
+                print(f'seed {scenario.seed}, at {t:.1f} s: {invariant}: {detail}', flush=True)
+    head('Upset', 'Drives', *(name.capitalize() for name in INVARIANTS), 'All three hold')
+    for kind in 'none', *UPSETS, 'all':
+        drives = [first for kinds, first in results if kind in {*kinds, 'all'}]
+        counts = (sum(name in first for first in drives) for name in INVARIANTS)
+        row(kind.capitalize(), len(drives), *counts, drives.count({}))
+
+
+if __name__ == '__main__':
+    main()
