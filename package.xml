@@ -25,12 +25,13 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
 
-  <!-- The node runs without this, and without ackermann_msgs, which only cars need. -->
-  <exec_depend condition="$ROS_DISTRO == humble or $ROS_DISTRO == jazzy or $ROS_DISTRO == kilted">nav_2d_msgs</exec_depend>
+  <!-- The node runs without these, and without ackermann_msgs, which only cars need. -->
+  <exec_depend condition="$ROS_DISTRO != humble">bondpy</exec_depend>
+  <exec_depend condition="$ROS_DISTRO != rolling">nav_2d_msgs</exec_depend>
 
-  <!-- For the offline commands and the demo. The node imports none of these. -->
+  <!-- For the offline commands and the demo. The node imports none of these. Bags need
+       rosbags too, which only pip has; a pip key here would stop a release. -->
   <exec_depend>python3-matplotlib</exec_depend>
-  <exec_depend version_gte="0.11.7">python3-rosbags-pip</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
 
   <test_depend>ament_index_python</test_depend>

@@ -28,7 +28,7 @@ setup(
         'pyproj',
         'PyYAML',
         'rosbags>=0.11.7',
-        'tqdm>=4.58',
+        'tqdm>=4.57',
     ],
     extras_require={'test': ['hypothesis', 'pytest']},
     entry_points={

@@ -40,9 +40,11 @@ def _import(module: str) -> ModuleType:
 
 
 def _run_with_ros(program: str, module: str) -> int:
-    """Call the module's `main` with a function that tells if SIGINT or SIGTERM has come."""
+    """Call the module's `main` with a function that tells if a signal to end has come."""
     signals: list[int] = []
-    for number in signal.SIGINT, signal.SIGTERM:
+    # A closed terminal ends it in good order too, unless it was started under nohup.
+    hangup = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)
+    for number in signal.SIGINT, signal.SIGTERM, *hangup:
         signal.signal(number, lambda received, _: signals.append(received))
     try:
         _import(module).main(lambda: bool(signals))

@@ -1,6 +1,7 @@
 """Files that are written whole or not at all."""
 
 import contextlib
+import glob
 import json
 import os
 import shutil
@@ -14,6 +15,10 @@ from .core.config.errors import UserError
 MAX_LEARNED = 32_000_000  # bytes; several times what every input together comes to
 
 
+class NotLearned(ParameterError):
+    """The file is sound, and of another kind: a mistake in the path, and no damaged state."""
+
+
 @contextlib.contextmanager
 def written_whole(path: Path) -> Iterator[TextIO]:
     """Open a text file that takes the place and the mode of `path` if the block ends well."""
@@ -21,6 +26,7 @@ def written_whole(path: Path) -> Iterator[TextIO]:
     direct = path.exists() and not path.is_file()
     target = path if direct else path.resolve()
     draft = target if direct else target.with_name(f'.{target.name}.{os.getpid()}.part')
+    remove_drafts(target)
     try:
         with draft.open('w', encoding='utf-8', errors='replace') as file:
             if not direct and target.exists():
@@ -39,6 +45,16 @@ def written_whole(path: Path) -> Iterator[TextIO]:
                 draft.unlink()
 
 
+def remove_drafts(path: Path) -> None:
+    """Delete what processes that were killed while they wrote `path` have left beside it."""
+    target = path.resolve()
+    for draft in target.parent.glob(f'.{glob.escape(target.name)}.*.part'):
+        writer = draft.name.split('.')[-2]
+        if writer.isdigit() and not Path('/proc', writer).exists():
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
 def load_learned(path: Path, predictor: Predictor) -> None:
     """Give a predictor the learned state in a file; raise ParameterError."""
     try:
@@ -46,7 +62,11 @@ def load_learned(path: Path, predictor: Predictor) -> None:
             data = file.read(MAX_LEARNED + 1)
         if len(data) > MAX_LEARNED:
             raise ParameterError(f'it is larger than the {MAX_LEARNED:,} bytes allowed')
+        if b'ros__parameters' in data:
+            raise NotLearned(f'{path} is a parameter file: give learned_file a path of its own')
         predictor.import_learned(json.loads(data))
+    except NotLearned:
+        raise
     except OSError as error:
         raise ParameterError(f'{path}: {error.strerror}') from None
     except ParameterError as error:

@@ -23,6 +23,4 @@ def progress(items: Iterable[_T], label: str, total: int | None = None) -> Itera
     import tqdm  # Here, because short work would spend much of its time on the import.
 
     interval = 0.2 if sys.stderr.isatty() else 5.0
-    yield from tqdm.tqdm(
-        rest, label, total, leave=False, initial=done, delay=interval, mininterval=interval
-    )
+    yield from tqdm.tqdm(rest, label, total, leave=False, initial=done, mininterval=interval)

@@ -110,7 +110,7 @@ class Diagnostics:
                 warnings.setdefault(name, f'no usable {name} is arriving: {remedy}')
         if status.disagreement:
             warnings[re.sub(r'[-.\d]', '', status.disagreement)] = status.disagreement
-        for name in status.exceeded.keys() & status.given_limits:
+        for name in sorted(status.contradicted):
             warnings[name] = f'measured {status.exceeded[name]:.3g} beyond {name}, and using that'
         return warnings
 
@@ -157,7 +157,7 @@ def _findings(status: Status) -> dict[str, str]:
         **{reason: str(count) for reason, count in sorted(status.counts.items())},
     }
     for name, value in status.exceeded.items():
-        values[f'measured {name}'] = f'{value:.3g}'
+        values[f'measured beyond {name}'] = f'{value:.3g}'
     if status.accuracy:
         values |= _errors(status.accuracy, '')
         predicted, arc, _ = status.accuracy

@@ -13,7 +13,7 @@ from rclpy.node import Node
 
 from ..core import ParameterError, Predictor
 from ..core.config.errors import UserError
-from ..files import load_learned, written_whole
+from ..files import NotLearned, load_learned, remove_drafts, written_whole
 from .timers import steady_timer
 
 FIRST, LONGEST = 5.0, 60.0  # s between saves: doubling from the one, since the start teaches most
@@ -33,6 +33,7 @@ class LearnedFile:
             if not self._path.is_file():
                 raise ParameterError(f'learned_file {path} is not a file')
             self._load()
+        remove_drafts(self._path)
         self._saved = predictor.export_learned()
         self._period, self._due = FIRST, time.monotonic() + FIRST
         steady_timer(node, 1.0, self._save_if_due)
@@ -48,6 +49,8 @@ class LearnedFile:
     def _load(self) -> None:
         try:
             load_learned(self._path, self._predictor)
+        except NotLearned:
+            raise
         except ParameterError as error:
             names = (f'{self._path.name}.unreadable{n or ""}' for n in itertools.count())
             aside = next(p for p in map(self._path.with_name, names) if not os.path.lexists(p))

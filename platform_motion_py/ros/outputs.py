@@ -120,10 +120,7 @@ class Outputs:
 
 def placement(prediction: Prediction, pose: Pose) -> tuple[float, ...]:
     """Return the position and the quaternion of the input's child frame, at a planar pose."""
-    orientation = prediction.orientation(pose.theta)
-    if prediction.askew != IDENTITY:
-        orientation = quaternion.multiply(orientation, prediction.askew)
-    return pose.x, pose.y, prediction.height, *orientation
+    return pose.x, pose.y, prediction.height, *prediction.orientation(pose.theta)
 
 
 def _map_pose(prediction: Prediction | None) -> Flat | None:

@@ -10,6 +10,7 @@ from typing import Any
 from base2d_kinematics_msgs.msg import Base2DKinematics
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 
 from ..core import Limits, ParameterError
 from ..core.config.limits import LIMIT_SPECS
@@ -24,7 +25,8 @@ LATCHED = QoSProfile(
 # burst. Its length is random, so that two nodes that disagree do not swap limits for ever.
 QUIET = (0.15, 0.35)  # s
 IN_FLIGHT = 0.1  # s during which a peer may still echo limits that were just replaced here
-DISCOVERY = 1.0  # s after start in which a message of unknown age is taken to be an old one
+DISCOVERY = 1.0  # s after start in which a latched message may be from before it
+HAS_INFO = hasattr(Subscription, 'CallbackType')  # Humble does not say when a message was sent.
 
 
 def to_message(limits: Limits) -> Base2DKinematics:
@@ -100,13 +102,28 @@ class SharedLimits:
         """Adopt valid limits from the topic; a publisher skips those latched before its own."""
 
         def receive(message: Base2DKinematics, info: Mapping[str, int]) -> None:
-            self._receive(node, from_message(message), info.get('source_timestamp', 0) * 1e-9)
+            if info or time.time() > self._started + DISCOVERY:
+                self._receive(node, from_message(message), info.get('source_timestamp', 0) * 1e-9)
+            elif self._echo and from_message(message).resolved() != self.limits:
+                self._echo.start(DISCOVERY + random.uniform(*QUIET))  # Its sender may be new.
 
         node.create_subscription(Base2DKinematics, TOPIC, _on_any_executor(receive), LATCHED)
+        if not HAS_INFO:
+            self._listen_for_news(node)
 
     def stop(self) -> None:
         """Let go of the topic, whose publisher and subscription are about to be destroyed."""
         self._publisher = self._echo = None
+
+    def _listen_for_news(self, node: Node) -> None:
+        """While a latched message may be old, also subscribe in a way that gets only new ones."""
+
+        def receive(message: Base2DKinematics) -> None:
+            if time.time() <= self._started + DISCOVERY:
+                self._receive(node, from_message(message), 0.0)
+
+        volatile = node.create_subscription(Base2DKinematics, TOPIC, receive, 10)
+        OneShot(node, lambda: node.destroy_subscription(volatile)).start(DISCOVERY)
 
     def _latch(self) -> None:
         if self._echo:
@@ -118,10 +135,8 @@ class SharedLimits:
         """Take limits that were published at wall time `sent`, which is 0 if unknown."""
         if self._is_own(heard) or heard.resolved() == self.limits or 0.0 < sent < self._started:
             return
-        now, delay = time.monotonic(), random.uniform(*QUIET)
-        if not sent and time.time() < self._started + DISCOVERY:
-            delay += DISCOVERY
-        elif not any(now - t < IN_FLIGHT and old == heard for t, old in self._replaced):
+        now = time.monotonic()
+        if not any(now - t < IN_FLIGHT and old == heard for t, old in self._replaced):
             try:
                 self._adopt(heard)
             except ParameterError as error:
@@ -130,7 +145,7 @@ class SharedLimits:
             node.get_logger().info(f'Adopted the limits on {TOPIC}: {self._limits.as_dict()}')
         # Adopted or passed over, latching what is in force here brings the others to agree.
         if self._echo:
-            self._echo.start(delay)
+            self._echo.start(random.uniform(*QUIET))
 
     def _is_own(self, heard: Limits) -> bool:
         """Tell whether this is the return of something latched here, and tick it off if so."""

@@ -82,7 +82,10 @@ def test_bad_messages_are_counted_and_the_node_goes_on(graph):
 def test_a_limit_that_the_robot_exceeds_is_named_until_it_is_raised(graph):
     graph.start()
     graph.drive(20.0)
-    graph.report('max_vel_x', WARN)
+    graph.spin(1.5)
+    graph.report('measured beyond max_vel_x', OK)  # Nobody chose the default.
+    graph.set(max_vel_x=1.0)
+    graph.report('measured 20 beyond max_vel_x', WARN)
     graph.set(max_vel_x=25)
     graph.report('predicting', OK)
 

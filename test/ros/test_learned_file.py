@@ -41,19 +41,20 @@ def top_speed(path):
     return predictor.status(0).exceeded.get('max_vel_x')
 
 
-def test_it_is_saved_at_exit_and_loaded_at_the_next_start(graph, log, tmp_path):
+@pytest.mark.parametrize('ending', [signal.SIGTERM, signal.SIGHUP])
+def test_it_is_saved_at_exit_and_loaded_at_the_next_start(graph, log, tmp_path, ending):
     path = tmp_path / 'new' / 'learned.json'
     node = graph.spawn(learned_file=str(path))
     graph.drive(3.0)
     graph.report('max_vel_x')
-    node.terminate()
+    node.send_signal(ending)
     assert node.wait(PATIENCE) == 0
     assert top_speed(path) == pytest.approx(3.0, rel=0.1)
     graph.driver.cancel()
     graph.spin(0.1)
     graph.start(learned_file=str(path))
     assert f'Loaded what was learned from {path}' in log()
-    assert 'beyond max_vel_x' in graph.report('no usable odometry')[0]
+    assert 'measured beyond max_vel_x' in graph.report('no usable odometry')[1]
 
 
 def test_it_is_saved_while_the_node_runs(graph, path):
@@ -103,6 +104,8 @@ def test_a_kill_during_a_save_loses_nothing(graph, path, trained):
     predictor = Predictor()
     load_learned(path, predictor)
     assert not predictor.status(0).learning
+    graph.start(learned_file=str(path))
+    assert not draft.exists()
 
 
 def test_a_place_that_cannot_be_written_is_warned_of(graph, path):
@@ -110,6 +113,14 @@ def test_a_place_that_cannot_be_written_is_warned_of(graph, path):
     graph.start(learned_file=str(path / 'learned.json'))
     graph.drive()
     graph.report('learned_file: cannot write', DiagnosticStatus.WARN)
+
+
+def test_a_parameter_file_is_refused_and_left_alone(graph, tmp_path):
+    path, text = tmp_path / 'robot.yaml', '/**:\n  ros__parameters:\n    rate: 20.0\n'
+    path.write_text(text)
+    with pytest.raises(ParameterError, match='is a parameter file'):
+        graph.start('--params-file', str(path), learned_file=str(path))
+    assert path.read_text() == text
 
 
 def test_a_folder_is_refused(graph, tmp_path):

@@ -167,3 +167,16 @@ def test_the_maps_transform_without_a_localiser_is_warned_of(graph):
     graph.start(publish_map_tf=True)
     graph.drive()
     graph.report('publish_map_tf needs use_pose', WARN)
+
+
+def test_an_imu_with_a_yaw_rate_alone_is_used(graph):
+    def yaw_only(t):
+        message = imu(t)
+        message.angular_velocity.x = message.angular_velocity.y = math.nan
+        return message
+
+    graph.start(use_imu=True)
+    graph.drive()
+    graph.keep('imu', yaw_only)
+    graph.until(lambda: float(graph.report()[1]['imu rate (Hz)']) > 0.0)
+    assert graph.report()[1]['dropped'] == '0'

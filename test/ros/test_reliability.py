@@ -7,6 +7,7 @@ import statistics
 import time
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist
 from nav_2d_msgs.msg import Twist2D
 from nav_msgs.msg import Odometry
@@ -141,23 +142,27 @@ def test_a_stop_that_is_commanded_during_a_pause_is_heard(graph):
     graph.until(lambda: speeds[-1].x == 0.0)
 
 
-def test_under_a_flood_of_parameter_calls_the_rate_holds_or_is_warned_of(graph, log):
+def test_a_flood_of_parameter_calls_spoils_no_prediction(graph):
     graph.spawn()
     truth, poses = graph.drive(), graph.poses()
     client = graph.probe.create_client(SetParameters, 'platform_motion/set_parameters')
     graph.until(client.service_is_ready)
     graph.fresh(poses)
-    request, start = (
-        SetParameters.Request(parameters=parameter_messages(max_vel_x=0.9)),
-        graph.now(),
-    )
-    while graph.now() < start + 4.0:
+    request = SetParameters.Request(parameters=parameter_messages(max_vel_x=0.9))
+    for _ in range(100):
         for _ in range(20):
             client.call_async(request)
         graph.spin(0.005)
-    during = [pose for pose in poses if start < stamp(pose) < start + 4.0]
-    graph.until(lambda: len(during) > 0.7 * 50 * 4.0 or 'short of the rate' in log())
     assert_sound(graph, poses, truth)
+
+
+def test_ticks_that_other_work_holds_up_are_warned_of_until_it_ends(graph):
+    node = graph.start()
+    graph.drive()
+    hog = node.create_timer(0.01, lambda: time.sleep(0.1))
+    graph.report('short of the rate of 50', DiagnosticStatus.WARN)
+    hog.cancel()
+    graph.report('predicting', DiagnosticStatus.OK)
 
 
 def test_parameters_changed_at_50_hz(graph):

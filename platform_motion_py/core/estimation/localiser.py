@@ -150,7 +150,8 @@ class Localiser:
         """Complete a state with its covariance, which includes any doubt of the last pose."""
         exposed = self.exposure(scene, self._context.timeline.seconds(stamp), state[1])
         found = self.estimator.prediction(stamp, state, exposed, source)
-        if not (yaw := self._silence.yaw_variance + self.track.heading.variance):
+        yaw = self._silence.yaw_variance + self.track.heading.variance
+        if not yaw and not self._silence.position_variance:
             return found
         assert self.track.newest is not None
         lever = math.dist(found.pose[:2], self.track.newest.pose[:2])

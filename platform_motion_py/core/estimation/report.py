@@ -86,9 +86,7 @@ def status(
         advice=advice,
         disagreement=disagreement(context, odometer, localiser, poses),
         exceeded=dict(context.envelope.exceeded),
-        given_limits=frozenset(
-            filter(context.envelope.configured.is_given, context.envelope.exceeded)
-        ),
+        contradicted=context.envelope.contradicted,
         accuracy=odometer.estimator.scorecard.accuracy,
         command_delay=delay,
         origin=track.projector.origin,

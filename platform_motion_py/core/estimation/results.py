@@ -48,8 +48,9 @@ class Prediction:
         return self.source.child_frame_id
 
     def orientation(self, yaw: float) -> Quaternion:
-        """Return the xyzw quaternion with this yaw, and the source's roll and pitch."""
-        return quaternion.with_yaw(self.attitude, yaw)
+        """Return the xyzw quaternion of the source's child frame, were the base at this yaw."""
+        base = quaternion.with_yaw(self.attitude, yaw)
+        return base if self.askew == quaternion.IDENTITY else quaternion.multiply(base, self.askew)
 
 
 class Stream(NamedTuple):
@@ -83,7 +84,7 @@ class Status:
     pose_mounting: Pose | None = None  # where on the base its motion puts it, if clearly elsewhere
     command_timeout: float | None = None  # s, if the base has shown a longer one; 0 is never
     base_model: BaseModel | None = None
-    given_limits: frozenset[str] = frozenset()  # of `exceeded`, those that are no defaults
+    contradicted: frozenset[str] = frozenset()  # of `exceeded`: given, and beyond doubt
 
     @property
     def advised_lookahead(self) -> float | None:

@@ -92,7 +92,7 @@ class Gyro:
                 'each a topic of its own',
             )
         if t <= self.stamps.newest:
-            raise out_of_order()
+            raise out_of_order(same=t == self.stamps.newest)
         self._source = source
 
 

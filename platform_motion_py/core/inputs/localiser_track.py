@@ -42,7 +42,7 @@ class LocaliserTrack(Track):
         """Take a message that is the track's to keep, and tell whether it was used."""
         try:
             if self.newest and is_resent(message, self.message):
-                raise out_of_order()
+                raise out_of_order(same=True)
             # The first may have been latched long ago, and is the best that there is.
             t = self.stamps.time_of(stamp, MAX_DELAY if self.newest else math.inf)
             changed = self._is_new_source(message, MAX_DELAY)

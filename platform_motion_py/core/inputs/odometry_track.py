@@ -47,7 +47,7 @@ class OdometryTrack(Track):
         try:
             # At rest, a repeat may be a new measurement under a coarse stamp.
             if is_resent(message, self.message) and self.newest and any(self.newest.travel):
-                raise out_of_order()
+                raise out_of_order(same=True)
             t = self.stamps.time_of(stamp, settings.odom_timeout)
             changed = self._is_new_source(message, settings.odom_timeout)
             read = heading_from_orientation(message, settings)
@@ -108,11 +108,11 @@ class OdometryTrack(Track):
         return self.stamps.interval > 0.0 and dt > self._patience and not self.bunched
 
     def _resume(self, first: Sample, outage: Outage) -> None:
-        """Go on after a silence."""
+        """Go on after a silence, whose travel is kept apart lest a model read it as speed."""
         self.outage = outage
         if outage.restarted:
             self._faults.note('pose reset followed')
-        self._append(first._replace(travel=outage.travel), None)
+        self._append(first, None)
         self._stray = None
 
     def _first(self, t: float, reading: Reading, run: int) -> Sample:

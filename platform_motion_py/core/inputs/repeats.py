@@ -13,9 +13,14 @@ MOVED = 0.01  # m or rad; less may be under the resolution of the poses
 STUTTERS = 3  # times in a row that a pose stands and then moves on, for it to be held, not stopped
 
 
-def out_of_order() -> BadInput:
-    """Return the fault of a message that is no newer than the last."""
-    advice = 'comes out of order or twice: check for a second publisher, or a relay'
+def out_of_order(*, same: bool = False) -> BadInput:
+    """Return the fault of a message that is older than the last, or has the `same` stamp."""
+    advice = 'comes out of order: the link reorders it, or two publishers share the topic'
+    if same:
+        advice = (
+            'comes twice with one stamp: the driver repeats its stamps or its messages, or a '
+            'relay doubles them'
+        )
     return BadInput('out of order', advice, routine=True)
 
 

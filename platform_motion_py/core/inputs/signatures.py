@@ -5,7 +5,6 @@ from collections.abc import Sequence
 UNSIGNED = "the twist's {} is never negative and has lost its sign, so the poses give it"
 STUCK = "the twist's {} is stuck at one value, so the poses give it"
 MIRRORED = 0.3  # share of a travel within which the rate's is the same but for its sign
-POSITIVE = 5  # chunks with no negative value, after which a sign may be missing
 
 
 class Signature:
@@ -16,7 +15,9 @@ class Signature:
         self.finding: str | None = None
         self._value: float | None = None  # if the last chunk had only one
         self._first = 0.0  # the rate by the poses when that value first came
-        self._positive = 0
+        self._signs: set[int] = (
+            set()
+        )  # of the poses' rate, where it matched since a negative value
 
     def observe(
         self, values: Sequence[float], reported: float, moved: float, least: float
@@ -25,10 +26,11 @@ class Signature:
         low, high = min(values), max(values)
         repeated = low == high == self._value and bool(low)
         self._value, self._first = low if low == high else None, self._first if repeated else moved
-        self._positive = 0 if low < 0.0 else self._positive + 1
-        if not (repeated if self.finding == STUCK else self._positive):
-            self.finding = None
-        if repeated and min(abs(moved - self._first), abs(moved - reported)) > 2.0 * least:
-            self.finding = STUCK
-        elif self._positive > POSITIVE and abs(reported + moved) < MIRRORED * (-moved - least):
-            self.finding = self.finding or UNSIGNED
+        if low < 0.0:
+            self._signs.clear()
+        elif abs(reported - abs(moved)) < MIRRORED * (abs(moved) - least):
+            self._signs.add(1 if moved > 0.0 else -1)
+        stuck = (
+            self.finding == STUCK or min(abs(moved - self._first), abs(moved - reported)) > least
+        )
+        self.finding = STUCK if repeated and stuck else UNSIGNED if len(self._signs) == 2 else None

@@ -102,7 +102,7 @@ class Track:
         That is not the newest, if the reading is the fresher of a bunch and is to replace it.
         """
         if t < newest.t or (t == newest.t and reading[:2] == newest.reading[:2]):
-            raise out_of_order()
+            raise out_of_order(same=t == newest.t)
         if t >= self._bunch[0] and t >= newest.t + 1e-6:
             return newest
         return self.history.items[-2] if len(self.history.items) > 1 else None
@@ -176,8 +176,9 @@ class Track:
         self._rival = t
         return BadInput(
             'second source',
-            f'alternates between two tracks {miss.distance:.2f} m apart, as from two sources: '
-            'keeping to one; give each publisher a topic of its own',
+            f'alternates between two tracks {miss.distance:.2f} m and {miss.turn:.2f} rad apart, '
+            'and one is kept to: either two sources share the topic, or one source wavers between '
+            'two solutions, as with an ambiguous tag or a symmetric room',
         )
 
 

@@ -55,7 +55,8 @@ class TwistCheck:
         wrong = [i for i in range(3) if self.faulty[i]]
         if not wrong:
             return None
-        remedies = self._remedies(settings, from_heading) if any(self.faulty[:2]) else []
+        unexplained = [i for i in wrong if i < 2 and not self._signatures[i].finding]
+        remedies = self._remedies(settings, from_heading) if unexplained else []
         subject = 'heading and track' if from_heading else 'twist and pose'
         if remedies:
             return f'{subject} disagree: try {", or ".join(remedies)}'
@@ -108,7 +109,7 @@ class TwistCheck:
                     reported[i], moved[i], LEAST[i] + 4.0 * scatters[i], excuses[i] + trailing
                 )
                 values = [sample.reading.twist[i] or 0.0 for sample in samples]
-                least = LEAST[i] + 4.0 * scatters[i] + 0.5 * excuses[i]
+                least = LEAST[i] + 4.0 * scatters[i]
                 self._signatures[i].observe(
                     values, reported[i] / span, moved[i] / span, least / span
                 )

@@ -108,9 +108,9 @@ def from_flat_imu(imu: Flat) -> PlatformMotionMessage:
     values = imu.values
     message = PlatformMotionMessage(timestamp=imu.stamp // 1000, child_frame_id=imu.frame_id)
     if values[16] != UNKNOWN:
-        message.rotation_rate = list(values[13:16])
+        message.rotation_rate = _from_nan(values[13:16])
     if values[28] != UNKNOWN:
-        message.acceleration = list(values[25:28])
+        message.acceleration = _from_nan(values[25:28])
     return message
 
 

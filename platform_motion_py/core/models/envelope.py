@@ -17,6 +17,7 @@ FLOOR = 1e-3  # m/s or rad/s; the least noise that any source is assumed to have
 STOPS = 3  # commanded stops that must agree before a braking limit gives way
 HEADROOM = 2.0  # times a measured speed that is presumed within reach
 INSISTED = 0.6  # s of asking for more, after which a base that could would have begun to
+SETTLED, REPEATED = 25, 6  # samples before the noise is known; and past a limit, to rule noise out
 MOVING = 0.02  # m/s or rad/s
 
 _AXES = (
@@ -81,6 +82,8 @@ class Envelope:
         self._first_peaks: dict[str, float] = {}
         self._topped = [False] * 3  # by axis: whether it was asked for more, and stayed
         self._content = [0.0] * 3  # and when it was last not asked for more
+        self._samples = 0
+        self._offers: collections.Counter[str] = collections.Counter()  # by limit, lately
         self._changed = False
         self.noises = [FLOOR] * 3  # the most that noise is likely to change each velocity by
         self.set_limits(limits)
@@ -96,6 +99,7 @@ class Envelope:
             or self.configured.is_given(name) != limits.is_given(name)
         ]
         for name in changed:
+            del self._offers[name]
             for peaks in self._peaks, self._older_peaks, self._first_peaks:
                 peaks.pop(name, None)
             for axis, (*_, decel) in zip(self._axes, _AXES, strict=True):
@@ -112,6 +116,12 @@ class Envelope:
         self._rebuild()
         return changed
 
+    @property
+    def contradicted(self) -> frozenset[str]:
+        """The limits that were given, and that were exceeded too often for that to be noise."""
+        often = (name for name in self.exceeded if self._offers[name] >= REPEATED)
+        return frozenset(filter(self.configured.is_given, often))
+
     def is_guessed(self, name: str) -> bool:
         """Tell whether a limit of forward speed was neither given nor seen to hold."""
         return not self._topped[0] and not self.configured.is_given(name)
@@ -126,8 +136,11 @@ class Envelope:
         if continuous and max(map(abs, twist)) > MOVING + NOISE_MARGIN * self._axes[2].noise:
             self._age += t - self._t
         first, self._t = self._t == -math.inf, t
-        self._changed = False
+        self._changed, self._samples = False, self._samples + 1
         if self._age > MEMORY:
+            self._offers = collections.Counter(
+                {name: REPEATED for name in self._peaks if self._offers[name] >= REPEATED}
+            )
             self._changed = bool(self._older_peaks)
             self._older_peaks, self._peaks, self._age = self._peaks, {}, 0.0
             self._topped = [False] * 3
@@ -206,13 +219,15 @@ class Envelope:
         self._topped = unpacked(data['topped'], (3,)).astype(bool).tolist()
         for name, value in dict(data['measured']).items():
             self._offer(self._peaks, name, _size(name, float(unpacked(value, ()))), 0.0)
+            self._offers[name] = REPEATED
         self._rebuild()
 
     def _offer(self, peaks: dict[str, float], name: str, size: float, noise: float) -> None:
         limit = self._sizes[name]
-        if size - noise > max(limit, limit * MARGIN) and size > peaks.get(name, -math.inf):
-            peaks[name] = size
-            self._changed = True
+        if size - noise > max(limit, limit * MARGIN):
+            self._offers[name] += self._samples > SETTLED and size - 2.0 * noise > limit
+            if size > peaks.get(name, -math.inf):
+                peaks[name], self._changed = size, True
 
     def _rebuild(self) -> None:
         sizes: dict[str, float] = {}

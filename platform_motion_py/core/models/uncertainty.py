@@ -18,7 +18,8 @@ WILDEST = 9.0  # times its variance, past which a squared error is a surprise an
 # With no commands, calm spells say nothing of the next manoeuvre. So the worst error lately, as an
 # acceleration, stays within so many sigma. It starts at, and is at most, these m/s^2; and fades
 # over these s, at first and once it has been measured.
-RARE, MANOEUVRE, FADING = 3.0, (2.5, 10.0), (15.0, 60.0)
+RARE, MANOEUVRE, FADING = 2.5, (2.5, 10.0), (12.0, 60.0)
+SLIGHT = 0.025  # m of such an error that need no allowance, or a slow robot's ellipse holds 100 %
 
 # The size of each source before any error is known: for a pose, and for a twist. In order: noise,
 # drift with time, the same two for each (m/s)^2 of speed, and a change of speed and of turn.
@@ -98,9 +99,12 @@ class Uncertainty:
         for i, part in enumerate((1.0 - changing, changing)):
             steered = self._log_scales[i] + part * CALIBRATION * (0.95 - inside)
             self._log_scales[i] = max(-1.5, min(steered, 2.0))
-        if exposure.blind and exposure.motion:
+        if exposure.blind:
             self._presumed *= math.exp(-elapsed / FADING[0])
-            keep, reach = math.exp(-elapsed / FADING[1]), _reach(exposure)
+            keep, reach = (
+                math.exp(-elapsed * (exposure.motion > 0.0) / FADING[1]),
+                _reach(exposure),
+            )
             self._worst = [
                 max(keep * worst, min(abs(error) / reach, MANOEUVRE[1]))
                 for worst, error in zip(self._worst, errors, strict=False)
@@ -133,8 +137,8 @@ class Uncertainty:
         variances[:2] = scale * (variances[0] + least), scale * (variances[1] + least)
         if exposure.blind:
             for i, worst in enumerate(self._worst):
-                rare = max(worst, self._presumed * (1.0, 0.3)[i]) * _reach(exposure) / RARE
-                variances[i] = max(variances[i], rare * rare)
+                rare = max(worst, self._presumed * (1.0, 0.3)[i]) * _reach(exposure)
+                variances[i] = max(variances[i], (max(rare - SLIGHT, 0.0) / RARE) ** 2)
         for i, share in enumerate((1.0, 0.1)) if exposure.overshoot else ():
             variances[i] += share * (exposure.overshoot / RARE) ** 2
         return variances

@@ -68,6 +68,15 @@ def scaled(linear, angular, start=0.0, end=math.inf):
     return spoil
 
 
+def unsigned(message, _):
+    message.rotation_rate[2] = abs(message.rotation_rate[2])
+
+
+def stuck(message, t):
+    if t > 4.0:
+        message.velocity[0], message.rotation_rate[2] = 0.3, 0.4
+
+
 def turned(rotation):
     def spoil(message, _):
         back = quaternion.inverse(rotation)
@@ -94,6 +103,8 @@ def test_clean_input_raises_no_warning(run, clean):
         pytest.param(scaled(1000, 1), 'in millimetres a second', id='millimetres'),
         pytest.param(scaled(1, -1), 'angular.z has the wrong sign', id='mirrored'),
         pytest.param(scaled(0, 0, start=5), 'stays at zero', id='twist lost on the way'),
+        pytest.param(unsigned, 'angular.z is never negative', id='no sign'),
+        pytest.param(stuck, 'stuck at one value', id='frozen'),
         pytest.param(turned((1.0, 0.0, 0.0, 0.0)), 'upside down', id='upside down'),
         pytest.param(turned(OPTICAL), 'optical frame', id='optical frame'),
     ],
@@ -103,6 +114,13 @@ def test_a_wrong_twist_is_mended_and_one_warning_names_the_cause(run, clean, spo
     assert_right(predictions, clean, start=13.0)
     (warning,) = warnings
     assert cause in warning
+
+
+def test_a_child_frame_that_is_upside_down_is_given_as_it_came(clean):
+    events = spoiled(clean[:200], turned((1.0, 0.0, 0.0, 0.0)))
+    last = feed(Predictor(), events)[-1]
+    alike = np.dot(last.orientation(last.pose.theta), messages(events)[-1].orientation)
+    assert abs(alike) == pytest.approx(1.0)
 
 
 def test_swapped_axes_are_not_taken_for_a_pose_that_stands_still(run, clean):

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import pickle
 import random
 
 import numpy as np
@@ -213,20 +214,9 @@ def test_a_change_of_model_takes_effect_at_once(trained, events):
     assert predictor.predict(ns(t)).pose == pytest.approx(plain.predict(ns(t)).pose)
 
 
-@pytest.mark.parametrize(
-    'meanwhile',
-    [
-        pytest.param(lambda predictor, t: None, id='nothing'),
-        pytest.param(lambda predictor, t: command(predictor, t, -1.0, 0.0, 1.0), id='a command'),
-        pytest.param(lambda predictor, t: predictor.set_limits(Limits(acc_lim_x=9)), id='limits'),
-    ],
-)
-def test_preparing_changes_no_prediction_whatever_comes_meanwhile(events, meanwhile):
-    poses, now = [], START + ns(40.2)
-    for ahead in ns(0.01), ns(5.0):  # The second is too far off to plan for.
-        predictor = Predictor(Settings(lookahead=0.5))
-        feed(predictor, delayed(events, 0.2))
-        predictor.prepare(now + ahead)
-        meanwhile(predictor, now * 1e-9 + 0.005)
-        poses.append(predictor.predict(now + ns(0.01)).pose)
-    assert poses[0] == poses[1]
+def test_prepare_is_still_there_for_old_programs_and_leaves_the_predictor_as_it_was():
+    predictor = Predictor()
+    feed(predictor, simulate(3))
+    before = pickle.dumps(predictor)
+    predictor.prepare(START + ns(3.01))
+    assert pickle.dumps(predictor) == before

@@ -14,7 +14,7 @@ import numpy as np
 from ...spatial.history import Array
 from ...spatial.packing import packed, unpacked
 from .features import Regime, design
-from .trust import ChangeDetector, Trust
+from .trust import ChangeDetector, RecoveryDetector, Trust
 from .tuning import HORIZONS, SPACING, Tuning
 
 NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2; keeps exact data from dividing by zero
@@ -36,7 +36,7 @@ class Regression:
         self._noise = np.zeros((2, *_SHAPE))  # sum of squared misses, and their count
         self._horizons = HORIZONS.copy()  # as the samples really fall
         self._remembered, self._unsolved = np.zeros((2, 3))  # s of motion in the moments, by axis
-        self._change = ChangeDetector(tuning.surprise)
+        self._change, self._recovery = ChangeDetector(tuning.surprise), RecoveryDetector()
         self._trust = Trust((*_SHAPE, 2), tuning.prior_trust[regime.wheels])
         self._weights = np.broadcast_to(self._fallback, (*_SHAPE, size, 2)).copy()
         self._earlier = collections.deque([self._weights], maxlen=5)
@@ -89,8 +89,10 @@ class Regression:
         earlier = [self._earlier[int(age)][:, i] for i, age in enumerate(ages.tolist())]
         guess = x @ np.array(earlier).swapaxes(0, 1)
         miss = used * (targets[..., 0] - guess[..., 0]) ** 2
-        unchanged = self._change.learn(miss, used * targets[..., 0] ** 2, elapsed)
-        self._noise *= np.exp(-elapsed / tuning.noise)
+        held, uncorrected = used * targets[..., 0] ** 2, used * (targets - physical)[..., 0] ** 2
+        recovered = self._recovery.learn(uncorrected, held, elapsed)
+        unchanged = self._change.learn(miss, held, elapsed) * recovered
+        self._noise *= recovered * np.exp(-elapsed / tuning.noise)
         self._noise += miss.sum(axis=-1), used.sum(axis=-1)
         noise = self._variance[..., None]
         weight = (used * noise / np.maximum(noise, miss / tuning.outlier**2))[..., None]

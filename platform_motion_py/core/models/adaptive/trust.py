@@ -8,6 +8,9 @@ PRIOR_ROWS = 10.0  # how firmly trust is drawn to its prior
 WATCHED = slice(2, 6)  # the horizons whose errors show a change soon, yet clear of noise
 SHORT, LONG = 1.0, 30.0  # s over which errors count as recent, and as usual
 SHARE = 3.0  # times their usual share of the constant twist's, for errors to be a change
+RECOVERED = (
+    20.0  # times smaller than usual, in size and as that share, for errors to be a recovery
+)
 FORGETTING = 0.4  # s; the memory of an axis that has changed
 
 
@@ -48,10 +51,36 @@ class ChangeDetector:
 
     def learn(self, misses: Array, changes: Array, elapsed: Array) -> Array:
         """Take squared errors (axis, horizon, n); return how much of its past each axis keeps."""
-        time = elapsed[:, WATCHED].sum(axis=1) / (WATCHED.stop - WATCHED.start)
-        new = misses[:, WATCHED].sum(axis=(1, 2)), changes[:, WATCHED].sum(axis=(1, 2)), time
-        self.sums = self.sums * np.exp(-time / np.array([[[SHORT]], [[LONG]]])) + new
+        self.sums, time = _added(self.sums, misses, changes, elapsed)
         ours, theirs, duration = (self.sums[0] + 1e-12) / (self.sums[1] + 1e-12)
         changed = (ours > self._larger * duration) & (ours > SHARE * theirs)
         result: Array = np.exp(-time * changed / FORGETTING)[:, None]
         return result
+
+
+class RecoveryDetector:
+    """Notices that a disturbance, such as a bump or a patch of ice, is over.
+
+    The physical model then fits again, and what a regression learned meanwhile only misleads it.
+    """
+
+    def __init__(self) -> None:
+        """Start with no errors."""
+        self._sums = np.zeros((2, 3, 3))  # as the ChangeDetector's, of the physical model's errors
+
+    def learn(self, misses: Array, changes: Array, elapsed: Array) -> Array:
+        """Take squared errors (axis, horizon, n); return how much of its past each axis keeps."""
+        self._sums, time = _added(self._sums, misses, changes, elapsed)
+        ours, theirs, duration = (self._sums[0] + 1e-12) / (self._sums[1] + 1e-12)
+        kept: Array = np.exp(
+            -time * (RECOVERED * ours < np.minimum(theirs, duration)) / FORGETTING
+        )
+        self._sums[1] = self._sums[0] + kept * (self._sums[1] - self._sums[0])
+        return kept[:, None]
+
+
+def _added(sums: Array, misses: Array, changes: Array, elapsed: Array) -> tuple[Array, Array]:
+    """Return the short and long sums with a batch added, and that batch's s by axis."""
+    time = elapsed[:, WATCHED].sum(axis=1) / (WATCHED.stop - WATCHED.start)
+    new = misses[:, WATCHED].sum(axis=(1, 2)), changes[:, WATCHED].sum(axis=(1, 2)), time
+    return sums * np.exp(-time / np.array([[[SHORT]], [[LONG]]])) + new, time
