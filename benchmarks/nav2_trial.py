@@ -191,7 +191,9 @@ def _bring_up(trial: Trial, start: Callable[..., Any], file: str) -> tuple[Any, 
             values |= {'use_pose': True, 'publish_map_tf': True}
         arguments = [word for item in values.items() for word in ('-p', '{}:={}'.format(*item))]
         program = 'platform_motion_lifecycle_node' if trial.managed else 'platform_motion_node'
-        ours = start('platform_motion_py', program, *arguments, '-r', 'pose:=/tf')
+        ours = start(
+            'platform_motion_py', program, *arguments, *['-r', 'pose:=/tf'] * trial.map_tf
+        )
     start('nav2_controller', 'controller_server', *given, '-r', 'cmd_vel:=cmd_vel_nav')
     start('nav2_velocity_smoother', 'velocity_smoother', *given, '-r', 'cmd_vel:=cmd_vel_nav')
     start('nav2_collision_monitor', 'collision_monitor', *given)
