@@ -64,6 +64,8 @@ def load_learned(path: Path, predictor: Predictor) -> None:
             raise ParameterError(f'it is larger than the {MAX_LEARNED:,} bytes allowed')
         if b'ros__parameters' in data:
             raise NotLearned(f'{path} is a parameter file: give learned_file a path of its own')
+        if path.suffix.lower() in ('.yaml', '.yml') and data.lstrip()[:1] not in b'{':
+            raise NotLearned(f'{path} is a YAML file: give learned_file a path of its own')
         predictor.import_learned(json.loads(data))
     except NotLearned:
         raise

@@ -67,8 +67,9 @@ class Transforms:
                 self._warn(
                     child,
                     f'another node also publishes the transform from {rival.frame_id} to {child}, '
-                    'so the robot flickers between the two: switch that off in the driver or the '
-                    'filter (enable_odom_tf, publish_tf), or remap its /tf',
+                    'so the robot flickers between the two: take the odometry from its own topic, '
+                    'and switch that transform off in the driver or the filter (enable_odom_tf, '
+                    'publish_tf), or remap its /tf',
                 )
             if prediction.overdue:  # Nav2 stops the robot when this transform stops.
                 children.remove(child)

@@ -7,6 +7,7 @@ import math
 import pytest
 
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
+from platform_motion_py.core.messages.planar import pose_only
 from platform_motion_py.sim import invariants
 from platform_motion_py.sim.base import BaseModel, Sensors, SimulatedBase, course, drive
 from platform_motion_py.sim.upsets import UPSETS, Scenario
@@ -78,10 +79,87 @@ def test_travel_far_past_any_speed_seen_is_still_travel():
     assert found.pose.x == pytest.approx(25.0, abs=0.01)
 
 
+def test_a_return_to_the_origin_that_is_commanded_past_the_limits_is_travel():
+    found, warnings = after_an_outage(14.0, 6.0, 0.0, asked=-2.35)
+    assert (found.pose.x, warnings) == (pytest.approx(10.0, abs=0.01), '')
+
+
 @pytest.mark.parametrize('silence', [0.05, 0.5, 1.5, 3.0])
 def test_a_driver_that_restarts_while_parked_does_not_move_the_robot(silence):
     found, warnings = after_an_outage(6.0, silence, 0.0)
-    assert (found.pose.x, warnings) == (pytest.approx(16.0, abs=0.01), '')
+    assert found.pose.x == pytest.approx(16.0, abs=0.01)
+    assert bool(warnings) == (silence == 3.0)  # Some robots can drive 6 m in that time.
+
+
+@pytest.mark.parametrize('asked', [None, 0.5])
+@pytest.mark.parametrize('counted', [0.3, 1.2])
+def test_a_driver_that_has_counted_for_a_while_before_it_is_heard_has_restarted(asked, counted):
+    found, _ = after_an_outage(6.0, 3.0, counted, asked=asked, speed=0.5)
+    assert found.pose.x == pytest.approx(16.0 + 0.5 * 3.45, abs=0.05)
+
+
+def park(predictor, start, x, yaw=0.0, count=40):
+    for i in range(count):
+        hear(predictor, t := start + i / 20, x, theta=yaw)
+    return predictor.predict(ns(t)).in_map
+
+
+def localised_at(x, yaw=0.0):
+    """Return a predictor that is parked from 10 to 12 s, with the map 10 m away."""
+    predictor = Predictor()
+    park(predictor, 10.0, x, yaw)
+    predictor.add_correction(
+        odometry(11.95, 10.0, frame_id='map', child_frame_id='odom'), ns(11.95)
+    )
+    return predictor
+
+
+def test_a_restart_that_shows_only_in_the_yaw_widens_the_yaw():
+    found = park(localised_at(0.0, yaw=2.0), 14.0, 0.0)
+    assert math.sqrt(found.covariance.theta) > 0.95
+
+
+def test_a_stray_pose_that_ends_an_outage_leaves_no_trace():
+    predictor = localised_at(6.0)
+    hear(predictor, 14.0, 9.0)
+    assert park(predictor, 14.05, 6.5).pose.x == pytest.approx(16.5, abs=0.01)
+
+
+@pytest.mark.parametrize('changes', [1, 2])
+def test_a_correction_for_a_restarted_driver_may_come_before_that_driver(changes):
+    predictor = localised_at(6.0)
+    park(predictor, 12.0, 6.0, count=10)
+    for i in range(changes):
+        t = 13.2 + i / 5
+        predictor.add_correction(
+            odometry(t, 16.0 + i / 1e3, frame_id='map', child_frame_id='odom'), ns(t)
+        )
+    assert park(predictor, 13.6, 0.0).pose.x == pytest.approx(16.0, abs=0.01)
+
+
+def test_a_pose_that_comes_after_two_outages_is_carried_over_both():
+    predictor = Predictor()
+    for start, x in (10.0, 5.0), (11.5, 5.2), (13.0, 5.4):
+        park(predictor, start, x, count=20)
+    predictor.add_pose(odometry(10.5, 15.0, frame_id='map'), ns(13.95))
+    assert predictor.predict(ns(13.95)).in_map.pose.x == pytest.approx(15.4, abs=0.01)
+
+
+def test_the_doubt_of_an_outage_outlasts_a_step_of_the_clock():
+    predictor = localised_at(1.3)
+    park(predictor, 15.0, 0.0)
+    park(predictor, 2.0, 0.0, count=150)
+    assert 'pose doubted: travel or a restart' in predictor.status(ns(9.45)).advice
+
+
+def test_poses_alone_that_stop_dead_are_predicted_to_stand_and_are_not_overdue():
+    predictor = Predictor(Settings(input='pose'))
+    for i in range(140):
+        t = 10.0 + i / 20
+        predictor.add_pose(pose_only(odometry(t, 0.5 * min(i / 20, 5.0))), ns(t))
+        found = predictor.predict(ns(t + 0.04))
+        assert not found.overdue
+        assert t < 15.7 or found.pose.x == pytest.approx(2.5, abs=0.005)
 
 
 def test_a_driver_that_restarts_on_the_way_loses_none_of_it():

@@ -123,6 +123,13 @@ def test_a_parameter_file_is_refused_and_left_alone(graph, tmp_path):
     assert path.read_text() == text
 
 
+def test_another_yaml_file_is_refused_and_left_alone(graph, tmp_path):
+    (path := tmp_path / 'map.yaml').write_text('image: map.pgm\n')
+    with pytest.raises(ParameterError, match='is a YAML file'):
+        graph.start(learned_file=str(path))
+    assert path.read_text() == 'image: map.pgm\n'
+
+
 def test_a_folder_is_refused(graph, tmp_path):
     with pytest.raises(ParameterError, match='is not a file'):
         graph.start(learned_file=str(tmp_path))

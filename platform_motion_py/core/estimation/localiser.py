@@ -37,7 +37,9 @@ IDLE = 1e-3  # how much a second at rest adds to the uncertainty, as a share of 
 LONGEST_IDLE = 3600.0  # s
 UNSEEN = 0.5  # m and rad that a robot may move before such a localiser speaks; and in each second
 SLIP = 0.3  # the doubt of an outage's whole travel, as a share of that of a part
-CONTINUES = 1.0  # m; odometry that resumes further away after a clock jump is of another run
+CONTINUES = (
+    1.0  # m or rad; odometry that resumes further away after a clock jump is of another run
+)
 
 
 @dataclasses.dataclass(slots=True)
@@ -52,6 +54,7 @@ class _Silence:
     position_variance: float = 0.0  # m^2 and rad^2, for a time that the odometry does not cover
     yaw_variance: float = 0.0
     doubted: Outage | None = None  # one of the odometry that may be travel or a restart
+    crossed: tuple[Outage, '_Silence'] | None = None  # the last one, and all this before it
 
 
 class Localiser:
@@ -74,7 +77,7 @@ class Localiser:
         self.track.clear()
         self.estimator.void()
         self._corrections.clear()
-        self._silence, self._kept = _Silence(), last or self._kept
+        self._silence, self._kept = _Silence(doubted=self._silence.doubted), last or self._kept
 
     def add_pose(self, message: PlatformMotionMessage, stamp: int) -> bool:
         """Take a pose that is the track's to keep, and tell whether it was used."""
@@ -101,12 +104,15 @@ class Localiser:
         """Catch up with the odometry's new sample."""
         if self._kept:
             self._resume(self._kept)
+        crossed, outages = self._silence.crossed, self._odometer.track.outages
+        if crossed and outages[-1].start == crossed[0].start and outages[-1] != crossed[0]:
+            self._silence = crossed[1]  # It has been explained anew.
         self._take_correction()
         self._carry()
         if outage := self._silence.doubted:
             self._context.faults.note(
                 'pose doubted: travel or a restart',
-                f'the odometry came back at its origin after {outage.end - outage.start:.1f} s, '
+                f'the odometry came back near its origin after {outage.end - outage.start:.1f} s, '
                 'so either the robot drove there or the driver restarted; the map pose takes it '
                 f'as {"a restart" if outage.restarted else "travel"}, and its covariance spans '
                 'both: have the localiser give a pose',
@@ -205,7 +211,11 @@ class Localiser:
     def _resume(self, last: Prediction) -> None:
         """Place the odometry's first sample after a clock jump in the map, as before the jump."""
         sample, self._kept = self._odometer.track.newest, None
-        if not sample or not last.in_map or math.dist(sample.pose[:2], last.pose[:2]) > CONTINUES:
+        doubted, self._silence = self._silence.doubted, _Silence()
+        if not sample or not last.in_map:
+            return
+        turn = abs(wrap(sample.pose.theta - last.pose.theta))
+        if max(math.dist(sample.pose[:2], last.pose[:2]), turn) > CONTINUES:
             return
         in_map, stamp = last.in_map, self._context.timeline.stamp(sample.t)
         pose = compose(frame_offset(in_map.pose, last.pose), sample.pose)
@@ -215,14 +225,15 @@ class Localiser:
         if self.add_pose(message, stamp):
             self._silence.position_variance = max(in_map.covariance.xx, in_map.covariance.yy)
             self._silence.yaw_variance = in_map.covariance.theta
+            self._silence.doubted = doubted
 
     def _carry(self) -> None:
         """Carry the start on, while it is far behind the odometry."""
         wheels, silence = self._odometer.track.history, self._silence
         while self.track.newest and wheels.times:
             start = (silence.carried or self.track.history).items[-1]
-            outage = self._odometer.track.outage
-            if outage and outage.start - FURTHEST <= start.t < outage.end:
+            outage = next((o for o in self._odometer.track.outages if o.end > start.t), None)
+            if outage and outage.start - FURTHEST <= start.t:
                 self._cross(start, outage)
                 continue
             if wheels.times[-1] - start.t <= FURTHEST:
@@ -249,6 +260,7 @@ class Localiser:
         """Carry the start over an outage of the odometry, in which a model has nothing to read."""
         scene, silence = self.scene(self._context.commands.sent), self._silence
         silence.offset = silence.offset or self._offset(start)
+        silence.crossed = outage, dataclasses.replace(silence, crossed=None)
         times, states = [outage.end], [(start.pose, start.twist)]
         if start.t < outage.start - 1e-3:
             times.insert(0, outage.start)
@@ -259,8 +271,9 @@ class Localiser:
         states = [*states[: len(times) - 1], end]
         silence.carried = continued_poses(scene.motion, times, states, self._reckoning)
         # A mean twist says little of a part of the way, and wheels that slip little of all of it.
-        share, (vx, vy, omega) = unseen / (outage.end - outage.start), outage.travel
-        rough = ROUGH * unseen * (1.0 if share < 1.0 else SLIP)
+        span, (vx, vy, omega) = outage.end - outage.start, outage.travel
+        share = unseen / span
+        rough = ROUGH * (math.sqrt(unseen * span) if share < 1.0 else SLIP * span)
         silence.position_variance += outage.variances[0] * share**2 + rough**2 * (vx**2 + vy**2)
         silence.yaw_variance += outage.variances[1] * share**2 + (rough * omega) ** 2
         silence.doubted = outage if outage.ambiguous and share > 0.5 else silence.doubted

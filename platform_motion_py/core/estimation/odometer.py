@@ -1,6 +1,5 @@
 """The odometry's side of the predictor: its track, what that teaches, and its predictions."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 
 from ..inputs.commands import Command, Commands
@@ -14,7 +13,7 @@ from ..inputs.turn_vote import TurnVote
 from ..messages.message import PlatformMotionMessage
 from ..models.envelope import Envelope
 from ..models.protocol import MotionModel, Scene, State
-from ..spatial.geometry import Pose, advance
+from ..spatial.geometry import Pose, Twist, advance
 from .context import Context
 from .estimator import Estimator
 
@@ -86,9 +85,9 @@ class Odometer:
         return advance(sample.pose, sample.twist, t - sample.t), sample.pose
 
     def _explain(self, last: Sample, first: Sample) -> Outage:
-        (low, high, *_), (left, right, *_), _ = self._context.envelope.limits.axes
-        top_speed = math.hypot(max(-low, high), max(-left, right))
-        return explain(last, first, self._context.commands.sent, top_speed)
+        (low, high, *_), (left, right, *_), turn = self._context.envelope.limits.axes
+        top = Twist(max(-low, high), max(-left, right), turn[1])
+        return explain(last, first, self._context.commands.sent, top)
 
     def _measured_pose(self, t: float) -> Pose | None:
         state = self.track.at(t)

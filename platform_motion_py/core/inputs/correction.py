@@ -35,6 +35,7 @@ class Corrections:
         self._stamp = 0
         self._news: tuple[float, float, Rigid] | None = None  # sent, latest scan time, transform
         self._made = -math.inf  # the time of the last pose
+        self._run: int | None = None  # the odometry's, if that pose was of this change
         self._scan_time.restart()
 
     def add(self, message: PlatformMotionMessage, odometry: Track, settings: Settings) -> bool:
@@ -56,20 +57,31 @@ class Corrections:
         bounded = settings.stamp_clock == 'shared' and 0.0 < age < 0.5 * SPAN
         latest = timeline.arrival - age * bounded
         self._last, self._news = message.copy(), (sent, latest, transform)
+        self._run = None
         return True
 
     def pose(self, odometry: Track, gyro: Gyro) -> PlatformMotionMessage | None:
-        """Return the pose that the last change stands for: once, when the odometry allows."""
+        """Return the pose that the last change stands for: once, when the odometry allows.
+
+        If the odometry breaks off before the change's scan, the change belongs to its next run.
+        """
         sample = odometry.newest
         if self._news is None or sample is None or sample.t < self._made + SPACING:
             return None
-        (sent, latest, transform), self._news = self._news, None
-        oldest = max(odometry.history.times[0], self._made + SPACING)
-        t = self._made = max(oldest, min(sent - self._scan_time.latency, latest, sample.t))
-        driven, _ = odometry.at(t) or (sample.pose, None)
-        self._scan_time.observe(
-            sent, quaternion.yaw_of(transform.rotation), odometry.history, gyro
+        (sent, latest, transform), history = self._news, odometry.history
+        scan, run, self._run = min(sent - self._scan_time.latency, latest), self._run, sample.run
+        if scan <= sample.t:
+            self._news = None
+        if run == sample.run:
+            return None
+        t = max(history.times[0], self._made + SPACING, min(scan, sample.t))
+        before, after = (
+            history.items[min(history.index(t) + i, len(history.items) - 1)] for i in (0, 1)
         )
+        t = self._made = after.t if after.run != before.run and t > before.t else t
+        driven, _ = odometry.at(t) or (sample.pose, None)
+        if run is None:
+            self._scan_time.observe(sent, quaternion.yaw_of(transform.rotation), history, gyro)
         attitude = quaternion.with_yaw(sample.reading.attitude, driven.theta)
         position, orientation = transform.then(
             Rigid((driven.x, driven.y, sample.reading.height), attitude)

@@ -1,5 +1,6 @@
 """The track of odometry, or of poses alone, which is screened by its own motion."""
 
+import collections
 import math
 from collections.abc import Callable
 
@@ -10,13 +11,14 @@ from ..messages.planar import Reading, heading_from_orientation
 from ..spatial.geometry import Pose, Twist, twist_between
 from .course import CourseCheck
 from .outage import Outage
-from .repeats import Repeats, is_resent, out_of_order
+from .repeats import Repeats, is_resent, out_of_order, restamped
 from .screening import DISTINCT, MAX_TWIST, Miss, Sample
 from .timeline import Timeline
 from .track import Track
 from .twist_check import TwistCheck
 
 SMALL_CHANGE = 0.5  # m/s or rad/s; under every tolerance, so not worth a closer look
+OUTAGES = 32  # that are kept, for a pose that comes later than several
 STRAY = 1.0  # m from the origin, past which an impossible pose is no restart
 
 
@@ -38,8 +40,9 @@ class OdometryTrack(Track):
     def clear(self) -> None:
         """Forget what was heard, but not what it showed of the source."""
         super().clear()
-        self.outage: Outage | None = None  # the last
-        self._repeats = Repeats()
+        self.outages: collections.deque[Outage] = collections.deque(maxlen=OUTAGES)
+        self._before: Sample | None = None  # the last sample before the last of those
+        self._repeats, self._repeated = Repeats(), -math.inf  # and the time of the last repeat
         self._returned = False  # whether the track has gone on since the last stray pose
 
     def add(self, message: PlatformMotionMessage, stamp: int, settings: Settings) -> bool:
@@ -81,17 +84,21 @@ class OdometryTrack(Track):
         if newest is None or changed or self._interrupted:
             self._restart(self._first(t, reading, newest.run + 1 if newest else 0))
             return
-        if t - newest.t > max(settings.odom_timeout, 2.0) or self._is_gap(t - newest.t):
+        silence, longest = t - max(newest.t, self._repeated), max(settings.odom_timeout, 2.0)
+        if silence > longest or self._is_gap(silence):
             first = self._first(t, reading, newest.run + 1)
             outage = self._explain(newest, first)
             # A lone stray may follow a short silence too, and is screened as any other.
             doubtful = outage.restarted and math.hypot(*first.pose[:2]) > STRAY
-            if t - newest.t > max(settings.odom_timeout, 2.0) or not doubtful:
-                self._resume(first, outage)
+            if silence > longest or not doubtful:
+                self._resume(newest, first, outage)
                 return
         last = self._predecessor(t, reading, newest)
         reading = self._flips.mended(t, reading, newest, newest.twist.omega)
-        self._repeats.check(t, reading, newest)
+        if self._repeats.is_stale(t, reading, newest):
+            self._repeated = t
+            self.stamps.hear()
+            raise restamped()
         if last is None or last.run != newest.run:
             sample = self._first(t, reading, newest.run)
         else:
@@ -107,9 +114,10 @@ class OdometryTrack(Track):
     def _is_gap(self, dt: float) -> bool:
         return self.stamps.interval > 0.0 and dt > self._patience and not self.bunched
 
-    def _resume(self, first: Sample, outage: Outage) -> None:
+    def _resume(self, last: Sample, first: Sample, outage: Outage) -> None:
         """Go on after a silence, whose travel is kept apart lest a model read it as speed."""
-        self.outage = outage
+        self.outages.append(outage)
+        self._before = last
         if outage.restarted:
             self._faults.note('pose reset followed')
         self._append(first, None)
@@ -117,7 +125,8 @@ class OdometryTrack(Track):
 
     def _first(self, t: float, reading: Reading, run: int) -> Sample:
         """Return a reading as the start of a run, where nothing can contradict its twist."""
-        held = super()._first(t, reading, run).twist
+        stands = self.newest is not None and self.newest.reading.pose == reading.pose
+        held = Twist() if stands else super()._first(t, reading, run).twist
         twist = Twist(
             *[
                 old if value is None or gain is None or abs(value * gain) > most else value * gain
@@ -169,6 +178,8 @@ class OdometryTrack(Track):
                     raise self._two_sources(t, miss)
                 else:
                     self._stray = None
+                    if self._before and self.outages[-1].end == last.t:  # That was the stray.
+                        self.outages[-1] = self._explain(self._before, sample)
                     self._faults.note('pose reset followed')
                     return sample
         self._screen.learn(miss)

@@ -47,17 +47,15 @@ class Repeats:
         """Start with no suspicion."""
         self._held, self._stutters = False, 0
 
-    def check(self, t: float, reading: Reading, newest: Sample) -> None:
-        """Raise BadInput if a moving robot's pose is only the `newest` sample's again."""
+    def is_stale(self, t: float, reading: Reading, newest: Sample) -> bool:
+        """Tell whether a moving robot's pose is only the `newest` sample's again."""
         was_held, self._held = self._held, reading.pose == newest.reading.pose
         if not self._held:
             self._stutters = self._stutters + 1 if was_held else 0
-            return
+            return False
         if t - newest.t >= LONGEST:
-            return
+            return False
         if reading.twist == newest.reading.twist:
-            stale = any(newest.twist) and any(newest.travel)
-        else:  # A fresh twist may belong to a robot that has just stopped.
-            stale = self._stutters >= STUTTERS and has_moved(newest.travel, LONGEST)
-        if stale:
-            raise restamped()
+            return any(newest.twist) and any(newest.travel)
+        # A fresh twist may belong to a robot that has just stopped.
+        return self._stutters >= STUTTERS and has_moved(newest.travel, LONGEST)

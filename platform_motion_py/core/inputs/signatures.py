@@ -5,6 +5,7 @@ from collections.abc import Sequence
 UNSIGNED = "the twist's {} is never negative and has lost its sign, so the poses give it"
 STUCK = "the twist's {} is stuck at one value, so the poses give it"
 MIRRORED = 0.3  # share of a travel within which the rate's is the same but for its sign
+REVERSING = 2  # chunks of travel backwards that make a reversal
 
 
 class Signature:
@@ -15,9 +16,7 @@ class Signature:
         self.finding: str | None = None
         self._value: float | None = None  # if the last chunk had only one
         self._first = 0.0  # the rate by the poses when that value first came
-        self._signs: set[int] = (
-            set()
-        )  # of the poses' rate, where it matched since a negative value
+        self._forward = self._backward = 0  # chunks that matched, since a negative value
 
     def observe(
         self, values: Sequence[float], reported: float, moved: float, least: float
@@ -27,10 +26,14 @@ class Signature:
         repeated = low == high == self._value and bool(low)
         self._value, self._first = low if low == high else None, self._first if repeated else moved
         if low < 0.0:
-            self._signs.clear()
+            self._forward = self._backward = 0
         elif abs(reported - abs(moved)) < MIRRORED * (abs(moved) - least):
-            self._signs.add(1 if moved > 0.0 else -1)
+            self._forward += moved > 0.0
+            self._backward += moved < 0.0
+        if moved > least and self._backward < REVERSING:
+            self._backward = 0  # That was a correction of the pose.
         stuck = (
             self.finding == STUCK or min(abs(moved - self._first), abs(moved - reported)) > least
         )
-        self.finding = STUCK if repeated and stuck else UNSIGNED if len(self._signs) == 2 else None
+        unsigned = self._forward and self._backward >= REVERSING
+        self.finding = STUCK if repeated and stuck else UNSIGNED if unsigned else None

@@ -55,11 +55,15 @@ class Stamps:
                 self.interval += 0.05 * (min(gap, 4.0 * self.interval) - self.interval)
                 self.interval = self.interval or gap
             self.newest = t
-        self._cadence.add(self._timeline.arrival)
+        self.hear()
         self._faults.use(self.stream)
 
+    def hear(self) -> None:
+        """Count a message as a sign that the link is alive."""
+        self._cadence.add(self._timeline.arrival)
+
     def overdue(self, now: float) -> float:
-        """Return the s since a message was last used, if the next is clearly overdue; else 0."""
+        """Return the s since a message was last heard, if the next is clearly overdue; else 0."""
         return self._cadence.overdue(now, self.interval)
 
     def _refined(self, t: float, arrival: float) -> float:

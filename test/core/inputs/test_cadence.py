@@ -10,9 +10,10 @@ from support.motion import hear, kinematic, ns, odometry
 
 
 def cruising(arrival=lambda t: t + 0.3, until=5.0):
-    predictor = Predictor(Settings(odom_timeout=3.0))
+    predictor = Predictor(Settings(odom_timeout=3.0, command_timeout=0.0))
     for i in range(round(until * 20) + 1):
         t = 10.0 + i / 20
+        predictor.add_command(Twist(0.5), ns(arrival(t)))
         predictor.add_motion(odometry(t, 0.5 * (t - 10.0), vx=0.5), ns(arrival(t)))
     return predictor
 
@@ -36,6 +37,11 @@ def test_a_dead_link_is_a_warning_and_the_covariance_allows_for_a_stop(silence):
 def test_a_link_that_always_delivers_in_bursts_is_overdue_only_past_those():
     predictor = cruising(lambda t: math.ceil(2.0 * t) / 2.0 + 0.01)
     assert [predictor.predict(ns(now)).overdue for now in (15.5, 15.9)] == [False, True]
+
+
+def test_long_stalls_never_become_normal():
+    predictor = cruising(lambda t: math.ceil(t / 1.5) * 1.5 + 0.01, until=8.0)
+    assert predictor.predict(ns(18.9)).overdue
 
 
 def test_one_dropout_does_not_make_the_next_one_normal():

@@ -7,6 +7,7 @@ import pytest
 
 from platform_motion_py.core import Predictor, Settings
 from platform_motion_py.core.delivery import delayed
+from platform_motion_py.core.inputs.signatures import Signature
 from platform_motion_py.core.spatial import quaternion
 from platform_motion_py.sim.base import BaseModel
 
@@ -247,3 +248,10 @@ def test_when_much_is_dropped_for_a_routine_reason_a_warning_says_why(run, clean
     (warning,) = run(doubled)[2]
     assert 'of the messages are dropped' in warning
     assert 'twice' in warning
+
+
+def test_one_correction_backwards_is_no_lost_sign():
+    signature = Signature()
+    for moved in 0.5, 0.5, -0.5, 0.5, -0.5, 0.5:
+        signature.observe([0.49, 0.51], 0.5, moved, 0.05)
+        assert signature.finding is None
