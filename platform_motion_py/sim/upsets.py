@@ -30,7 +30,7 @@ BASES = {
 # Each upset, with the range of its length in s.
 UPSETS = {
     'outage': (0.4, 6.0),  # The odometry is lost on its way, and the robot drives on.
-    'restart': (0.0, 3.0),  # Likewise, and it comes back counting from zero.
+    'restart': (0.0, 3.0),  # Likewise, and meanwhile it begins to count from zero.
     'override': (1.0, 4.0),  # The base is stopped, whatever the commands say.
     'slip': (1.0, 3.0),  # The wheels lose half their grip.
     'clock step': (0.0, 0.0),  # Of the one clock that all share, either way.
@@ -126,8 +126,9 @@ def play(scenario: Scenario) -> Iterator[Event | Truth]:
         while waiting and waiting[0][0] <= t:
             arrival, _, event = heapq.heappop(waiting)
             yield event._replace(now=zero + round(arrival * 1e6) * 1000)
-        for kind, _, end in scenario.upsets:
-            if kind == 'restart' and t - TICK < end <= t:
+        for kind, start, end in scenario.upsets:
+            counted = 0.5 * (scenario.seed % 3) * (end - start)  # s before it is heard again
+            if kind == 'restart' and t - TICK < end - counted <= t:
                 base.pose = Pose()
             elif kind == 'clock step' and t - TICK < end <= t:
                 zero += chance.choice((-1, 1)) * chance.choice((3, 20, 600, 50_000)) * 10**8

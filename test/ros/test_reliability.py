@@ -159,7 +159,12 @@ def test_a_flood_of_parameter_calls_spoils_no_prediction(graph):
 def test_ticks_that_other_work_holds_up_are_warned_of_until_it_ends(graph):
     node = graph.start()
     graph.drive()
-    hog = node.create_timer(0.01, lambda: time.sleep(0.1))
+
+    def work():
+        time.sleep(0.1)
+        hog.reset()  # A timer that is always due would keep a spin from ever returning.
+
+    hog = node.create_timer(0.01, work)
     graph.report('short of the rate of 50', DiagnosticStatus.WARN)
     hog.cancel()
     graph.report('predicting', DiagnosticStatus.OK)

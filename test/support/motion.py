@@ -88,6 +88,12 @@ def messages(events, stream='odom'):
     return [event.content for event in events if event.is_of(stream)]
 
 
+def while_alive(events):
+    """Cut off what arrives after the last odometry: a drive's end is no dead link."""
+    end = max((event.now for event in events if event.is_of('odom')), default=math.inf)
+    return [event for event in events if event.now <= end]
+
+
 def without_commands(events):
     return [event for event in events if isinstance(event.content, PlatformMotionMessage)]
 

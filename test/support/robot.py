@@ -7,7 +7,7 @@ from platform_motion_py.core.delivery import Event, deliver
 from platform_motion_py.core.spatial import quaternion
 from platform_motion_py.core.spatial.geometry import frame_offset
 
-from support.motion import compared, messages, ns, odometry, pose_of, seconds, spoiled
+from support.motion import compared, messages, ns, odometry, pose_of, seconds, spoiled, while_alive
 
 
 class Run(NamedTuple):
@@ -67,14 +67,15 @@ def run(events, truth, *, latencies=None, learned=None, **settings):
     mapped = bool(streams & {'pose', 'correction'})
     latencies = latencies or {'odom': 0.02 if mapped else 0.2, 'pose': 0.2}
     true = messages(truth, 'pose' if mapped else 'odom')
-    arrivals = [(e.now + ns(latencies.get(e.stream, 0.0)), e) for e in events]
+    late = while_alive([e._replace(now=e.now + ns(latencies.get(e.stream, 0.0))) for e in events])
+    arrivals = [(event.now, event) for event in late]
     ticks = [(m.timestamp * 1000, None) for m in true if m.timestamp * 1000 <= events[-1].now]
     predictions = []
     for now, event in sorted(arrivals + ticks, key=lambda item: item[0]):
         if event and settings.get('input') == 'ins':
             predictor.add_ins_part(event.content, now)
         elif event:
-            deliver(predictor, event._replace(now=now))
+            deliver(predictor, event)
         elif (found := predictor.predict(now)) and mapped and 'odom' in streams:
             predictions += [found.in_map] * bool(found.in_map)
         elif found:

@@ -1,6 +1,7 @@
 """The models, by the name that the `model` parameter takes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from ..config.settings import MODELS
@@ -30,6 +31,6 @@ def register(
     MAKERS[name] = Makers(odometry, localiser)
 
 
-register('adaptive', lambda: Adaptive(DriveStage), lambda: Adaptive(GroundStage))
+register('adaptive', partial(Adaptive, DriveStage), partial(Adaptive, GroundStage))
 register('kinematic', Kinematic)
 register('constant_twist', ConstantTwist)

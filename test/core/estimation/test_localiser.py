@@ -27,6 +27,7 @@ from support.motion import (
     seconds,
     simulate,
     spoiled,
+    while_alive,
     without_commands,
 )
 
@@ -54,7 +55,7 @@ def late(events, latency=0.4):
 
 
 def in_map(events, truth, model='adaptive'):
-    predictor = Predictor(Settings(model=model))
+    predictor, events = Predictor(Settings(model=model)), while_alive(events)
     rows = compared([p and p.in_map for p in feed(predictor, events)], messages(truth, 'pose'))
     return rows, predictor.status(events[-1].now)
 
