@@ -1,7 +1,7 @@
 """Writes simulated drives as ROS bags."""
 
 import numpy as np
-from rosbags import rosbag1, rosbag2
+from rosbags import interfaces, rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from platform_motion_py.core.messages.ros_layout import (
@@ -24,6 +24,19 @@ from support.recordings import ORIGIN
 
 LATENCIES = {'odom': 7_000_000}  # ns from a stream's stamps to their recording
 
+_NEVER = interfaces.QosTime(0, 0)
+# A recorder notes what each publisher offered.
+_QOS = interfaces.Qos(
+    interfaces.QosHistory.KEEP_LAST,
+    10,
+    interfaces.QosReliability.RELIABLE,
+    interfaces.QosDurability.VOLATILE,
+    _NEVER,
+    _NEVER,
+    interfaces.QosLiveliness.AUTOMATIC,
+    _NEVER,
+    avoid_ros_namespace_conventions=False,
+)
 _DEFINITIONS = {
     'vendor_msgs/msg/Odd': 'string text',
     'ackermann_msgs/msg/AckermannDrive': '\n'.join(
@@ -44,13 +57,13 @@ def write_bag(path, events, topics=None, storage='SQLITE3', compression=None, la
     """
     if path.suffix == '.bag':
         store, writer = get_typestore(Stores.ROS1_NOETIC), rosbag1.Writer(path)
-        serialize = store.serialize_ros1
+        serialize, offered = store.serialize_ros1, {}
         if compression:
             writer.set_compression(writer.CompressionFormat[compression])
     else:
         store = get_typestore(Stores.LATEST)
         writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
-        serialize = store.serialize_cdr
+        serialize, offered = store.serialize_cdr, {'offered_qos_profiles': [_QOS]}
         if compression:
             mode = rosbag2.CompressionMode[compression]
             writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
@@ -65,7 +78,7 @@ def write_bag(path, events, topics=None, storage='SQLITE3', compression=None, la
             kind, *streams = (
                 given if isinstance(given, tuple) else (given, _STREAMS.get(given, 'cmd'))
             )
-            connection = writer.add_connection(topic, kind, typestore=store)
+            connection = writer.add_connection(topic, kind, typestore=store, **offered)
             for now, content, stream in (event for event in events if event.stream in streams):
                 data = serialize(_build(store.types, kind, now, content), kind)
                 writer.write(connection, now + latencies.get(stream, 0), data)

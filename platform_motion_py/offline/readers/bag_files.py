@@ -52,6 +52,7 @@ def opened(path: Path) -> Iterator[tuple[Any, Decode]]:
         tempfile.TemporaryDirectory() as scratch,
         rosbag2.Reader(_stand_in(path, Path(scratch))) as reader2,
     ):
+        _restore_qos(reader2)
         yield reader2, _types(Stores.LATEST).deserialize_cdr
 
 
@@ -80,6 +81,14 @@ def _stand_in(path: Path, scratch: Path) -> Path:
     bag['relative_file_paths'] = names
     (scratch / 'metadata.yaml').write_text(yaml.safe_dump(metadata))
     return scratch
+
+
+def _restore_qos(reader: Any) -> None:
+    """Give each listed topic the QoS that its data file holds. rosbags matches the two by that."""
+    files = getattr(reader.storage, 'storages', ())
+    stored = {each.topic: each.ext for file in files for each in file.connections}
+    for index, listed in enumerate(reader.connections):
+        reader.connections[index] = listed._replace(ext=stored.get(listed.topic, listed.ext))
 
 
 @functools.cache

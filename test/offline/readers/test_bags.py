@@ -1,9 +1,9 @@
 import json
-import re
 import shutil
 
 import numpy as np
 import pytest
+import yaml
 
 from platform_motion_py.core import NOT_AVAILABLE, Predictor
 from platform_motion_py.core.delivery import delayed
@@ -138,11 +138,12 @@ def test_a_bag_is_read_under_any_name(run, events, tmp_path, storage, name):
         assert np.array_equal(run.replay(path), whole)
 
 
-@pytest.mark.parametrize('qos', ['[{reliability: best_effort}]', '"- durability: 1"'])
+@pytest.mark.parametrize('qos', [[{'reliability': 'best_effort'}], '- durability: 1'])
 def test_a_bag_whose_qos_was_edited_is_read(run, events, tmp_path, qos):
     bag = write_bag(tmp_path / 'bag', events)
     whole, metadata = run.replay(bag), bag / 'metadata.yaml'
-    edited, count = re.subn('(offered_qos_profiles:).*', rf'\1 {qos}', metadata.read_text())
-    metadata.write_text(edited)
-    assert count
+    edited = yaml.safe_load(metadata.read_text())
+    for topic in edited['rosbag2_bagfile_information']['topics_with_message_count']:
+        topic['topic_metadata']['offered_qos_profiles'] = qos
+    metadata.write_text(yaml.safe_dump(edited))
     assert np.array_equal(run.replay(bag), whole)
