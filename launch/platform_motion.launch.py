@@ -16,7 +16,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from platform_motion_py.core.config.limits import LIMIT_SPECS
 from platform_motion_py.core.config.parameters import Spec, refuse_unknown
 from platform_motion_py.core.config.settings import SETTING_SPECS
-from platform_motion_py.parameter_files import misspellings
+from platform_motion_py.parameter_files import foreign_file, misspellings
 
 PARAMETERS = {
     **SETTING_SPECS,
@@ -58,6 +58,8 @@ def _node(context: LaunchContext) -> list[Node]:
         # launch_ros would only warn, and the robot would run on default limits.
         if not os.path.isfile(path):
             raise FileNotFoundError(f'params_file {path} is not a file')
+        if foreign := foreign_file(path):
+            get_logger('platform_motion').warning(foreign)
         parameters.append(path)
     values = {
         name: _value(name, spec, given[name]) for name, spec in PARAMETERS.items() if given[name]

@@ -66,6 +66,20 @@ def read_parameters(path: Path | None) -> tuple[Settings, Limits]:
         raise ParameterError(f'{path}: {error}') from None
 
 
+def foreign_file(path: str) -> str | None:
+    """Say so if a parameter file is well formed, and has nothing for our node."""
+    try:
+        names = map(_node_name, _read_sections(Path(path)))
+    except ParameterError:
+        return None  # rcl has the last word on that.
+    if any(_applies(name, '', 'platform_motion') for name in names):
+        return None
+    return (
+        f"{path} has no ros__parameters for 'platform_motion' or '/**'; "
+        'give a Nav2 file as nav2_params_file'
+    )
+
+
 def misspellings(names: Iterable[str]) -> list[str]:
     """Say what was probably meant by each name that is almost one of our parameters."""
     known = [*SETTING_SPECS, *LIMIT_SPECS]

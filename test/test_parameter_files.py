@@ -3,7 +3,12 @@ import json
 import pytest
 
 from platform_motion_py.core import Limits, ParameterError
-from platform_motion_py.parameter_files import MAX_BYTES, read_nav2_limits, read_parameters
+from platform_motion_py.parameter_files import (
+    MAX_BYTES,
+    foreign_file,
+    read_nav2_limits,
+    read_parameters,
+)
 
 from support import ROOT
 from support.motion import command, hear, kinematic, ns
@@ -204,3 +209,9 @@ def test_odd_yaml_gets_one_short_line(path, text, cause):
         read_parameters(path)
     assert len(str(caught.value)) < len(str(path)) + 200
     assert '\n' not in str(caught.value)
+
+
+@pytest.mark.parametrize('section', ['platform_motion', '/**', '/robot/platform_motion', 'amcl'])
+def test_a_file_with_nothing_for_our_node_is_told_apart(tmp_path, section):
+    (path := tmp_path / 'params.yaml').write_text(f'{section}: {{ros__parameters: {{rate: 5}}}}')
+    assert ('nav2_params_file' in (foreign_file(str(path)) or '')) == (section == 'amcl')

@@ -54,6 +54,7 @@ class Diagnostics:
         self._happened: dict[str, float] = {}
         self._warned: dict[str, float] = {}
         self._problem_logged = -math.inf
+        self._commands_checked = False
         steady_timer(node, PERIOD, self._report)
 
     def _report(self) -> None:
@@ -101,6 +102,7 @@ class Diagnostics:
                 warnings[reason] = advice
         self._counts = status.counts
         warnings |= {key: part.warning for key, part in self._watched.items() if part.warning}
+        warnings |= self._ticker.transforms.warnings
         for name in ('pose', 'imu') if now - self._started > LINGER else ():
             subscription, stream = self._inputs.subscriptions.get(name), status.streams.get(name)
             # A localiser may be silent at rest. The predictor knows when that is suspect.
@@ -111,7 +113,10 @@ class Diagnostics:
         if status.disagreement:
             warnings[re.sub(r'[-.\d]', '', status.disagreement)] = status.disagreement
         for name in sorted(status.contradicted):
-            warnings[name] = f'measured {status.exceeded[name]:.3g} beyond {name}, and using that'
+            warnings[name] = (
+                f'measured {status.exceeded[name]:.3g} beyond {name}, and using that: '
+                'raise the limit'
+            )
         return warnings
 
     def _log(self, problem: str | None, warnings: dict[str, str]) -> None:
@@ -119,6 +124,11 @@ class Diagnostics:
         if problem and now - self._started > STARTUP and now - self._problem_logged > REPEAT:
             self._problem_logged = now
             logger.warning(problem)
+        if not self._commands_checked and now - self._started > LINGER:
+            # Only in the log, since a controller may well start later.
+            self._commands_checked, commands = True, self._inputs.subscriptions['command']
+            if commands.is_astray:
+                logger.warning(f'nobody publishes {commands.topic} so far: check its name')
         for key, warning in warnings.items():
             if now - self._warned.get(key, -math.inf) > RELAPSE:
                 logger.warning(warning)

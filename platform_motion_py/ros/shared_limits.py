@@ -75,21 +75,17 @@ class SharedLimits:
             self._parameters.refresh()
         return self._limits
 
-    def replace(self, limits: Limits, names: Collection[str] = ()) -> None:
+    def replace(self, limits: Limits) -> None:
         """Put these limits in force as they are, and latch them if they are news."""
         before, self._limits = self._limits, limits
-        if self._on_change:
-            self._on_change(limits, () if self._adopting else names)
         if self._publisher and not self._adopting and limits != before:
             self._replaced.append((time.monotonic(), before))
             self._latch()
 
     def follow_parameters(self, node: Node, defaults: Limits, prefix: str = '') -> None:
         """Declare the fourteen parameters, take their values, and follow later changes."""
-        self._parameters = BoundParameters(
-            node, defaults, lambda limits, names: self.replace(limits.resolved(), names), prefix
-        )
-        self.replace(self._parameters.value.resolved())
+        self._parameters = BoundParameters(node, defaults, self._take, prefix)
+        self._take(self._parameters.value, ())
 
     def start_publisher(self, node: Node) -> None:
         """Latch the limits, now and after each change."""
@@ -157,6 +153,12 @@ class SharedLimits:
                 return True
         return False
 
+    def _take(self, given: Limits, names: Collection[str]) -> None:
+        """Pass limits on as they were given, so that a derived one is not taken for chosen."""
+        self.replace(given.resolved())
+        if self._on_change:
+            self._on_change(given, () if self._adopting else names)
+
     def _adopt(self, heard: Limits) -> None:
         valid = heard.updated({})
         self._adopting = True
@@ -164,6 +166,6 @@ class SharedLimits:
             if self._parameters:
                 self._parameters.set(valid.unresolved().as_dict())
             else:
-                self.replace(valid.resolved())
+                self._take(valid, ())
         finally:
             self._adopting = False

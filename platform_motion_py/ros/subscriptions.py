@@ -47,6 +47,12 @@ class Subscription:
         if expected or len(callbacks) == 1:
             self._subscribe(expected or next(iter(callbacks)))
 
+    @property
+    def is_astray(self) -> bool:
+        """Whether the topic was remapped to one that nobody publishes."""
+        remapped = self.topic != self._node.resolve_topic_name(self._name, only_expand=True)
+        return remapped and not self._node.get_publishers_info_by_topic(self._name)
+
     def look(self) -> None:
         """See who publishes, and subscribe accordingly."""
         if time.monotonic() < self._next_look:
@@ -54,7 +60,7 @@ class Subscription:
         publishers = self._node.get_publishers_info_by_topic(self._name)
         offered = {info.topic_type for info in publishers}
         latched = self._may_latch and all(_latches(info.qos_profile) for info in publishers)
-        usable = sorted(name for name in offered & self._callbacks.keys() if message_type(name))
+        usable = sorted(filter(self._can_take, offered & self._callbacks.keys()))
         if usable and (self._type not in usable or latched != self._latched):
             if self._subscription:
                 # DDS holds one type for a topic, and lets go of it only once the executor has.
@@ -67,19 +73,26 @@ class Subscription:
         self.warning = None
         for name in sorted(offered - {self._type})[:1]:
             cure = self._advise(name)
-            if name in self._callbacks:
-                cure = (
-                    'give each type a topic of its own'
-                    if message_type(name)
-                    else f'install {name.split("/")[0]}'
-                )
+            if name in self._callbacks and not message_type(name):
+                cure = f'install {name.split("/")[0]}'
+            elif name in self._callbacks:
+                cure = 'give each type, and each input, a topic of its own'
             self.warning = f'messages on {self.topic} go unheard: they are {name}; {cure}'
         if offered == {self._type}:
             self._next_look = time.monotonic() + SETTLED
 
+    def _can_take(self, name: str) -> bool:
+        """Tell whether a type is installed, and the node does not hold the topic as another."""
+        kind, node = message_type(name), self._node
+        return bool(kind) and all(
+            each.msg_type is kind
+            for each in (*node.subscriptions, *node.publishers)
+            if each is not self._subscription and each.topic_name == self.topic
+        )
+
     def _subscribe(self, name: str) -> None:
-        if kind := message_type(name):
-            callback = self._callbacks[name]
+        if self._can_take(name):
+            kind, callback = message_type(name), self._callbacks[name]
             qos = LATCHED if self._latched else CROWDED if name == TF else QOS
             self._subscription = self._node.create_subscription(
                 kind, self._name, callback, qos, raw=True

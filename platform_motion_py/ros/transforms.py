@@ -37,11 +37,10 @@ class Transforms:
         self._warnings: dict[str, tuple[float, str]] = {}  # by frame: when it applied, and text
 
     @property
-    def warning(self) -> str | None:
-        """What to do, while a transform is not ours alone, is too old, or cannot be had."""
-        now = time.monotonic()
-        found = [text for when, text in self._warnings.values() if now - when < LINGER]
-        return '; '.join(found) or None
+    def warnings(self) -> dict[str, str]:
+        """What to do for each transform that is not ours alone, is too old, or cannot be had."""
+        now, found = time.monotonic(), self._warnings.items()
+        return {f'tf {frame}': text for frame, (when, text) in found if now - when < LINGER}
 
     def publish(self, prediction: Prediction, settings: Settings) -> None:
         """Publish what the settings ask for."""
@@ -50,7 +49,7 @@ class Transforms:
         on_tf = self._localised_on_tf and settings.use_pose and settings.input != 'pose'
         if settings.publish_map_tf and not on_tf:
             links += self._map_links(prediction, settings)
-        elif on_tf or settings.publish_base_tf:
+        elif on_tf or settings.publish_base_tf or settings.nav2_params_file:
             links += self._redated(prediction, settings)
         if links and self._publisher.get_subscription_count():
             self.watch.remember(links)

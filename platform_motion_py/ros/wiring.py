@@ -32,6 +32,8 @@ class Wiring:
         for advice in misspellings(undeclare_overrides(node)):
             node.get_logger().warning(advice)
         self._settings = BoundParameters(node, Settings(), self._apply_settings).value
+        if self._settings.predicted_frame and not self._settings.publish_tf:
+            node.get_logger().warning('predicted_frame has no effect without publish_tf')
         self._predictor = Predictor(self._settings)
         self._limits = SharedLimits(self._apply_limits)
         self._declare_limits()
@@ -48,7 +50,7 @@ class Wiring:
         if settings.kinematics_role != 'publisher':
             self._limits.start_subscriber(node)
         ticker = self._ticker = Ticker(node, predictor, settings, self._now)
-        watched: dict[str, Any] = {'rate': ticker, 'tf': ticker.transforms}
+        watched: dict[str, Any] = {'rate': ticker}
         watched |= {'learned_file': self._learned} if self._learned else {}
         inputs = Inputs(node, predictor, settings, self._now, ticker.transforms.watch.is_ours)
         Diagnostics(node, predictor, inputs, ticker, watched)

@@ -84,6 +84,7 @@ def test_a_limit_that_the_robot_exceeds_is_named_until_it_is_raised(graph):
     graph.drive(20.0)
     graph.spin(1.5)
     graph.report('measured beyond max_vel_x', OK)  # Nobody chose the default.
+    assert 'max_speed_xy' not in graph.report()[0]  # Nor what follows from it.
     graph.set(max_vel_x=1.0)
     graph.report('measured 20 beyond max_vel_x', WARN)
     graph.set(max_vel_x=25)
@@ -192,3 +193,28 @@ def test_a_topic_of_the_wrong_type_is_named_with_the_cure(graph, topic, kind, cu
     message, _ = graph.report(f'{graph.namespace}/{topic} go unheard')
     assert f'msg/{kind.__name__}; ' in message
     assert cure in message
+
+
+def test_two_inputs_on_one_topic_are_named_and_survived(graph):
+    graph.start('-r', 'imu:=odom', '-r', 'cmd_vel:=odom', use_imu=True)
+    graph.drive()
+    graph.report('go unheard: they are nav_msgs/msg/Odometry', WARN)
+    graph.fresh(graph.poses())
+
+
+def test_a_command_topic_that_nobody_publishes_is_logged(graph, log):
+    graph.start('-r', 'cmd_vel:=cmd_vell')
+    graph.drive()
+    graph.until(lambda: f'nobody publishes {graph.namespace}/cmd_vell' in log())
+    assert graph.report()[0] == 'predicting'
+
+
+def test_a_frame_that_is_not_published_is_logged(graph, log):
+    graph.start(predicted_frame='ahead')
+    assert 'without publish_tf' in log()
+
+
+def test_odometry_that_is_only_late_is_told_of_the_timeout(graph):
+    graph.start(odom_timeout=0.4)
+    graph.drive(latency=0.8)
+    graph.report('raise odom_timeout', ERROR)

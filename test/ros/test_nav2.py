@@ -92,6 +92,15 @@ def test_a_map_transform_that_falls_short_of_the_prediction_is_warned_of(graph, 
     assert 'publish_map_tf' in message
 
 
+def test_a_nav2_file_is_reason_enough_to_watch_the_map_transform(graph, tmp_path):
+    file = tmp_path / 'nav2.yaml'
+    file.write_text('velocity_smoother: {ros__parameters: {max_velocity: [0.5, 0.0, 2.0]}}')
+    graph.start(*NAMESPACED, lookahead=0.3, nav2_params_file=str(file), **BESIDE)
+    graph.drive()
+    localise_on_tf(graph, 0.0)
+    graph.report('before the prediction, and Nav2 aborts', WARN)
+
+
 @pytest.mark.parametrize('ahead', [-0.3, 1.0])
 def test_the_localisers_transform_is_kept_ahead_only_while_it_lives_and_trails(graph, ahead):
     graph.start(*NAMESPACED, '-r', 'pose:=tf', use_pose=True, publish_map_tf=True, **BESIDE)

@@ -211,7 +211,7 @@ class CommandInput:
         """Return when a command was sent. Nav2's smoother sends many under its input's stamp."""
         arrival = self._timeline.arrival
         if stamp and stamp != self._stamp:
-            self._stamp, self._age = stamp, arrival - self.stamps.time_of(stamp, MAX_AGE)
+            self._stamp, self._age = stamp, arrival - self.stamps.time_of(stamp, MAX_AGE, '')
         return arrival - self._age if stamp else arrival
 
 

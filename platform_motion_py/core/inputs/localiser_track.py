@@ -44,7 +44,7 @@ class LocaliserTrack(Track):
             if self.newest and is_resent(message, self.message):
                 raise out_of_order(same=True)
             # The first may have been latched long ago, and is the best that there is.
-            t = self.stamps.time_of(stamp, MAX_DELAY if self.newest else math.inf)
+            t = self.stamps.time_of(stamp, MAX_DELAY if self.newest else math.inf, '')
             changed = self._is_new_source(message, MAX_DELAY)
             reading = self.projector.project(message, t, settings)
             if self.newest is None or changed or self._interrupted:

@@ -2,6 +2,7 @@
 
 import math
 
+from ..config.settings import MAX_TIMEOUT
 from ..messages.faults import BadInput, Faults
 from .cadence import Cadence
 from .timeline import MAX_SKEW, Timeline
@@ -31,8 +32,11 @@ class Stamps:
         self._least_age = math.inf
         self._cadence = Cadence()
 
-    def time_of(self, stamp: int, timeout: float) -> float:
-        """Return the time of a message that has just arrived, or raise BadInput."""
+    def time_of(self, stamp: int, timeout: float, limit: str = 'odom_timeout') -> float:
+        """Return the time of a message that has just arrived, or raise BadInput.
+
+        `limit` names the parameter that sets the timeout, if one does.
+        """
         now, arrival = self._timeline.now, self._timeline.arrival
         if not stamp:
             self._faults.note(
@@ -43,7 +47,8 @@ class Stamps:
             return arrival
         t = self._refined(self._timeline.seconds(stamp), arrival)
         if not -MAX_SKEW - 1e-9 <= arrival - t <= timeout + 1e-9:
-            raise _off_the_clock(arrival - t, timeout, stamp / now if now else math.inf)
+            ratio = stamp / now if now else math.inf
+            raise _off_the_clock(arrival - t, timeout, ratio, limit)
         return t
 
     def use(self, t: float) -> None:
@@ -91,7 +96,7 @@ class Stamps:
         return max(t, arrival - self._least_age)
 
 
-def _off_the_clock(age: float, timeout: float, ratio: float) -> BadInput:
+def _off_the_clock(age: float, timeout: float, ratio: float, limit: str) -> BadInput:
     cure = (
         'check that use_sim_time is the same on every node; and synchronise the clocks, or set '
         'stamp_clock: own'
@@ -101,6 +106,8 @@ def _off_the_clock(age: float, timeout: float, ratio: float) -> BadInput:
             cure = f'the stamps are off by a factor of {factor:,.0f}, so check their unit'
     if age < 0.0:
         return BadInput('stamped in the future', f'is stamped {-age:.3f} s ahead of now: {cure}')
+    if limit and age < MAX_TIMEOUT:
+        cure = f'if it really is that late, raise {limit}; or else {cure}'
     return BadInput(
         'too old', f'is stamped {age:.3f} s before now, over the {timeout:g} s limit: {cure}'
     )

@@ -41,7 +41,9 @@ def judge(trial: Trial, given: Recording, assumed: float, params: Path | None) -
     speeds = main.speeds
     moving = float((speeds > MOVING).any(axis=1).sum() * np.median(np.diff(main.t)))
     late, timed = STREAMS[given.late], given.timed
-    opening = 'A consumer is today' if timed else f'At {assumed * 1e3:.0f} ms, a consumer would be'
+    opening = (
+        'Today, the pose in use is' if timed else f'At {assumed * 1e3:.0f} ms, the pose would be'
+    )
     verb = 'is' if timed else 'would be'
     composed = ', with TF adding the odometry since' if main is in_map else ''
     sentences = [
