@@ -1,7 +1,10 @@
-"""Faults of a rate that agree with the poses for a while by chance, and show in its own values."""
+"""Faults of a rate that show in its own values, sooner or more surely than in its agreement."""
 
 from collections.abc import Sequence
 
+from .agreement import FAINTEST
+
+SILENT = "the twist's {} stays at zero, so the poses give it"
 UNSIGNED = "the twist's {} is never negative and has lost its sign, so the poses give it"
 STUCK = "the twist's {} is stuck at one value, so the poses give it"
 MIRRORED = 0.3  # share of a travel within which the rate's is the same but for its sign
@@ -17,12 +20,29 @@ class Signature:
         self._value: float | None = None  # if the last chunk had only one
         self._first = 0.0  # the rate by the poses when that value first came
         self._forward = self._backward = 0  # chunks that matched, since a negative value
+        self._peak = 0.0  # the largest size of any value
+        self._before = self._lasting = (
+            0.0  # by the poses: the last clear rate, the most held twice
+        )
 
     def observe(
-        self, values: Sequence[float], reported: float, moved: float, least: float
+        self,
+        values: Sequence[float],
+        reported: float,
+        moved: float,
+        least: float,
+        excuse: float = 0.0,
     ) -> None:
-        """Take a chunk's values, and the mean rate by them and by the poses. `least` is noise."""
+        """Take a chunk's values, and the mean rate by them and by the poses.
+
+        `least` is noise, and `excuse` what motion along other axes may add to the poses' rate.
+        """
         low, high = min(values), max(values)
+        self._peak = max(self._peak, -low, high)
+        clear = moved if abs(moved) > least + excuse else 0.0
+        if clear * self._before > 0.0:
+            self._lasting = max(self._lasting, min(abs(clear), abs(self._before)))
+        self._before = clear
         repeated = low == high == self._value and bool(low)
         self._value, self._first = low if low == high else None, self._first if repeated else moved
         if low < 0.0:
@@ -37,3 +57,5 @@ class Signature:
         )
         unsigned = self._forward and self._backward >= REVERSING
         self.finding = STUCK if repeated and stuck else UNSIGNED if unsigned else None
+        if self._peak < FAINTEST * self._lasting:  # It was never filled in.
+            self.finding = SILENT

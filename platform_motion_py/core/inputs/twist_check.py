@@ -7,7 +7,7 @@ import math
 from ..config.settings import Settings
 from .agreement import CHUNK, KEEP, Agreement, scale_cause
 from .screening import Sample, Screen
-from .signatures import Signature
+from .signatures import SILENT, Signature
 
 LEAST = 0.02, 0.02, 0.04  # m, m and rad of travel in a chunk; less is no evidence
 SKID = 0.5  # m per rad that a skidding base, or a sensor off its axle, strays as it turns
@@ -110,8 +110,9 @@ class TwistCheck:
                 )
                 values = [sample.reading.twist[i] or 0.0 for sample in samples]
                 least = LEAST[i] + 4.0 * scatters[i]
+                excuse = math.inf if i == 1 else excuses[i]  # Most bases report no linear.y.
                 self._signatures[i].observe(
-                    values, reported[i] / span, moved[i] / span, least / span
+                    values, reported[i] / span, moved[i] / span, least / span, excuse / span
                 )
         self._moved = moved
         if math.hypot(*reported) > LEAST[0]:
@@ -144,7 +145,7 @@ def _as_reported(sample: Sample, neighbour: Sample) -> list[float]:
 
 def _finding(axis: Agreement) -> str:
     if axis.silent:
-        return "the twist's {} stays at zero, so the poses give it: have the driver fill it in"
+        return f'{SILENT}: mend the driver'
     if axis.proportional:
         return f"the twist's {{}} {scale_cause(axis.gain)}, and is corrected: mend the driver"
     return "the twist's {} does not follow the poses, so they give it: check its frame and axes"

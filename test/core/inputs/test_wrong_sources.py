@@ -7,7 +7,7 @@ import pytest
 
 from platform_motion_py.core import Predictor, Settings
 from platform_motion_py.core.delivery import delayed
-from platform_motion_py.core.inputs.signatures import Signature
+from platform_motion_py.core.inputs.signatures import SILENT, Signature
 from platform_motion_py.core.spatial import quaternion
 from platform_motion_py.sim.base import BaseModel
 
@@ -255,3 +255,20 @@ def test_one_correction_backwards_is_no_lost_sign():
     for moved in 0.5, 0.5, -0.5, 0.5, -0.5, 0.5:
         signature.observe([0.49, 0.51], 0.5, moved, 0.05)
         assert signature.finding is None
+
+
+@pytest.mark.parametrize(
+    ('value', 'rates', 'silent'),
+    [
+        (1e-11, (1.0, 1.0), True),
+        (0.0, (1.0, 0.0, 1.0, -1.0), False),  # jumps of the pose
+        (0.01, (1.0, 1.0), False),  # a slow filter, or another unit
+    ],
+)
+def test_a_rate_that_was_never_filled_in_is_known_after_two_chunks(value, rates, silent):
+    signature = Signature()
+    for moved in rates:
+        signature.observe([0.0, value], value, moved, 0.1)
+    assert (signature.finding == SILENT) == silent
+    signature.observe([0.0, 1.0], 0.5, 0.5, 0.1)
+    assert signature.finding is None
