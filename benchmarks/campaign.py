@@ -13,7 +13,7 @@ def main() -> None:
     """Print the first breach of each kind in each drive, and then the table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--drives', type=int, default=1000)
-    parser.add_argument('--first', type=int, default=1000, help='the first seed')
+    parser.add_argument('--first', type=int, default=2000, help='the first seed')
     parser.add_argument('--jobs', type=int, default=1)
     arguments = parser.parse_args()
     scenarios = [Scenario.draw(arguments.first + i) for i in range(arguments.drives)]

@@ -39,6 +39,12 @@ def test_the_invariants_hold(kind):
     assert invariants.breaches(SCENARIOS[kind]) == []
 
 
+def test_a_calm_start_with_no_commands_is_no_promise():
+    scenario = Scenario.draw(1084)  # Its first hard manoeuvre comes after 19 s.
+    assert not scenario.commanded
+    assert invariants.breaches(scenario) == []
+
+
 def test_the_invariants_catch_a_predictor_that_is_wrong_sure_of_it_or_noisy(monkeypatch):
     class Wrong(Predictor):
         def predict(self, now):

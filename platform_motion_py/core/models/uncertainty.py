@@ -17,8 +17,8 @@ LEARNING = 0.14  # and that of a source's size, once the source is well known
 WILDEST = 9.0  # times its variance, past which a squared error is a surprise and no lesson
 # With no commands, calm spells say nothing of the next manoeuvre. So the worst error lately, as an
 # acceleration, stays within so many sigma. It starts at, and is at most, these m/s^2; and fades
-# over these s, at first and once it has been measured.
-RARE, MANOEUVRE, FADING = 2.5, (2.5, 10.0), (12.0, 60.0)
+# over these s of motion, at first and once it has been measured.
+RARE, MANOEUVRE, FADING = 2.5, (2.5, 10.0), (30.0, 60.0)
 SLIGHT = 0.025  # m of such an error that need no allowance, or a slow robot's ellipse holds 100 %
 
 # The size of each source before any error is known: for a pose, and for a twist. In order: noise,
@@ -100,11 +100,9 @@ class Uncertainty:
             steered = self._log_scales[i] + part * CALIBRATION * (0.95 - inside)
             self._log_scales[i] = max(-1.5, min(steered, 2.0))
         if exposure.blind:
-            self._presumed *= math.exp(-elapsed / FADING[0])
-            keep, reach = (
-                math.exp(-elapsed * (exposure.motion > 0.0) / FADING[1]),
-                _reach(exposure),
-            )
+            driven = elapsed * (exposure.motion > 0.0)
+            self._presumed *= math.exp(-driven / FADING[0])
+            keep, reach = math.exp(-driven / FADING[1]), _reach(exposure)
             self._worst = [
                 max(keep * worst, min(abs(error) / reach, MANOEUVRE[1]))
                 for worst, error in zip(self._worst, errors, strict=False)
