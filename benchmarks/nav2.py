@@ -101,10 +101,12 @@ def by_setup(**options: Any) -> dict[str, Options]:
 def mppi(runner: Runner, picture: str | None) -> None:
     """Track the path with MPPI at 0.5 m/s."""
     rows = by_setup(controller='mppi')
-    rows['Plain Nav2, `open_loop`'] = {**rows[PLAIN], 'tuning': (('open_loop', True),)}
+    for name in PLAIN, BASE:
+        rows[f'{name}, `open_loop`'] = {**rows[name], 'tuning': (('open_loop', True),)}
     found = runner.table('MPPI (cm)', rows, by_latency(), tracked)
     if picture:
-        draw({name: found[name, '0.5 s'] for name in rows if name != BESIDE}).savefig(picture)
+        shown = PLAIN, f'{PLAIN}, `open_loop`', BASE
+        draw({name: found[name, '0.5 s'] for name in shown}).savefig(picture)
 
 
 def pursuit(runner: Runner, _: object) -> None:
@@ -114,7 +116,7 @@ def pursuit(runner: Runner, _: object) -> None:
 
 def fast(runner: Runner, _: object) -> None:
     """Track the path with Regulated Pure Pursuit at 1.2 m/s, where its tuning matters."""
-    rows = by_setup(speed=1.2)
+    rows = {'Stock Nav2': {'recipe': 'stock', 'speed': 1.2}} | by_setup(speed=1.2)
     for distance in 0.9, 1.2:
         tuning = (('lookahead_dist', distance),)
         rows[f'Plain Nav2, `lookahead_dist` {distance}'] = {**rows[PLAIN], 'tuning': tuning}
@@ -157,7 +159,7 @@ def localisers(runner: Runner, _: object) -> None:
     }
     runner.table("On slam_toolbox's dating (cm)", rows, columns, tracked)
     rows = by_setup(localiser='amcl', speed=1.2, tuning=(('lookahead_dist', 0.9),), latency=0.5)
-    rows[PLAIN] = {**rows[PLAIN], 'latency': 0.0}
+    rows = {f'{PLAIN}, on fresh odometry': {**rows.pop(PLAIN), 'latency': 0.0}} | rows
     rows[f'{BASE}, `lookahead` {LOOKAHEAD}'] = {**rows[BASE], 'lookahead': LOOKAHEAD}
     runner.table(
         "AMCL's error at 1.2 m/s",
@@ -183,9 +185,7 @@ def draw(outcomes: Mapping[str, list[Any]]) -> Figure:
     """Draw every run over the path, a panel for each set-up."""
     figure, x = Figure((9, 4.6), constrained_layout=True), np.linspace(0.0, 7.5, 300)
     panels = figure.subplots(len(outcomes), sharex=True, sharey=True)
-    for axes, name in zip(
-        panels, sorted(outcomes, key=lambda name: (name == BASE, name)), strict=True
-    ):
+    for axes, name in zip(panels, outcomes, strict=True):
         for outcome in outcomes[name]:
             axes.plot(*outcome.trail.T, color='#0072b2' if name == BASE else '#e69f00')
         axes.plot(x, steering.path(x)[0], '--', color='black', linewidth=0.8)

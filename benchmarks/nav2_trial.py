@@ -129,7 +129,7 @@ def run(trial: Trial, domain: int) -> Outcome:
             path = Path(get_package_prefix(package), 'lib', package, program)
             command = ['env', f'ROS_DOMAIN_ID={domain}', path, '--ros-args', *arguments]
             process = stack.enter_context(subprocess.Popen(command, stdout=log, stderr=log))
-            stack.callback(process.kill)
+            stack.callback(_end, process)
             return process
 
         robot = Robot(
@@ -178,6 +178,14 @@ def run(trial: Trial, domain: int) -> Outcome:
             float(np.sqrt(np.mean(np.square(robot.map_errors or [math.nan])))),
             said(),
         )
+
+
+def _end(process: 'subprocess.Popen[bytes]') -> None:
+    """End a process. It is asked first, since Fast DDS leaves shared memory behind if killed."""
+    process.send_signal(signal.SIGINT)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(2.0)
+    process.kill()
 
 
 def _bring_up(trial: Trial, start: Callable[..., Any], file: str) -> tuple[Any, int]:
