@@ -33,12 +33,13 @@ def test_every_output_holds_the_same_prediction(graph):
     topics = outputs.topics(Settings())
     heard = [graph.listen(message_type(kind), topic) for topic, (kind, _) in topics.items()]
     graph.tick(node, odometry(10.0, vx=1.0, omega=1.0), 10.2)
-    pose, velocity, odom = (graph.at(messages, 10.2) for messages in heard[2:])
+    pose, velocity, odom, ellipse = (graph.at(messages, 10.2) for messages in heard[2:])
     graph.until(lambda: len(heard[0]) == len(heard[1]) == len(heard[2]))
     assert triple(heard[0][-1]) == triple(pose.pose) == pytest.approx(ARC, abs=1e-6)
     assert triple(heard[1][-1]) == triple(velocity.velocity) == (1.0, 0.0, 1.0)
     assert (pose.header.frame_id, velocity.header.frame_id) == ('odom', 'base_link')
     assert (odom.pose.pose.position.x, odom.twist.twist.angular.z) == (pose.pose.x, 1.0)
+    assert ellipse.pose.pose == odom.pose.pose
 
 
 @pytest.mark.parametrize('packed', [True, False])

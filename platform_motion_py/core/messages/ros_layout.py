@@ -108,7 +108,9 @@ def from_flat_imu(imu: Flat) -> PlatformMotionMessage:
     values = imu.values
     message = PlatformMotionMessage(timestamp=imu.stamp // 1000, child_frame_id=imu.frame_id)
     if values[16] != UNKNOWN:
-        message.rotation_rate = _from_nan(values[13:16])
+        rates = list(values[13:16])
+        # A gyro with one axis leaves the other two NaN. Any other NaN is a fault.
+        message.rotation_rate = _from_nan(rates) if sum(map(math.isnan, rates)) == 2 else rates
     if values[28] != UNKNOWN:
         message.acceleration = _from_nan(values[25:28])
     return message
