@@ -56,7 +56,7 @@ def test_the_verdict_is_of_what_a_consumer_reads_between_messages(
     assert today == pytest.approx(age * rms_speed(drive), rel=0.05)
     assert ours < 0.1 * today
     assert f'odometry is {latency * 1e3:.0f} ms late' in text
-    assert f'today {today * 1e3:.1f} mm' in text
+    assert f'Today, the pose in use is {today * 1e3:.1f} mm' in text
     assert f'With this node it is {ours * 1e3:.1f} mm' in text
     assert re.search(r'plain arc .* (8|9)\d% of the gain', text)
     assert 'mm before a command takes effect' in text
