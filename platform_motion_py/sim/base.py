@@ -5,6 +5,7 @@ import dataclasses
 import heapq
 import itertools
 import math
+import operator
 import random
 from collections.abc import Callable, Iterator
 
@@ -80,11 +81,11 @@ class SimulatedBase:
             while self._pending and self._pending[0][0] <= self.t + 1e-9:
                 self._command = self._pending.popleft()[1]
             dt = min(model.step, (min(t, self._pending[0][0]) if self._pending else t) - self.t)
-            gained = (gain * value for gain, value in zip(model.gain, self._command, strict=True))
+            gained = map(operator.mul, model.gain, self._command)
             wanted = _approach(self._wheels, limits.clamp(*gained), dt, model.lag)
             self._wheels = limits.step_velocity(wanted, self._wheels, dt)
             before = self.twist
-            self.twist = Twist(*(a + b for a, b in zip(self._wheels, model.push, strict=True)))
+            self.twist = Twist(*map(operator.add, self._wheels, model.push))
             if model.wheelbase:
                 self.twist = self.twist._replace(omega=self.twist.omega * self.twist.vx)
             vx, vy, omega = (0.5 * (a + b) for a, b in zip(before, self.twist, strict=True))
@@ -125,8 +126,10 @@ class SimulatedBase:
 
 
 def _approach(value: Twist, target: Twist, dt: float, time_constant: float) -> Twist:
-    share = -math.expm1(-dt / time_constant) if time_constant else 1.0
-    return Twist(*(a + share * (b - a) for a, b in zip(value, target, strict=True)))
+    if not time_constant:
+        return target
+    share, (vx, vy, omega), (a, b, c) = -math.expm1(-dt / time_constant), value, target
+    return Twist(vx + share * (a - vx), vy + share * (b - vy), omega + share * (c - omega))
 
 
 def course(top: Twist = TOP, *, period: float = 0.05, seed: int = 0) -> Commands:
