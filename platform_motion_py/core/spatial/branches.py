@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .history import Array, History, Placed
+from .slabs import product
 
 
 class Branches:
@@ -38,6 +39,6 @@ class Branches:
         """Return (channel, sum, plan): the integrals up to the edges, by weights (sum, edge)."""
         past = weights @ self._past.integral(np.minimum(edges, self._times[0]))
         spent = weights @ (edges[:, None] - self._times).clip(0.0, self._durations)
-        result: Array = spent.astype(np.float32) @ self._values
+        result = product(spent.astype(np.float32), self._values)
         result += past.T[: len(result), :, None].astype(np.float32)
         return result

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...spatial.history import Array
+from ...spatial.slabs import product
 from ..protocol import Scene
 from . import features, physics
 from .features import Regime
@@ -73,7 +74,7 @@ class Forecast:
         # It is the travel that is near linear, not its mean.
         for i, weights in enumerate((shares * knots / horizons[:, None], shares)):
             np.add(
-                weights.astype(added.dtype) @ added[:, i],
+                product(weights.astype(added.dtype), added[:, i]),
                 physical[:, i, len(knots) :],
                 out=result[i],
             )

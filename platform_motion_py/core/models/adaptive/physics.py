@@ -15,6 +15,7 @@ from ...inputs.commands import CURVATURE, SPIN
 from ...spatial import ramp
 from ...spatial.history import Array
 from ...spatial.ramp import Value
+from ...spatial.slabs import product
 
 UNLIMITED = 1e6  # m/s or rad/s in a step
 
@@ -123,7 +124,8 @@ def outcome(path: Array, horizons: Value, step: float, *, each: bool = False) ->
     if path.ndim == 2:
         return np.asarray(weights.dot(path))
     if each or weights.ndim == 2:
-        found = weights.reshape(-1, len(path)).astype(path.dtype) @ np.moveaxis(path, -1, 0)
+        flat = weights.reshape(-1, len(path)).astype(path.dtype)
+        found = product(flat, np.moveaxis(path, -1, 0))
         return np.asarray(np.moveaxis(found.reshape(3, *weights.shape[:-1], -1), 0, -1))
     return np.asarray(np.moveaxis(np.moveaxis(weights, 0, -2) @ np.moveaxis(path, 0, -2), -2, 0))
 

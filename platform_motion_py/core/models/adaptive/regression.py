@@ -13,6 +13,7 @@ import numpy as np
 
 from ...spatial.history import Array
 from ...spatial.packing import packed, unpacked
+from ...spatial.slabs import product
 from .features import Regime, design
 from .trust import ChangeDetector, RecoveryDetector, Trust
 from .tuning import HORIZONS, SPACING, Tuning
@@ -61,7 +62,7 @@ class Regression:
         # The first horizon's weights serve from one sample's spacing up to its own.
         width = knots[i] - knots[i - 1] if i > 1 else min(SPACING, knots[1])
         terms = self._terms(rows)
-        found = terms @ self._table[i - 1].astype(terms.dtype, copy=False)
+        found = product(terms, self._table[i - 1].astype(terms.dtype, copy=False))
         leverage = np.einsum('anf,anf->an', found[..., :size], terms[..., :size])
         change = found[..., -4:-2] + min((horizon - knots[i - 1]) / width, 1.0) * found[..., -2:]
         faded: Array = change.T / (1.0 + leverage.T)
@@ -173,4 +174,4 @@ class Regression:
             rows.T.take(self._read, 0),
             self._matrices.astype(rows.dtype, copy=False),
         )
-        return np.asarray((places.swapaxes(1, 2) if rows.ndim > 1 else places[:, None]) @ matrices)
+        return product(places.swapaxes(1, 2) if rows.ndim > 1 else places[:, None], matrices)
