@@ -16,6 +16,7 @@ from .odometer import Odometer
 from .results import Prediction
 
 FINEST = 0.1  # s; the longest interval that is integrated as one arc
+WORKING, KEPT = 200, 30_000_000  # bytes in use for each command, and the most that glibc heeds
 
 
 def rollouts(
@@ -27,6 +28,9 @@ def rollouts(
     step: float,
 ) -> Array:
     """Return (plan, step, 6) states for checked plans; with a localiser, in its frame."""
+    # glibc keeps twice the largest block that it has freed, and gives the rest back to the kernel.
+    # Without this block, a quarter of each call goes to faulting the same pages in again.
+    np.empty(min(WORKING * commands.shape[0] * commands.shape[1], KEPT), np.uint8)
     sent, wheelbase = now + step * np.arange(commands.shape[1]), context.wheelbase
     real = context.commands.sent.as_of(
         now, odometer.track.stamps.newest, steered=commands.shape[2] == 2
