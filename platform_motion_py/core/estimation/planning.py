@@ -49,7 +49,7 @@ def rollouts(
         horizons, asked = _horizons(scene, sent + step)
         outcomes = localiser.estimator.model.outcomes(scene, horizons)
     if outcomes is not None:
-        return states_along(scene.anchor.pose, horizons, outcomes, asked).T
+        return states_along(scene.anchor.pose, horizons, outcomes).take(asked, 1).T
 
     times, found = (sent + step).tolist(), []
     for plan in commands:

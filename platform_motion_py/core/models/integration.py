@@ -29,28 +29,16 @@ def displacement(
     )
 
 
-def states_along(pose: Pose, horizons: Array, outcomes: Array, asked: Array) -> Array:
-    """Turn outcomes at close horizons, (6, horizon, branch), into x, y, theta and the twist.
-
-    The result is for those horizons whose places are `asked`.
-    """
-    poses = _poses(pose.theta, horizons, outcomes)
-    states = np.empty((6, len(asked), outcomes.shape[2]))  # Double precision, for a far origin.
-    for state, values in zip(states, (*poses, *outcomes[3:]), strict=True):
-        state[:] = values[asked]
-    states[:2] += np.reshape(pose[:2], (2, 1, 1))
-    return states
-
-
-def _poses(heading: float, horizons: Array, outcomes: Array) -> tuple[Array, Array, Array]:
+def states_along(pose: Pose, horizons: Array, outcomes: Array) -> Array:
+    """Turn outcomes at close horizons, (6, horizon, branch), into x, y, theta and the twist."""
     ends = horizons[:, None].astype(outcomes.dtype)
     starts = np.concatenate((0.0 * ends[:1], ends[:-1]))
     x, y, turn = displacement(starts, [*np.roll(outcomes[:3], 1, axis=1)], ends, [*outcomes])
-    theta = heading + outcomes[2] * ends
+    theta = pose.theta + outcomes[2] * ends
     middle, chord = theta - 0.5 * turn, 1.0 - turn * turn / 24.0
     cos, sin = chord * np.cos(middle), chord * np.sin(middle)
-    return (
-        (cos * x - sin * y).cumsum(axis=0),
-        (sin * x + cos * y).cumsum(axis=0),
-        theta - math.tau * np.rint(theta / math.tau),
-    )
+    states = np.empty(outcomes.shape)  # A position needs double precision, far from its origin.
+    states[0], states[1] = (cos * x - sin * y).cumsum(axis=0), (sin * x + cos * y).cumsum(axis=0)
+    states[2], states[3:] = theta - math.tau * np.rint(theta / math.tau), outcomes[3:]
+    states[:2] += np.reshape(pose[:2], (2, 1, 1))
+    return states

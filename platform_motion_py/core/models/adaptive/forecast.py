@@ -63,16 +63,21 @@ class Forecast:
         assert self._path is not None
         last = float(horizons[-1])
         knots = np.array([*(knot for knot in KNOTS if knot < last - 0.5 * KNOTS[0]), last])
-        added = np.stack([self.at(knot).swapaxes(1, 2) for knot in knots.tolist()], axis=2)
-        added -= np.moveaxis(physics.outcome(self._path, knots, self._step, each=True), -1, 1)
-        result = np.moveaxis(physics.outcome(self._path, horizons, self._step, each=True), -1, 1)
+        added = np.stack([self.at(knot).T for knot in knots.tolist()], axis=2)
+        physical = physics.outcome(self._path, np.append(knots, horizons), self._step, each=True)
+        physical = physical.transpose(3, 0, 1, 2)  # (axis, mean or last, horizon, branch)
+        added = added.transpose(0, 3, 2, 1) - physical[:, :, : len(knots)]
         shares = np.transpose(
             [np.interp(horizons, [0.0, *knots], row) for row in np.eye(len(knots) + 1)[1:]]
         )
+        result = np.empty((2, 3, len(horizons), added.shape[-1]), added.dtype)
         # It is the travel that is near linear, not its mean.
         for i, weights in enumerate((shares * knots / horizons[:, None], shares)):
-            for axis in range(3):
-                result[i, axis] += product(weights.astype(added.dtype), added[i, axis])
+            np.add(
+                product(weights.astype(added.dtype), added[:, i]),
+                physical[:, i, len(knots) :],
+                out=result[i],
+            )
         return result.reshape(6, len(horizons), -1)
 
     @functools.cached_property

@@ -124,9 +124,9 @@ def outcome(path: Array, horizons: Value, step: float, *, each: bool = False) ->
     if path.ndim == 2:
         return np.asarray(weights.dot(path))
     if each or weights.ndim == 2:
-        rows = weights.reshape(2, 1, -1, len(path)).astype(path.dtype)
-        found = product(rows, np.moveaxis(path, -1, 0))
-        return np.asarray(np.moveaxis(found.reshape(2, 3, *weights.shape[1:-1], -1), 1, -1))
+        flat = weights.reshape(-1, len(path)).astype(path.dtype)
+        found = product(flat, np.moveaxis(path, -1, 0))
+        return np.asarray(np.moveaxis(found.reshape(3, *weights.shape[:-1], -1), 0, -1))
     return np.asarray(np.moveaxis(np.moveaxis(weights, 0, -2) @ np.moveaxis(path, 0, -2), -2, 0))
 
 
