@@ -184,7 +184,7 @@ class Predictor:
             plan = [
                 (
                     self._timeline.seconds(t),
-                    context.commands.read(twist, context.settings.wheelbase),
+                    Command.of(twist, context.settings.wheelbase),
                 )
                 for t, twist in commands
             ]
@@ -212,9 +212,7 @@ class Predictor:
         sent `k * step` seconds after `now`. The result is (N, T, 6): x, y, theta, vx, vy and omega
         at the end of each step. Raises ParameterError for bad commands, or plans of over a minute.
         """
-        given = plans.checked(commands, self._context.wheelbase)
-        if self._context.commands.car and given.shape[2] == 3:
-            given = plans.checked(given[..., ::2], self._context.wheelbase)
+        given = plans.checked(commands, self._context.settings.wheelbase)
         if not 1e-3 <= step <= MAX_ROLLOUT / max(given.shape[1], 1):
             raise ParameterError(
                 f'step must be from 0.001 s, and a plan at most {MAX_ROLLOUT:g} s'
@@ -297,7 +295,7 @@ class Predictor:
             (last,) = self._predictions(timeline.now, [timeline.stamp(newest.t)])
         timeline.restart(now)
         self._tick = now
-        context.clear(context.commands.car)
+        context.clear()
         self._odometer.clear()
         self._localiser.clear(last)
         self._poses.check.restart()

@@ -24,15 +24,9 @@ class Context:
         self.envelope = Envelope(limits)
         self.clear()
 
-    @property
-    def wheelbase(self) -> float:
-        """As configured, or else as the motion has shown; 0 if neither."""
-        return self.settings.wheelbase or self.commands.car or 0.0
-
-    def clear(self, car: float | None = None) -> None:
-        """Start afresh the parts that hold times. `car` is what `commands` had found."""
+    def clear(self) -> None:
+        """Start afresh the parts that hold times."""
         sent = Commands(self.settings.command_timeout, self.envelope.presumed)
         self.commands = CommandInput(sent, self.faults, self.timeline)
-        self.commands.car = car
         self.gyro = Gyro(self.faults, self.timeline)
         self.clocks = Clocks(self.faults, self.timeline)

@@ -36,7 +36,6 @@ class Estimator:
         self._models = {name: make() for name, make in self._makers.items()}
         self.ledger, self.scorecard = Ledger(), Scorecard()
         self.gyro_check = GyroCheck()
-        self.restored = False  # whether it started from a stored state
         self.configure([*LIMIT_SPECS, 'command_delay'])
 
     def configure(self, names: Collection[str]) -> None:
@@ -57,7 +56,6 @@ class Estimator:
     def import_learned(self, data: Mapping[str, Any]) -> None:
         """Replace what was learned with what `export_learned` gave."""
         self.forget()
-        self.restored = True
         self.ledger.uncertainty.import_learned(data['uncertainty'])
         self.gyro_check.import_learned(data['gyro'])
         for name in self._models.keys() & dict(data['models']):

@@ -8,7 +8,6 @@ from ..inputs.obedience import Obedience
 from ..inputs.odometry_track import OdometryTrack
 from ..inputs.outage import Outage, explain
 from ..inputs.screening import Sample
-from ..inputs.steering_check import SteeringCheck
 from ..inputs.turn_vote import TurnVote
 from ..messages.message import PlatformMotionMessage
 from ..models.envelope import Envelope
@@ -30,7 +29,7 @@ class Odometer:
         self.track = OdometryTrack(stream, context.faults, context.timeline, self._explain)
         self.estimator = Estimator(self.track, context, makers)
         self.vote, self.holding = TurnVote(), Holding()
-        self._obedience, self._steering = Obedience(), SteeringCheck()
+        self._obedience = Obedience()
         self._context = context
         self._dead_time = 0.0  # as the model last had it
         self._measured = 0.0  # the time of the last sample that the envelope took
@@ -110,7 +109,7 @@ class Odometer:
         return True
 
     def _check_commands(self) -> None:
-        """See whether the base obeys the commands, and whether they mean what they seem to."""
+        """See whether the base obeys the commands."""
         context, sample = self._context, self.track.newest
         assert sample is not None
         if not self._obedience.is_due(sample.t):
@@ -118,8 +117,8 @@ class Odometer:
         commands, noises = context.commands, context.envelope.noises
         if self.track.advice(context.settings) or self.vote.advice(self.track.stamps.stream):
             # Odometry that is itself at fault is no witness against the commands.
-            self._obedience, self._steering, commands.car = Obedience(), SteeringCheck(), None
-            context.faults.withdraw('command not obeyed', 'command mended: steering angle')
+            self._obedience = Obedience()
+            context.faults.withdraw('command not obeyed')
             return
         expected = self.estimator.model.expected(self.scene(commands.sent))
         self._dead_time = expected.dead_time
@@ -127,19 +126,8 @@ class Odometer:
             context.faults.note(
                 'command not obeyed',
                 'the base does not do as the commands say, so they are set aside: it is blocked '
-                'or stopped for safety, or cmd_vel is not the last topic after a multiplexer',
-            )
-        if wheelbase := self._steering.wheelbase(sample, commands.sent, expected.dead_time):
-            commands.car = wheelbase
-            self._steering = SteeringCheck()
-            if not self.estimator.restored:  # A stored state was learned with this mended.
-                self.estimator.forget()
-        if commands.car and any(commands.sent.history.value(sample.t)):
-            context.faults.note(
-                'command mended: steering angle',
-                'the base turns like a car whose steering angle is in angular.z, with a '
-                f'wheelbase of {commands.car:.2f} m, and is predicted so: send a yaw rate, or '
-                'AckermannDriveStamped',
+                'or stopped for safety, or cmd_vel is not the last topic after a multiplexer, '
+                'or angular.z holds a steering angle',
             )
 
     def _measure(self, sample: Sample, *, continuous: bool) -> None:

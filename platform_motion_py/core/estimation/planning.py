@@ -31,7 +31,7 @@ def rollouts(
     # glibc keeps twice the largest block that it has freed, and gives the rest back to the kernel.
     # Without this block, a quarter of each call goes to faulting the same pages in again.
     np.empty(min(WORKING * commands.shape[0] * commands.shape[1], KEPT), np.uint8)
-    sent, wheelbase = now + step * np.arange(commands.shape[1]), context.wheelbase
+    sent, wheelbase = now + step * np.arange(commands.shape[1]), context.settings.wheelbase
     real = context.commands.sent.as_of(
         now, odometer.track.stamps.newest, steered=commands.shape[2] == 2
     )

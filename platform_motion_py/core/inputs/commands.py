@@ -185,20 +185,13 @@ class CommandInput:
     def __init__(self, sent: Commands, faults: Faults, timeline: Timeline) -> None:
         """Start with nothing heard."""
         self.sent, self.stamps = sent, Stamps('command', faults, timeline)
-        self.car: float | None = None  # the wheelbase, once twists are known to hold an angle
         self._faults, self._timeline = faults, timeline
         self._stamp, self._age = 0, 0.0  # the newest stamp, and its age when it first came
-
-    def read(self, given: Twist | Steering, wheelbase: float) -> Command:
-        """Return what a command means to this base, or raise BadInput."""
-        if self.car and not isinstance(given, Steering):
-            given = Steering(given[0], given[2])
-        return Command.of(given, wheelbase or self.car or 0.0)
 
     def add(self, given: Twist | Steering, stamp: int, wheelbase: float) -> bool:
         """Take a command, and tell whether it was used. With no stamp, its arrival counts."""
         try:
-            command = self.read(given, wheelbase)
+            command = Command.of(given, wheelbase)
             t = self._time_of(stamp)
             self.sent.add(t, command)
         except BadInput as fault:

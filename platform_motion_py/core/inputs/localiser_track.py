@@ -30,6 +30,7 @@ class LocaliserTrack(Track):
         super().clear()
         self.heading.restart()
         self._reported: Reading | None = None  # the newest sample's, before any mending
+        self._holds = self._repeated = True
         self._new = -math.inf  # when its pose was first reported
 
     def add(
@@ -67,7 +68,12 @@ class LocaliserTrack(Track):
     ) -> None:
         last = self._predecessor(t, reading, newest)
         repeated = self._reported is not None and reading.pose == self._reported.pose
-        if repeated and has_moved(reckoning.between(self._new, t), t - self._new):
+        if not repeated:
+            self._holds = self._repeated
+        self._repeated = repeated
+        # Only a source that has repeated a pose and then moved on holds its poses. Any other is
+        # believed, since the wheels may be spinning.
+        if repeated and self._holds and has_moved(reckoning.between(self._new, t), t - self._new):
             raise restamped()
         fault = self.heading.fault
         reading = self.heading.mended(t, reading, reckoning.wheels)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..spatial.geometry import Pose, Twist, advance, twist_between, wrap
 from .commands import Commands
-from .screening import Sample
+from .screening import MAX_TWIST, Sample
 
 NEAR = 0.05  # m; poses closer than this are the same place
 LEVER = 0.5  # m of distance that a radian of yaw counts as
@@ -37,6 +37,7 @@ def explain(last: Sample, first: Sample, commands: Commands, top: Twist) -> Outa
     """
     span, distance = first.t - last.t, math.dist(first.pose[:2], last.pose[:2])
     speed = max(math.hypot(*last.twist[:2]), math.hypot(*first.twist[:2]))
+    top = Twist(*map(min, top, MAX_TWIST))  # A limit may be as large as a float.
     top_speed, commanded = max(math.hypot(*top[:2]), speed), commands.any_between(last.t, first.t)
     way = _way(last, first, commands if commanded else None)
     expected, estimate = way[-1], twist_between(last.pose, way[-1], span)

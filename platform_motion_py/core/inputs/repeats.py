@@ -10,6 +10,7 @@ from .screening import Sample
 
 LONGEST = 0.5  # s; a pose repeated for longer is what the source really measures
 MOVED = 0.01  # m or rad; less may be under the resolution of the poses
+TICK = 0.015  # m; a smaller step of the pose may be one tick of a coarse encoder
 STUTTERS = 3  # times in a row that a pose stands and then moves on, for it to be held, not stopped
 
 
@@ -45,15 +46,16 @@ class Repeats:
 
     def __init__(self) -> None:
         """Start with no suspicion."""
-        self._held, self._stutters = False, 0
+        self._held, self._stutters, self._step = False, 0, 0.0
 
     def is_stale(self, t: float, reading: Reading, newest: Sample) -> bool:
         """Tell whether a moving robot's pose is only the `newest` sample's again."""
         was_held, self._held = self._held, reading.pose == newest.reading.pose
         if not self._held:
+            self._step = math.dist(reading.pose[:2], newest.reading.pose[:2])
             self._stutters = self._stutters + 1 if was_held else 0
             return False
-        if t - newest.t >= LONGEST:
+        if t - newest.t >= LONGEST or self._step < TICK:
             return False
         if reading.twist == newest.reading.twist:
             return any(newest.twist) and any(newest.travel)

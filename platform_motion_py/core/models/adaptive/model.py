@@ -219,6 +219,8 @@ def _is_active(scene: Scene, earlier: Sample, sample: Sample) -> bool:
 def _is_driven(scene: Scene, sample: Sample, stage: Stage) -> bool:
     """Tell whether a command was lately in force. If not, something else moves the base."""
     t = sample.t - stage.fit.values[0]
+    if max(map(abs, sample.twist)) > 5.0 * MOVING:  # Unknown commands are not zero commands.
+        return scene.commands.any_between(t - 1.0, t - 0.5)
     return scene.commands.any_between(t - 1.0, t + 0.5)
 
 
