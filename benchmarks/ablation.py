@@ -13,12 +13,12 @@ import numpy as np
 from scenarios import Scenario, geometric_mean, parse, rms
 from tables import head, row
 
-from platform_motion_py.core.models import registry
-from platform_motion_py.core.models.adaptive import features
-from platform_motion_py.core.models.adaptive.model import Adaptive
-from platform_motion_py.core.models.adaptive.stages import DriveStage, GroundStage
-from platform_motion_py.core.models.adaptive.tuning import Tuning
-from platform_motion_py.core.spatial.history import Array
+from platform_motion_py.core.math.history import Array
+from platform_motion_py.core.model import registry
+from platform_motion_py.core.model.adaptive import features
+from platform_motion_py.core.model.adaptive.model import Adaptive
+from platform_motion_py.core.model.adaptive.stages import DriveStage, GroundStage
+from platform_motion_py.core.model.adaptive.tuning import Tuning
 
 SPACING = 0.24  # s between the predictions that are scored
 MECHANISMS = {

@@ -10,7 +10,7 @@ import numpy as np
 from scenarios import Scenario, geometric_mean, parse, rms
 from tables import head, row
 
-from platform_motion_py.core.spatial.history import Array
+from platform_motion_py.core.math.history import Array
 from platform_motion_py.offline.analysis.scoring import WARM_UP, Track
 from platform_motion_py.offline.recording import Recording
 

@@ -71,7 +71,7 @@ def serialization() -> None:
     from rclpy.serialization import deserialize_message, serialize_message
     from sensor_msgs.msg import Imu
 
-    from platform_motion_py.core.messages.ros_layout import IMU, ODOMETRY, Flat, flatten
+    from platform_motion_py.core.adapters.ros_layout import IMU, ODOMETRY, Flat, flatten
     from platform_motion_py.ros import wire
 
     def flat(kind: str) -> Flat:

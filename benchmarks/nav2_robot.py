@@ -14,11 +14,11 @@ from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
 from platform_motion_py.core import Limits, Pose, Twist
-from platform_motion_py.core.messages.planar import from_plane
-from platform_motion_py.core.messages.ros_layout import TRANSFORM, Flat, stamp_ns
-from platform_motion_py.core.spatial import quaternion
-from platform_motion_py.core.spatial.geometry import compose
-from platform_motion_py.core.spatial.history import Array
+from platform_motion_py.core.adapters.planar import from_plane
+from platform_motion_py.core.adapters.ros_layout import TRANSFORM, Flat, stamp_ns
+from platform_motion_py.core.math import quaternion
+from platform_motion_py.core.math.geometry import compose
+from platform_motion_py.core.math.history import Array
 from platform_motion_py.ros import to_odometry, wire
 from platform_motion_py.ros.conversions import header
 from platform_motion_py.sim.base import BaseModel, SimulatedBase

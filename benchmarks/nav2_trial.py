@@ -22,8 +22,8 @@ from rclpy.action import ActionClient
 from rclpy.task import Future
 
 from platform_motion_py.core import Pose
-from platform_motion_py.core.spatial import quaternion
-from platform_motion_py.core.spatial.history import Array
+from platform_motion_py.core.math import quaternion
+from platform_motion_py.core.math.history import Array
 from platform_motion_py.ros.conversions import fill, header
 from platform_motion_py.ros.running import make_executor
 from platform_motion_py.sim import steering

@@ -12,7 +12,7 @@ import numpy as np
 from tables import head, row
 
 from platform_motion_py.core import Twist
-from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.math import quaternion
 from platform_motion_py.sim.base import BaseModel, SimulatedBase, course, drive
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -25,9 +25,9 @@ from sensor_msgs.msg import Imu
 from tf2_msgs.msg import TFMessage
 
 from platform_motion_py.core import Twist
+from platform_motion_py.core.adapters import ros_layout
 from platform_motion_py.core.delivery import Event, delayed
-from platform_motion_py.core.messages import ros_layout
-from platform_motion_py.core.spatial.history import Array
+from platform_motion_py.core.math.history import Array
 from platform_motion_py.ros import wire
 from platform_motion_py.ros.running import make_executor
 from platform_motion_py.ros.timers import OneShot

@@ -9,7 +9,7 @@ import numpy as np
 
 from platform_motion_py.core import Settings
 from platform_motion_py.core.config.errors import UserError
-from platform_motion_py.core.spatial.history import Array
+from platform_motion_py.core.math.history import Array
 from platform_motion_py.offline.analysis.evaluation import Outcome, outcomes_of
 from platform_motion_py.offline.analysis.replay import Setup
 from platform_motion_py.offline.readers.loading import load

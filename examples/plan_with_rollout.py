@@ -7,7 +7,7 @@ no dead time, lag or steering gain: the predictor learns those while the car dri
 import numpy as np
 
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
-from platform_motion_py.core.inputs.commands import Steering
+from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors, SimulatedBase
 
 SECOND = 10**9  # ns

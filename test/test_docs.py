@@ -10,11 +10,11 @@ import yaml
 from platform_motion_py.core import Predictor
 from platform_motion_py.core.config.limits import LIMIT_SPECS
 from platform_motion_py.core.config.settings import SETTING_SPECS
-from platform_motion_py.core.models.adaptive.features import Regime
-from platform_motion_py.core.models.adaptive.regression import Regression
-from platform_motion_py.core.models.adaptive.stages import AXES
-from platform_motion_py.core.models.adaptive.tuning import Tuning
-from platform_motion_py.core.models.base_model import Axis, Drive, Wheels
+from platform_motion_py.core.model.adaptive.features import Regime
+from platform_motion_py.core.model.adaptive.regression import Regression
+from platform_motion_py.core.model.adaptive.stages import AXES
+from platform_motion_py.core.model.adaptive.tuning import Tuning
+from platform_motion_py.core.model.base_model import Axis, Drive, Wheels
 
 from support import ROOT
 

@@ -4,16 +4,16 @@ Each part imports only those before it: spatial, config, messages, inputs, model
 estimation, and the predictor.
 """
 
+from .adapters.message import NOT_AVAILABLE, PlatformMotionMessage, Transform
 from .config.errors import ParameterError
 from .config.limits import Limits
 from .config.settings import Settings
 from .estimation.results import Measurement, Prediction, Status
-from .messages.message import NOT_AVAILABLE, PlatformMotionMessage, Transform
-from .models.base_model import BaseModel, Estimate
-from .models.uncertainty import Covariance
+from .math.geometry import Pose, Twist
+from .model.base_model import BaseModel, Estimate
+from .model.uncertainty import Covariance
 from .monitor.scorecard import Accuracy
 from .predictor import Predictor
-from .spatial.geometry import Pose, Twist
 
 __all__ = [
     'NOT_AVAILABLE',

@@ -5,10 +5,10 @@ import random
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .inputs.commands import Steering
-from .messages.message import PlatformMotionMessage
+from .adapters.message import PlatformMotionMessage
+from .math.geometry import Twist
 from .predictor import Predictor
-from .spatial.geometry import Twist
+from .streams.commands import Steering
 
 
 class Event(NamedTuple):

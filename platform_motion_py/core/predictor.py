@@ -6,29 +6,29 @@ from typing import Any, ClassVar
 import numpy as np
 import numpy.typing as npt
 
+from .adapters.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
 from .config.errors import ParameterError
 from .config.limits import Limits
 from .config.settings import Settings
+from .diagnostics.faults import BadInput
 from .estimation import bookkeeping, learned, planning, report
 from .estimation.answers import predictions
 from .estimation.context import Context
 from .estimation.localiser import Localiser
 from .estimation.odometer import Odometer
 from .estimation.results import Measurement, Prediction, Status
-from .inputs import plans
-from .inputs.clocks import LOCALISER
-from .inputs.commands import Command, Steering
-from .inputs.holding import Holding
-from .inputs.ins import InsJoin
-from .inputs.pose_check import PoseCheck
-from .inputs.pose_input import PoseInput
-from .messages.faults import BadInput
-from .messages.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
-from .models.base_model import BaseModel
-from .models.registry import MAKERS, Makers
+from .math.geometry import Pose, Twist
+from .math.history import Array
+from .model.base_model import BaseModel
+from .model.registry import MAKERS, Makers
 from .monitor.scorecard import PERIOD
-from .spatial.geometry import Pose, Twist
-from .spatial.history import Array
+from .streams import plans
+from .streams.clocks import LOCALISER
+from .streams.commands import Command, Steering
+from .streams.holding import Holding
+from .streams.ins import InsJoin
+from .streams.pose_check import PoseCheck
+from .streams.pose_input import PoseInput
 
 PATH_SEGMENTS = 20
 PIECE = 0.0125  # s between samples for each piece of learning that is done with one

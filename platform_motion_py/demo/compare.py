@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from ..core import Pose
 from ..core.config.errors import UserError
 from ..core.config.settings import MAX_TIMEOUT
-from ..core.spatial.history import Array
-from ..core.survey import Survey
+from ..core.math.history import Array
+from ..core.replay import ReplayPredictor
 from ..files import written_whole
 from ..offline.analysis.replay import Replay
 from ..offline.analysis.scoring import WARM_UP, Track, predict, statistics
@@ -117,7 +117,7 @@ def _follow(
     parameters += _arguments(input=source, rate=RECORDING_RATE, odom_timeout=timeout)
     rows: live.Rows = []
     live.run(script, parameters, stopped, rows, [])
-    survey = Survey(
+    survey = ReplayPredictor(
         settings.updated({'odom_timeout': timeout, 'input': 'odometry'}), limits, [settings.model]
     )
     latency = options.latency + 0.5 * options.jitter

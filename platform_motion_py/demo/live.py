@@ -11,9 +11,9 @@ from typing import Any
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 
+from ..core.adapters.ros_layout import stamp_ns, xyzw
 from ..core.config.errors import UserError
-from ..core.messages.ros_layout import stamp_ns, xyzw
-from ..core.spatial import quaternion
+from ..core.math import quaternion
 from ..ros.running import ros_context, spin
 from .base import Script
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..core import Predictor, Settings
-from ..core.spatial.history import Array
+from ..core.math.history import Array
 from ..sim import steering
 
 _COLOURS = '#888888', '#e69f00', '#0072b2'

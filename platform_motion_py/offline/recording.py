@@ -10,8 +10,8 @@ import numpy.typing as npt
 
 from ..core import PlatformMotionMessage, Twist
 from ..core.delivery import Event
-from ..core.inputs.commands import Steering
-from ..core.spatial.history import Array
+from ..core.math.history import Array
+from ..core.streams.commands import Steering
 
 Stamps = npt.NDArray[np.int64]  # ns
 Content = PlatformMotionMessage | Twist | Steering

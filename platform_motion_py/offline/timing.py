@@ -7,10 +7,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..core import Settings
-from ..core.inputs.clocks import LATEST, LOCALISER, Clocks
-from ..core.inputs.scan_time import PRESUMED
-from ..core.inputs.timeline import LEAP, Timeline
-from ..core.messages.faults import Faults
+from ..core.diagnostics.faults import Faults
+from ..core.streams.clocks import LATEST, LOCALISER, Clocks
+from ..core.streams.scan_time import PRESUMED
+from ..core.streams.timeline import LEAP, Timeline
 from .recording import Recording, Stamps, Stream
 
 AHEAD = -0.015  # s; a stream whose usual age is under this is of another clock

@@ -14,9 +14,9 @@ from sensor_msgs.msg import Imu, NavSatFix, NavSatStatus
 from std_msgs.msg import Header as RosHeader
 
 from ..core import NOT_AVAILABLE, PlatformMotionMessage
-from ..core.messages import ros_layout
-from ..core.messages.message import stamp_of
-from ..core.messages.ros_layout import ANGULAR_BLOCK, LINEAR_BLOCK, UNKNOWN, Flat
+from ..core.adapters import ros_layout
+from ..core.adapters.message import stamp_of
+from ..core.adapters.ros_layout import ANGULAR_BLOCK, LINEAR_BLOCK, UNKNOWN, Flat
 from . import wire
 
 

@@ -10,7 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from ..core import Accuracy, Predictor, Status
-from ..core.models.base_model import UNITS
+from ..core.model.base_model import UNITS
 from .conversions import header
 from .inputs import Inputs
 from .ticker import Ticker

@@ -9,9 +9,8 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
 from ..core import ParameterError, PlatformMotionMessage, Predictor, Settings, Twist
-from ..core.messages import ros_layout
-from ..core.messages.faults import Faults
-from ..core.messages.ros_layout import (
+from ..core.adapters import ros_layout
+from ..core.adapters.ros_layout import (
     ACKERMANN,
     FIX,
     IMU,
@@ -22,6 +21,7 @@ from ..core.messages.ros_layout import (
     TWIST_STAMPED,
     Flat,
 )
+from ..core.diagnostics.faults import Faults
 from . import wire
 from .optional import message_type
 from .subscriptions import Subscription

@@ -6,7 +6,7 @@ from base2d_kinematics_msgs.msg import Base2DKinematics
 from rclpy.node import Node
 
 from ..core import Limits, Pose, Twist
-from ..core.spatial.geometry import straight_step
+from ..core.math.geometry import straight_step
 from .shared_limits import SharedLimits, from_message, to_message
 
 if TYPE_CHECKING:

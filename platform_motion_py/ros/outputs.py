@@ -13,10 +13,10 @@ from rclpy.node import Node
 from sensor_msgs.msg import LaserScan
 
 from ..core import Pose, Prediction, Predictor, Settings
-from ..core.messages.covariance import repaired
-from ..core.messages.ros_layout import ODOMETRY, POSE_2D, POSE_WITH_COVARIANCE, Flat
-from ..core.spatial import quaternion
-from ..core.spatial.quaternion import IDENTITY, Quaternion
+from ..core.adapters.covariance import repaired
+from ..core.adapters.ros_layout import ODOMETRY, POSE_2D, POSE_WITH_COVARIANCE, Flat
+from ..core.math import quaternion
+from ..core.math.quaternion import IDENTITY, Quaternion
 from . import wire
 from .conversions import fill, header
 from .optional import message_type

@@ -11,7 +11,7 @@ from sensor_msgs.msg import Imu, NavSatFix
 
 from ..core import NOT_AVAILABLE, PlatformMotionMessage, Twist
 from ..core.delivery import Event
-from ..core.spatial import quaternion
+from ..core.math import quaternion
 from . import conversions
 from .timers import OneShot
 

@@ -7,7 +7,7 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from ..core.messages.ros_layout import TF
+from ..core.adapters.ros_layout import TF
 from .optional import message_type
 
 # Best effort matches every publisher, and a short queue keeps a flood from building a backlog.

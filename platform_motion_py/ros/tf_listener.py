@@ -8,9 +8,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
 from ..core import Predictor, Settings
-from ..core.inputs.tf_input import TfInput
-from ..core.messages.faults import Faults
-from ..core.messages.ros_layout import Flat
+from ..core.adapters.ros_layout import Flat
+from ..core.adapters.tf import TfInput
+from ..core.diagnostics.faults import Faults
 from . import wire
 from .timers import Now
 

@@ -8,7 +8,7 @@ from typing import Any
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
-from ..core.messages.ros_layout import Flat
+from ..core.adapters.ros_layout import Flat
 from . import wire
 from .subscriptions import CROWDED
 

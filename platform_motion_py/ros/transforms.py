@@ -9,10 +9,10 @@ from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
 from ..core import Prediction, Settings
-from ..core.inputs.tf_input import PREDICTED
-from ..core.messages.ros_layout import Flat
-from ..core.spatial import quaternion
-from ..core.spatial.geometry import frame_offset
+from ..core.adapters.ros_layout import Flat
+from ..core.adapters.tf import PREDICTED
+from ..core.math import quaternion
+from ..core.math.geometry import frame_offset
 from .conversions import fill, header
 from .outputs import placement
 from .tf_watch import TfWatch

@@ -10,9 +10,9 @@ from typing import Any
 
 from rclpy.serialization import deserialize_message, serialize_message
 
-from ..core.messages import ros_layout
-from ..core.messages.faults import BadInput
-from ..core.messages.ros_layout import POSE_2D, Flat
+from ..core.adapters import ros_layout
+from ..core.adapters.ros_layout import POSE_2D, Flat
+from ..core.diagnostics.faults import BadInput
 from .optional import message_type
 
 TWIST_2D = 'nav_2d_msgs/msg/Twist2D'

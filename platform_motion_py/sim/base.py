@@ -10,11 +10,11 @@ import random
 from collections.abc import Callable, Iterator
 
 from ..core import Limits, PlatformMotionMessage, Pose, Twist
+from ..core.adapters.planar import from_plane
 from ..core.delivery import Event
-from ..core.inputs.commands import Steering
-from ..core.messages.planar import from_plane
-from ..core.spatial import quaternion
-from ..core.spatial.geometry import advance
+from ..core.math import quaternion
+from ..core.math.geometry import advance
+from ..core.streams.commands import Steering
 
 TOP = Twist(0.9, 0.0, 1.2)  # what the course asks for at most, unless told otherwise
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..core import Limits, PlatformMotionMessage, Pose, Prediction, Predictor, Settings, Twist
 from ..core.delivery import deliver
-from ..core.spatial import quaternion
-from ..core.spatial.geometry import advance, compose, frame_offset
+from ..core.math import quaternion
+from ..core.math.geometry import advance, compose, frame_offset
 from .upsets import BASES, TICK, Scenario, Truth, play
 
 GRACE = 2.0  # s after the start, and after each upset, in which nothing is judged

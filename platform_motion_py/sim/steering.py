@@ -10,8 +10,8 @@ import numpy as np
 
 from ..core import Limits, Pose, Predictor, Twist
 from ..core.delivery import delayed, deliver
-from ..core.spatial.geometry import wrap
-from ..core.spatial.history import Array
+from ..core.math.geometry import wrap
+from ..core.math.history import Array
 from .base import BaseModel, Commands, SimulatedBase, drive
 
 AMPLITUDE, WAVELENGTH = 0.6, 6.0  # m

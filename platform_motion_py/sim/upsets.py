@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..core import Limits, Pose, Twist
 from ..core.delivery import Event
-from ..core.inputs.commands import Steering
+from ..core.streams.commands import Steering
 from .base import BaseModel, Sensors, SimulatedBase, course
 
 TICK = 0.02  # s; every period is a multiple of it

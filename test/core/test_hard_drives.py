@@ -8,7 +8,7 @@ import pytest
 
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
 from platform_motion_py.core.delivery import Event, deliver
-from platform_motion_py.core.inputs.commands import Steering
+from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors, course
 
 from support.motion import (

@@ -19,7 +19,7 @@ from platform_motion_py.core import (
 )
 from platform_motion_py.core.config.limits import LIMIT_SPECS
 from platform_motion_py.core.config.settings import MODELS
-from platform_motion_py.core.spatial.geometry import Pose, advance
+from platform_motion_py.core.math.geometry import Pose, advance
 
 from support.motion import ns, odometry
 from support.strategies import motion_messages

@@ -7,7 +7,7 @@ import math
 import pytest
 
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
-from platform_motion_py.core.messages.planar import pose_only
+from platform_motion_py.core.adapters.planar import pose_only
 from platform_motion_py.sim import invariants
 from platform_motion_py.sim.base import BaseModel, Sensors, SimulatedBase, course, drive
 from platform_motion_py.sim.upsets import UPSETS, Scenario

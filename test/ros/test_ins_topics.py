@@ -7,8 +7,8 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Imu, NavSatFix, NavSatStatus
 
 from platform_motion_py.core import Pose
-from platform_motion_py.core.spatial import geodesy, quaternion
-from platform_motion_py.core.spatial.geometry import advance
+from platform_motion_py.core.math import geodesy, quaternion
+from platform_motion_py.core.math.geometry import advance
 from platform_motion_py.ros.conversions import fill, header
 
 from support import motion

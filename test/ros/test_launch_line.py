@@ -10,7 +10,7 @@ import pytest
 import yaml
 from rosbags.rosbag2 import Reader
 
-from platform_motion_py.core.messages.ros_layout import ODOMETRY, TWIST
+from platform_motion_py.core.adapters.ros_layout import ODOMETRY, TWIST
 from platform_motion_py.ros.optional import message_type
 
 from support.bags import write_bag

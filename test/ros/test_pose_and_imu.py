@@ -10,8 +10,8 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Imu
 from tf2_msgs.msg import TFMessage
 
-from platform_motion_py.core.messages.ros_layout import xyzw
-from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.adapters.ros_layout import xyzw
+from platform_motion_py.core.math import quaternion
 
 from support.graph import increasing, odometry, planar, stamp, worst_miss
 

@@ -14,7 +14,7 @@ from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
 from rclpy.serialization import serialize_message
 
-from platform_motion_py.core.messages.ros_layout import ODOMETRY
+from platform_motion_py.core.adapters.ros_layout import ODOMETRY
 from platform_motion_py.ros import wire
 
 from support import motion

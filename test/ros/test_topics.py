@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from platform_motion_py.core import Predictor, Settings
-from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.math import quaternion
 from platform_motion_py.ros import outputs
 from platform_motion_py.ros.optional import message_type
 

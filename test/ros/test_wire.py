@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from tf2_msgs.msg import TFMessage
 
-from platform_motion_py.core.messages.ros_layout import (
+from platform_motion_py.core.adapters.ros_layout import (
     IMU,
     ODOMETRY,
     POSES,

@@ -4,7 +4,7 @@ import numpy as np
 from rosbags import interfaces, rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from platform_motion_py.core.messages.ros_layout import (
+from platform_motion_py.core.adapters.ros_layout import (
     ACKERMANN,
     FIX,
     IMU,
@@ -17,7 +17,7 @@ from platform_motion_py.core.messages.ros_layout import (
     TWIST,
     TWIST_STAMPED,
 )
-from platform_motion_py.core.spatial import geodesy
+from platform_motion_py.core.math import geodesy
 
 from support.motion import pose_of
 from support.recordings import ORIGIN

@@ -22,8 +22,8 @@ from rclpy.task import Future
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
-from platform_motion_py.core.messages.ros_layout import TRANSFORM, Flat, stamp_ns, xyzw
-from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.adapters.ros_layout import TRANSFORM, Flat, stamp_ns, xyzw
+from platform_motion_py.core.math import quaternion
 from platform_motion_py.ros import to_odometry, wire
 from platform_motion_py.ros.conversions import header
 from platform_motion_py.ros.node import PlatformMotionNode

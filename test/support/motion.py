@@ -7,12 +7,12 @@ import random
 import numpy as np
 
 from platform_motion_py.core import Limits, PlatformMotionMessage, Predictor, Settings, Twist
+from platform_motion_py.core.adapters.planar import from_plane
 from platform_motion_py.core.config.limits import LIMIT_SPECS
 from platform_motion_py.core.delivery import delayed, deliver
-from platform_motion_py.core.messages.planar import from_plane
-from platform_motion_py.core.models.uncertainty import CHI2_95
-from platform_motion_py.core.spatial import quaternion
-from platform_motion_py.core.spatial.geometry import Pose, wrap
+from platform_motion_py.core.math import quaternion
+from platform_motion_py.core.math.geometry import Pose, wrap
+from platform_motion_py.core.model.uncertainty import CHI2_95
 from platform_motion_py.sim.base import BaseModel, SimulatedBase, course, drive
 
 START = 100 * 10**9  # ns at which a simulated drive begins

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from platform_motion_py.core import NOT_AVAILABLE, Twist
-from platform_motion_py.core.inputs.commands import Steering
-from platform_motion_py.core.spatial import geodesy
+from platform_motion_py.core.math import geodesy
+from platform_motion_py.core.streams.commands import Steering
 
 from support.motion import messages, pose_of, twist_of
 

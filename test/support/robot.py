@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from platform_motion_py.core import Predictor, Settings
 from platform_motion_py.core.delivery import Event, deliver
-from platform_motion_py.core.spatial import quaternion
-from platform_motion_py.core.spatial.geometry import frame_offset
+from platform_motion_py.core.math import quaternion
+from platform_motion_py.core.math.geometry import frame_offset
 
 from support.motion import compared, messages, ns, odometry, pose_of, seconds, spoiled, while_alive
 

@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from platform_motion_py.core import NOT_AVAILABLE, PlatformMotionMessage, Transform
-from platform_motion_py.core.messages import message
+from platform_motion_py.core.adapters import message
 
 frames = st.text(st.characters(min_codepoint=32, max_codepoint=0x2FFF), max_size=12)
 

@@ -5,8 +5,8 @@ import functools
 import math
 from collections.abc import Mapping
 
-from ..spatial import ramp
-from ..spatial.geometry import Twist
+from ..math import ramp
+from ..math.geometry import Twist
 from .errors import ParameterError
 from .parameters import parameter, refuse_unknown, specs
 

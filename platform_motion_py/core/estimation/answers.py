@@ -4,9 +4,9 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from ..inputs.commands import Command
-from ..inputs.screening import Sample
-from ..spatial.geometry import wrap
+from ..math.geometry import wrap
+from ..streams.commands import Command
+from ..streams.screening import Sample
 from . import planning
 from .context import Context
 from .estimator import exposure

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from ..config.limits import Limits
 from ..config.settings import Settings
-from ..inputs.clocks import Clocks
-from ..inputs.commands import CommandInput, Commands
-from ..inputs.gyro import Gyro
-from ..inputs.timeline import Timeline
-from ..messages.faults import Faults
-from ..models.envelope import Envelope
+from ..diagnostics.faults import Faults
+from ..model.envelope import Envelope
+from ..streams.clocks import Clocks
+from ..streams.commands import CommandInput, Commands
+from ..streams.gyro import Gyro
+from ..streams.timeline import Timeline
 
 
 class Context:

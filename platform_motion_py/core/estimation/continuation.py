@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from ..inputs.dead_reckoning import DeadReckoning
-from ..inputs.screening import Sample
-from ..models.adaptive.tuning import TAPS
-from ..models.protocol import State
-from ..spatial.geometry import Twist, twist_between
-from ..spatial.history import History
+from ..math.geometry import Twist, twist_between
+from ..math.history import History
+from ..model.adaptive.tuning import TAPS
+from ..model.protocol import State
+from ..streams.dead_reckoning import DeadReckoning
+from ..streams.screening import Sample
 
 STEP = 0.1  # s between the predicted samples that continue a track
 POSES_READ = 3.0  # s of its own track that a localiser's model may read, before its start

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from ..adapters.message import PlatformMotionMessage
 from ..config.limits import LIMIT_SPECS
-from ..inputs.commands import Commands
-from ..inputs.gyro import GyroCheck, YawRate
-from ..inputs.screening import Sample
-from ..inputs.track import Track
-from ..messages.message import PlatformMotionMessage
-from ..models.constant_twist import ConstantTwist
-from ..models.protocol import MotionModel, Scene, State
-from ..models.uncertainty import MANOEUVRE, Exposure, oriented
+from ..math.geometry import Pose, Twist
+from ..model.constant_twist import ConstantTwist
+from ..model.protocol import MotionModel, Scene, State
+from ..model.uncertainty import MANOEUVRE, Exposure, oriented
 from ..monitor.ledger import Entry, Ledger
 from ..monitor.scorecard import Scorecard
-from ..spatial.geometry import Pose, Twist
+from ..streams.commands import Commands
+from ..streams.gyro import GyroCheck, YawRate
+from ..streams.screening import Sample
+from ..streams.track import Track
 from .context import Context
 from .results import Prediction
 

@@ -6,21 +6,21 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from ..inputs.commands import Commands
-from ..inputs.correction import Corrections
-from ..inputs.dead_reckoning import DeadReckoning, follow
-from ..inputs.localiser_track import LocaliserTrack
-from ..inputs.mounting import is_base
-from ..inputs.outage import ROUGH, Outage
-from ..inputs.screening import Sample
-from ..inputs.track import TRAVEL
-from ..messages.message import PlatformMotionMessage, stamp_of
-from ..messages.planar import moved_to, pose_only
-from ..models.adaptive.tuning import STRIDE
-from ..models.protocol import MotionModel, Scene, State
-from ..models.uncertainty import Exposure
-from ..spatial.geometry import Pose, Twist, advance, compose, frame_offset, wrap
-from ..spatial.history import History
+from ..adapters.message import PlatformMotionMessage, stamp_of
+from ..adapters.planar import moved_to, pose_only
+from ..math.geometry import Pose, Twist, advance, compose, frame_offset, wrap
+from ..math.history import History
+from ..model.adaptive.tuning import STRIDE
+from ..model.protocol import MotionModel, Scene, State
+from ..model.uncertainty import Exposure
+from ..streams.commands import Commands
+from ..streams.correction import Corrections
+from ..streams.dead_reckoning import DeadReckoning, follow
+from ..streams.localiser_track import LocaliserTrack
+from ..streams.mounting import is_base
+from ..streams.outage import ROUGH, Outage
+from ..streams.screening import Sample
+from ..streams.track import TRAVEL
 from .context import Context
 from .continuation import STEP, continued_poses, continued_wheels
 from .estimator import Estimator, exposure

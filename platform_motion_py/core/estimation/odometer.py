@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ..inputs.commands import Command, Commands
-from ..inputs.holding import Holding
-from ..inputs.obedience import Obedience
-from ..inputs.odometry_track import OdometryTrack
-from ..inputs.outage import Outage, explain
-from ..inputs.screening import Sample
-from ..inputs.turn_vote import TurnVote
-from ..messages.message import PlatformMotionMessage
-from ..models.envelope import Envelope
-from ..models.protocol import MotionModel, Scene, State
-from ..spatial.geometry import Pose, Twist, advance
+from ..adapters.message import PlatformMotionMessage
+from ..math.geometry import Pose, Twist, advance
+from ..model.envelope import Envelope
+from ..model.protocol import MotionModel, Scene, State
+from ..streams.commands import Command, Commands
+from ..streams.holding import Holding
+from ..streams.obedience import Obedience
+from ..streams.odometry_track import OdometryTrack
+from ..streams.outage import Outage, explain
+from ..streams.screening import Sample
+from ..streams.turn_vote import TurnVote
 from .context import Context
 from .estimator import Estimator
 

@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
-from ..inputs import plans
-from ..models.integration import states_along
-from ..models.protocol import Scene
-from ..spatial.branches import Branches
-from ..spatial.history import Array
+from ..math.branches import Branches
+from ..math.history import Array
+from ..model.integration import states_along
+from ..model.protocol import Scene
+from ..streams import plans
 from .context import Context
 from .localiser import Localiser
 from .odometer import Odometer

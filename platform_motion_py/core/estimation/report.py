@@ -1,12 +1,12 @@
 """Puts the state of the inputs and the estimators into words and numbers for the user."""
 
-from ..inputs.clocks import LOCALISER
-from ..inputs.ins import InsJoin
-from ..inputs.pose_input import PoseInput, mounting_advice
-from ..inputs.timeline import MAX_SKEW
-from ..inputs.track import Track
-from ..models.base_model import BaseModel, Drive, Wheels
-from ..spatial.geometry import Pose
+from ..math.geometry import Pose
+from ..model.base_model import BaseModel, Drive, Wheels
+from ..streams.clocks import LOCALISER
+from ..streams.ins import InsJoin
+from ..streams.pose_input import PoseInput, mounting_advice
+from ..streams.timeline import MAX_SKEW
+from ..streams.track import Track
 from .context import Context
 from .localiser import Localiser
 from .odometer import Odometer

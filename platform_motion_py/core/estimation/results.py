@@ -3,14 +3,14 @@
 import dataclasses
 from typing import NamedTuple
 
-from ..messages.message import PlatformMotionMessage
-from ..models.base_model import BaseModel
-from ..models.uncertainty import Covariance
+from ..adapters.message import PlatformMotionMessage
+from ..math import quaternion
+from ..math.geodesy import Fix
+from ..math.geometry import Pose, Twist
+from ..math.quaternion import Quaternion
+from ..model.base_model import BaseModel
+from ..model.uncertainty import Covariance
 from ..monitor.scorecard import Accuracy
-from ..spatial import quaternion
-from ..spatial.geodesy import Fix
-from ..spatial.geometry import Pose, Twist
-from ..spatial.quaternion import Quaternion
 
 
 class Measurement(NamedTuple):

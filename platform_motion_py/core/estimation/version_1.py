@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from ..adapters.message import NOT_AVAILABLE
 from ..config.limits import LIMIT_SPECS
-from ..messages.message import NOT_AVAILABLE
-from ..models.adaptive.stages import AXES
-from ..models.adaptive.tuning import HORIZONS
-from ..spatial.history import Array
-from ..spatial.packing import packed, unpacked
+from ..math.history import Array
+from ..math.packing import packed, unpacked
+from ..model.adaptive.stages import AXES
+from ..model.adaptive.tuning import HORIZONS
 
 OLD_HORIZONS = np.array([0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.9, 1.4, 2.2])
 KEPT = np.abs(OLD_HORIZONS - HORIZONS[:, None]).argmin(axis=1)

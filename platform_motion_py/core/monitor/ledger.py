@@ -4,10 +4,10 @@ import collections
 import math
 from typing import NamedTuple
 
-from ..inputs.screening import Sample
-from ..models.protocol import State
-from ..models.uncertainty import CHI2_95, Exposure, Uncertainty
-from ..spatial.geometry import advance, rotate, wrap
+from ..math.geometry import advance, rotate, wrap
+from ..model.protocol import State
+from ..model.uncertainty import CHI2_95, Exposure, Uncertainty
+from ..streams.screening import Sample
 
 # Seconds between the predictions that are kept, since closer ones would tell little that is new:
 # at first, while the covariance is still a guess, and after so many have been settled.

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..spatial.geometry import Pose, wrap
+from ..math.geometry import Pose, wrap
 
 MEMORY = 30.0  # s; time constant of the reported errors
 # Seconds between the instants that are judged. A consumer reads between messages, so this is in

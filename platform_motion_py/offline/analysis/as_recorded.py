@@ -8,10 +8,10 @@ import numpy as np
 
 from ...core import Status
 from ...core.delivery import Event
-from ...core.inputs.timeline import MAX_SKEW
-from ...core.inputs.track import GAP
-from ...core.spatial.history import Array
-from ...core.survey import Survey
+from ...core.math.history import Array
+from ...core.replay import ReplayPredictor
+from ...core.streams.timeline import MAX_SKEW
+from ...core.streams.track import GAP
 from .replay import Replay
 from .scoring import BREAK, WARM_UP, Elapsed, SampleLog, Track, misses, track_of
 from .shape import arcs, compose, inverse
@@ -50,7 +50,7 @@ class Drive(NamedTuple):
     warnings: list[str]
 
 
-def drive(replay: Replay[Survey], rate: float) -> Drive:
+def drive(replay: Replay[ReplayPredictor], rate: float) -> Drive:
     """Ask at each tick of `rate` between the replay's events, and set that against the truth."""
     survey, period = replay.predictor, round(DRIFT * 1e9 / rate)
     elapsed, logs, answers, tick = Elapsed(), (SampleLog(), SampleLog()), array.array('d'), 0

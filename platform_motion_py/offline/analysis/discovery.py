@@ -9,10 +9,10 @@ import numpy as np
 
 from ...core import NOT_AVAILABLE, PlatformMotionMessage, Settings, Status
 from ...core.config.settings import MAX_TIMEOUT
-from ...core.inputs.commands import Steering
-from ...core.inputs.mounting import is_base
-from ...core.inputs.pose_input import NOTICEABLE
-from ...core.spatial.history import Array
+from ...core.math.history import Array
+from ...core.streams.commands import Steering
+from ...core.streams.mounting import is_base
+from ...core.streams.pose_input import NOTICEABLE
 from ..recording import Recording, Stream
 from ..timing import synchronised
 from .replay import Setup

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.spatial.history import Array
-from ...core.survey import Survey
+from ...core.math.history import Array
+from ...core.replay import ReplayPredictor
 from ...usage import MAX_LATENCY
 from ..recording import Recording, Stream
 from .replay import Replay, Setup
@@ -65,7 +65,7 @@ def evaluate(setup: Setup, latencies: Sequence[float], models: Sequence[str]) ->
 
 def outcomes_of(
     setup: Setup, latencies: Sequence[float], models: Sequence[str], spacing: float = 0.0
-) -> Iterator[tuple[float, Outcome, Replay[Survey]]]:
+) -> Iterator[tuple[float, Outcome, Replay[ReplayPredictor]]]:
     """Yield each of the rising latencies with its outcome, and the pass that gave it."""
     streams = setup.recording.streams.keys()
     names = dict(zip(models, models, strict=True))
@@ -97,7 +97,7 @@ def _straight_step(track: Track, latency: float) -> Array:
     return poses
 
 
-def _describe(recording: Recording, replay: Replay[Survey]) -> dict[str, Any]:
+def _describe(recording: Recording, replay: Replay[ReplayPredictor]) -> dict[str, Any]:
     status = replay.status
     return {
         **{

@@ -9,10 +9,10 @@ from ...core import Limits, Prediction, Settings, Status
 from ...core.config.errors import UserError
 from ...core.config.settings import MAX_TIMEOUT
 from ...core.delivery import Event, deliver
-from ...core.inputs.agreement import CHUNK
-from ...core.inputs.commands import Steering
 from ...core.predictor import Replayed
-from ...core.survey import Survey
+from ...core.replay import ReplayPredictor
+from ...core.streams.agreement import CHUNK
+from ...core.streams.commands import Steering
 from ...files import load_learned
 from ..progress import progress
 from ..recording import Recording
@@ -37,17 +37,17 @@ class Setup:
         """Return a pass of the node's predictor."""
         return self._pass(kind(self._injected(latency), self.limits), latency)
 
-    def survey(self, latency: float, models: Sequence[str]) -> 'Replay[Survey]':
+    def survey(self, latency: float, models: Sequence[str]) -> 'Replay[ReplayPredictor]':
         """Return a pass that can be asked about these models."""
         learner = 'adaptive' if 'adaptive' in models else models[0]  # whose findings are reported
         settings = self._injected(latency).updated({'model': learner})
-        return self._pass(Survey(settings, self.limits, models), latency)
+        return self._pass(ReplayPredictor(settings, self.limits, models), latency)
 
-    def as_recorded(self, assumed: float) -> 'Replay[Survey]':
+    def as_recorded(self, assumed: float) -> 'Replay[ReplayPredictor]':
         """Return a pass at the recorded arrivals; or, with none, at the `assumed` latency."""
         timed, settings = self.recording.timed, self._settings()
         settings = settings if timed else settings.updated({'stamp_clock': 'shared'})
-        return self._pass(Survey(settings, self.limits, []), None if timed else assumed)
+        return self._pass(ReplayPredictor(settings, self.limits, []), None if timed else assumed)
 
     def _settings(self) -> Settings:
         """Return the settings for this recording. A pose is for its own moment: no look-ahead."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...core import Pose, Twist
 from ...core.config.errors import UserError
-from ...core.inputs.timeline import LEAP, MAX_SKEW
-from ...core.spatial.history import Array
-from ...core.survey import Survey
+from ...core.math.history import Array
+from ...core.replay import ReplayPredictor
+from ...core.streams.timeline import LEAP, MAX_SKEW
 from .replay import Replay
 from .shape import along_odometry
 
@@ -112,7 +112,7 @@ def track_of(table: Array, start: int) -> Track:
 
 
 def predict(
-    replay: Replay[Survey], latencies: Sequence[float], spacing: float = 0.0
+    replay: Replay[ReplayPredictor], latencies: Sequence[float], spacing: float = 0.0
 ) -> tuple[Track, Array]:
     """Return the track, and the poses predicted from it as (sample, model, latency, 3).
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.spatial.history import Array
+from ...core.math.history import Array
 
 
 def along_odometry(

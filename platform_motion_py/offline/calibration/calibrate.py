@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...core import Limits, Settings, Twist
-from ...core.inputs.commands import Command, Steering
-from ...core.messages.faults import BadInput
-from ...core.spatial.history import Array
+from ...core.diagnostics.faults import BadInput
+from ...core.math.history import Array
+from ...core.streams.commands import Command, Steering
 from ..analysis.evaluation import ASSUMED, SPACING, measured_latency, outcomes_of
 from ..analysis.replay import Setup
 from ..analysis.scoring import Track, predict, statistics

@@ -7,14 +7,14 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...core.models.adaptive.model import Adaptive
-from ...core.models.adaptive.stages import AXES, DriveStage
-from ...core.models.adaptive.tuning import Tuning
-from ...core.models.base_model import Drive, Estimate
-from ...core.models.composed import Composed
-from ...core.models.registry import Makers
+from ...core.math.history import Array
+from ...core.model.adaptive.model import Adaptive
+from ...core.model.adaptive.stages import AXES, DriveStage
+from ...core.model.adaptive.tuning import Tuning
+from ...core.model.base_model import Drive, Estimate
+from ...core.model.composed import Composed
+from ...core.model.registry import Makers
 from ...core.predictor import Replayed
-from ...core.spatial.history import Array
 from ..analysis.replay import Setup
 from ..analysis.scoring import Track
 

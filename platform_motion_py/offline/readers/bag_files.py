@@ -13,7 +13,7 @@ import yaml
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from ...core.messages.ros_layout import ACKERMANN, POSE_2D, TF
+from ...core.adapters.ros_layout import ACKERMANN, POSE_2D, TF
 
 if sys.version_info >= (3, 14):
     from compression import zstd

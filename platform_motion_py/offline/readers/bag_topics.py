@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from ...core.config.errors import UserError
-from ...core.messages.ros_layout import (
+from ...core.adapters.ros_layout import (
     ACKERMANN,
     FIX,
     IMU,
@@ -14,6 +13,7 @@ from ...core.messages.ros_layout import (
     TWIST,
     TWIST_STAMPED,
 )
+from ...core.config.errors import UserError
 from ..recording import Topics
 
 Types = Mapping[str, str]  # by topic

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from ...core import Settings
+from ...core.adapters import ros_layout
+from ...core.adapters.message import stamp_of
+from ...core.adapters.ros_layout import ACKERMANN, IMU, TF, TWIST, TWIST_STAMPED, flatten
+from ...core.adapters.tf import TfInput
 from ...core.config.errors import UserError
 from ...core.config.settings import MAX_TIMEOUT
-from ...core.inputs.commands import Steering
-from ...core.inputs.ins import InsJoin
-from ...core.inputs.tf_input import TfInput
-from ...core.inputs.timeline import LEAP, Timeline
-from ...core.messages import ros_layout
-from ...core.messages.faults import Faults
-from ...core.messages.message import stamp_of
-from ...core.messages.ros_layout import ACKERMANN, IMU, TF, TWIST, TWIST_STAMPED, flatten
+from ...core.diagnostics.faults import Faults
+from ...core.streams.commands import Steering
+from ...core.streams.ins import InsJoin
+from ...core.streams.timeline import LEAP, Timeline
 from ..progress import progress
 from ..recording import Content, Recording, Topics
 from . import bag_topics

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...core import PlatformMotionMessage, Twist
-from ...core.inputs.commands import Steering
+from ...core.streams.commands import Steering
 from ..recording import Content, Stream
 
 

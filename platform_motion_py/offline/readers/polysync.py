@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core import NOT_AVAILABLE, PlatformMotionMessage, Transform
 from ...core.config.errors import UserError
-from ...core.spatial.history import Array
+from ...core.math.history import Array
 from ..recording import Recording, Stream
 from .columns import ACCELERATION, ANGLE, LENGTH, SPEED, TIME, TURN, Column
 from .tables import read_table, stacked

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...core import NOT_AVAILABLE
 from ...core.config.errors import UserError
-from ...core.spatial.history import Array
+from ...core.math.history import Array
 from ..progress import progress
 from . import exports
 from .columns import Column, plain

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ...core import NOT_AVAILABLE, PlatformMotionMessage, Twist
+from ...core.adapters.planar import from_plane
 from ...core.config.errors import UserError
-from ...core.inputs.commands import Steering
-from ...core.messages.planar import from_plane
-from ...core.spatial.history import Array
+from ...core.math.history import Array
+from ...core.streams.commands import Steering
 from ..recording import Convert, Recording, Stamps, Stream, Topics
 from .columns import ACCELERATION, ANGLE, LENGTH, SPEED, TIME, TURN, Column
 from .tables import NoHeader, read_table, stacked

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from ...core import NOT_AVAILABLE, PlatformMotionMessage, Settings
-from ...core.inputs.commands import Steering
+from ...core.streams.commands import Steering
 from ..analysis.adoption import Trial
 from ..analysis.evaluation import STREAMS
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from ...core import Twist
-from ...core.spatial.history import Array
+from ...core.math.history import Array
 from ..analysis.as_recorded import Experience
 from ..analysis.evaluation import Evaluation
 from ..analysis.scoring import Track

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from platform_motion_py.core import Pose, Predictor, Settings, Twist
-from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.math import quaternion
 from platform_motion_py.sim.base import BaseModel, Sensors
 
 from support.motion import hear, ns, odometry, rms, simulate, wander

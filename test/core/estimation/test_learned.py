@@ -5,7 +5,7 @@ import pytest
 
 from platform_motion_py.core import ParameterError, Predictor, Settings, Twist
 from platform_motion_py.core.delivery import delayed
-from platform_motion_py.core.inputs.commands import Steering
+from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors, course
 
 from support import ROOT

@@ -10,8 +10,8 @@ import pytest
 
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
 from platform_motion_py.core.delivery import delayed
-from platform_motion_py.core.inputs.commands import Steering
-from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.math import quaternion
+from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors, course
 
 from support.motion import (

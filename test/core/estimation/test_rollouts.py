@@ -9,7 +9,7 @@ import pytest
 
 from platform_motion_py.core import Limits, ParameterError, Predictor, Settings, Twist
 from platform_motion_py.core.delivery import delayed, deliver
-from platform_motion_py.core.inputs.commands import Steering
+from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors, SimulatedBase, course, drive
 
 from support.motion import START, ns

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from platform_motion_py.core import Predictor, Settings, Twist
-from platform_motion_py.core.inputs.least_delay import LeastDelay
+from platform_motion_py.core.streams.least_delay import LeastDelay
 from platform_motion_py.sim.base import Sensors
 
 from support.motion import kinematic, ns, odometry, rms, simulate, wander

@@ -6,7 +6,7 @@ import math
 import pytest
 
 from platform_motion_py.core import PlatformMotionMessage, Predictor, Settings
-from platform_motion_py.core.spatial import geodesy, quaternion
+from platform_motion_py.core.math import geodesy, quaternion
 
 from support.motion import kinematic, ns
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from platform_motion_py.core import Limits
-from platform_motion_py.core.inputs import plans
-from platform_motion_py.core.inputs.commands import Commands
+from platform_motion_py.core.streams import plans
+from platform_motion_py.core.streams.commands import Commands
 
 WHEELBASE = 0.4
 SPEEDS = -3.0, -0.6, -0.03, 0.0, 0.03, 0.15, 0.9, 3.0

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from platform_motion_py.core import PlatformMotionMessage, Pose, Twist
-from platform_motion_py.core.spatial import geodesy, quaternion
-from platform_motion_py.core.spatial.geometry import compose
+from platform_motion_py.core.math import geodesy, quaternion
+from platform_motion_py.core.math.geometry import compose
 from platform_motion_py.sim.base import BaseModel, Sensors
 
 from support.motion import (

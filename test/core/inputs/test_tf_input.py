@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from platform_motion_py.core import Settings
-from platform_motion_py.core.inputs.tf_input import TfInput
-from platform_motion_py.core.messages.faults import Faults
-from platform_motion_py.core.messages.ros_layout import Flat
-from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.adapters.ros_layout import Flat
+from platform_motion_py.core.adapters.tf import TfInput
+from platform_motion_py.core.diagnostics.faults import Faults
+from platform_motion_py.core.math import quaternion
 
 from support.motion import odometry, pose_of
 

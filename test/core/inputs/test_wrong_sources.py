@@ -7,8 +7,8 @@ import pytest
 
 from platform_motion_py.core import Predictor, Settings
 from platform_motion_py.core.delivery import delayed
-from platform_motion_py.core.inputs.signatures import SILENT, Signature
-from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.math import quaternion
+from platform_motion_py.core.streams.signatures import SILENT, Signature
 from platform_motion_py.sim.base import BaseModel
 
 from support.motion import (

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from platform_motion_py.core.messages.covariance import repaired
+from platform_motion_py.core.adapters.covariance import repaired
 
 pytestmark = pytest.mark.filterwarnings('error::RuntimeWarning')
 

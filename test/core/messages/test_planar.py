@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from platform_motion_py.core import NOT_AVAILABLE, PlatformMotionMessage, Transform
-from platform_motion_py.core.spatial import quaternion
+from platform_motion_py.core.math import quaternion
 
 from support.motion import kinematic, ns, odometry
 

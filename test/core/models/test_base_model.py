@@ -6,8 +6,8 @@ import pytest
 
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
 from platform_motion_py.core.delivery import delayed, deliver
-from platform_motion_py.core.inputs.commands import Steering
-from platform_motion_py.core.models.base_model import UNITS
+from platform_motion_py.core.model.base_model import UNITS
+from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors, course
 
 from support.motion import simulate, spoiled

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from platform_motion_py.core.models.adaptive import identification
-from platform_motion_py.core.models.adaptive.identification import Identifier, Parameter
+from platform_motion_py.core.model.adaptive import identification
+from platform_motion_py.core.model.adaptive.identification import Identifier, Parameter
 
 NOISE, TRUTH = 0.1, np.array([0.6, -0.3])
 PRIOR = np.array([0.2, 0.0]), np.diag([1.0, 0.25])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from platform_motion_py.core import Limits, Pose, Predictor, Twist
-from platform_motion_py.core.models.integration import displacement, states_along
-from platform_motion_py.core.spatial.geometry import advance
+from platform_motion_py.core.math.geometry import advance
+from platform_motion_py.core.model.integration import displacement, states_along
 
 from support.motion import START, feed, ns, simulate
 from support.numerics import integral, poses_along

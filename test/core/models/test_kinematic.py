@@ -4,7 +4,7 @@ import math
 import pytest
 
 from platform_motion_py.core import Limits, Pose, Twist
-from platform_motion_py.core.spatial.geometry import advance
+from platform_motion_py.core.math.geometry import advance
 
 from support.motion import command, hear, kinematic, ns, odometry
 

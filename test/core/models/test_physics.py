@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from platform_motion_py.core.models.adaptive import physics
-from platform_motion_py.core.models.adaptive.physics import DriveParameters, GroundParameters
+from platform_motion_py.core.model.adaptive import physics
+from platform_motion_py.core.model.adaptive.physics import DriveParameters, GroundParameters
 
 from support.numerics import integral
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from platform_motion_py.core.models.adaptive import features, trust
-from platform_motion_py.core.models.adaptive.features import Regime
-from platform_motion_py.core.models.adaptive.regression import Regression
-from platform_motion_py.core.models.adaptive.trust import ChangeDetector, Trust
-from platform_motion_py.core.models.adaptive.tuning import HORIZONS, SPACING, Tuning
+from platform_motion_py.core.model.adaptive import features, trust
+from platform_motion_py.core.model.adaptive.features import Regime
+from platform_motion_py.core.model.adaptive.regression import Regression
+from platform_motion_py.core.model.adaptive.trust import ChangeDetector, Trust
+from platform_motion_py.core.model.adaptive.tuning import HORIZONS, SPACING, Tuning
 
 REGIME = Regime(commanded=False, gyro=False, wheels=False)
 COUNT = 20  # samples in a batch, which makes it a second

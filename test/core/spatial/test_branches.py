@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pytest
 
-from platform_motion_py.core.spatial.branches import Branches
-from platform_motion_py.core.spatial.history import History
-from platform_motion_py.core.spatial.windows import Windows
+from platform_motion_py.core.math.branches import Branches
+from platform_motion_py.core.math.history import History
+from platform_motion_py.core.math.windows import Windows
 
 # The last item of the past lies beyond the branching, so no branch may read it.
 PAST = {0.2: (1.0, -2.0, 7.0), 0.7: (3.0, 0.5, 7.0), 1.1: (50.0, 50.0, 50.0)}

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from platform_motion_py.core import Pose, Twist
-from platform_motion_py.core.spatial import quaternion
-from platform_motion_py.core.spatial.geometry import advance, twist_between, wrap
+from platform_motion_py.core.math import quaternion
+from platform_motion_py.core.math.geometry import advance, twist_between, wrap
 
 numbers, angles, durations = st.floats(-5, 5), st.floats(-3, 3), st.floats(0.01, 0.5)
 poses = st.builds(Pose, numbers, numbers, angles)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from platform_motion_py.core.spatial.history import History
-from platform_motion_py.core.spatial.windows import Windows
+from platform_motion_py.core.math.history import History
+from platform_motion_py.core.math.windows import Windows
 
 
 def history(*pieces, span=100.0):

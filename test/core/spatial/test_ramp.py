@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from platform_motion_py.core.spatial import ramp
+from platform_motion_py.core.math import ramp
 
 velocities, rates = st.integers(-30, 30).map(lambda tenths: tenths / 10), st.floats(0.0, 2.0)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from platform_motion_py.core.spatial.slabs import SLAB, product
+from platform_motion_py.core.math.slabs import SLAB, product
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from platform_motion_py.core import NOT_AVAILABLE, Predictor
+from platform_motion_py.core.adapters.ros_layout import ODOMETRY, TWIST
 from platform_motion_py.core.delivery import delayed
-from platform_motion_py.core.messages.ros_layout import ODOMETRY, TWIST
 
 from support.bags import write_bag
 from support.motion import feed, spoiled

@@ -7,10 +7,8 @@ import numpy as np
 import pytest
 
 from platform_motion_py.core import Limits, Pose
-from platform_motion_py.core.delivery import Event
-from platform_motion_py.core.inputs.commands import Steering
-from platform_motion_py.core.messages import ros_layout
-from platform_motion_py.core.messages.ros_layout import (
+from platform_motion_py.core.adapters import ros_layout
+from platform_motion_py.core.adapters.ros_layout import (
     ACKERMANN,
     FIX,
     IMU,
@@ -20,7 +18,9 @@ from platform_motion_py.core.messages.ros_layout import (
     TWIST,
     TWIST_STAMPED,
 )
-from platform_motion_py.core.spatial.geometry import compose
+from platform_motion_py.core.delivery import Event
+from platform_motion_py.core.math.geometry import compose
+from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors
 
 from support.bags import write_bag

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from platform_motion_py.core.config.settings import MODELS
-from platform_motion_py.core.models import registry
-from platform_motion_py.core.models.adaptive.model import Adaptive
-from platform_motion_py.core.models.adaptive.stages import DriveStage
+from platform_motion_py.core.model import registry
+from platform_motion_py.core.model.adaptive.model import Adaptive
+from platform_motion_py.core.model.adaptive.stages import DriveStage
 
 
 @pytest.fixture

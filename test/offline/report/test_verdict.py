@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from platform_motion_py.core import Pose, Twist
-from platform_motion_py.core.inputs.commands import Steering
-from platform_motion_py.core.messages.ros_layout import ACKERMANN, IMU, ODOMETRY, POSE, TF, TWIST
-from platform_motion_py.core.spatial.geometry import compose
+from platform_motion_py.core.adapters.ros_layout import ACKERMANN, IMU, ODOMETRY, POSE, TF, TWIST
+from platform_motion_py.core.math.geometry import compose
+from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.offline.analysis.adoption import trial
 from platform_motion_py.offline.analysis.evaluation import evaluate
 from platform_motion_py.offline.analysis.replay import Setup

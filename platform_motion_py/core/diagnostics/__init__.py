@@ -1,0 +1,1 @@
+"""What can be wrong with the input, and how it is counted and reported."""
