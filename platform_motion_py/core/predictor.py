@@ -147,8 +147,20 @@ class Predictor:
         """Return all that was learned, as data that JSON can hold."""
         return learned.export(self._learners)
 
-    def prepare(self, due: int) -> None:
-        """Do nothing: no prediction is worked out ahead. It remains for programs that call it."""
+    def set_shedding(self, shedding: bool) -> None:
+        """Skip learning and scoring while this is set, to save CPU time under overload."""
+        self._context.shedding = shedding
+
+    def stop(self, now: int) -> Prediction | None:
+        """Predict where and when the base would come to rest, were it commanded to stop now."""
+        path = self.rollout([(now, Twist())], range(now, now + 10**10, 10**8))
+        resting = (each for each in path if max(map(abs, each.twist)) < 0.01)
+        return next(resting, path[-1]) if path else None
+
+    @property
+    def learned_limits(self) -> Limits:
+        """The limits as measured, and as configured where no motion has shown one."""
+        return self._context.envelope.limits
 
     def predict(self, now: int) -> Prediction | None:
         """Predict for `now` plus the look-ahead; None if there is nothing sound to go on."""
@@ -285,7 +297,7 @@ class Predictor:
     def _keep_time(self, now: int) -> None:
         context, timeline, newest = self._context, self._timeline, self._odometer.track.newest
         if timeline.continues(now):
-            if now > self._tick:
+            if now > self._tick and not context.shedding:
                 self._judge(now)
             context.commands.sent.expire(timeline.advance(now))
             return
@@ -326,6 +338,8 @@ class Predictor:
 
     def _book(self, *, in_map: bool, wait: float = 0.0) -> None:
         """Now and then, make the prediction of this moment, to check it later."""
+        if self._context.shedding:
+            return
         side, now = self._localiser if in_map else self._odometer, self._timeline.now
         t = self._timeline.seconds(now + round(self._context.settings.lookahead * 1e9))
         if side.track.newest and side.estimator.ledger.is_due(t - wait) and not self._problem(now):

@@ -19,6 +19,7 @@ class Context:
         """Start with nothing heard."""
         self.settings = settings
         self.also_learning: Sequence[str] = ()  # all the models that learn, if not just the one
+        self.shedding = False
         self.faults = Faults()
         self.timeline = Timeline()
         self.envelope = Envelope(limits)

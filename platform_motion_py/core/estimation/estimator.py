@@ -63,6 +63,8 @@ class Estimator:
 
     def learn(self, scene: Scene) -> None:
         """Have the model that is on learn from a scene, and any others that are to."""
+        if self._context.shedding:
+            return
         for name in self._context.also_learning or (self._context.settings.model,):
             self._models[name].learn(scene)
 
@@ -161,6 +163,7 @@ class Estimator:
             reading.attitude,
             in_map,
             reading.askew,
+            segment=track.newest.run,
         )
 
 

@@ -36,6 +36,7 @@ class Prediction:
     in_map: 'Prediction | None' = None  # the same instant in the localiser's frame
     askew: Quaternion = quaternion.IDENTITY  # how a child frame that is not upright is turned
     overdue: bool = False  # whether the input has fallen silent, so that the link may be dead
+    segment: int = 0  # changes at each reset or gap of the input
 
     @property
     def frame_id(self) -> str:

@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import math
-import pickle
 import random
 
 import numpy as np
@@ -212,11 +211,3 @@ def test_a_change_of_model_takes_effect_at_once(trained, events):
     plain.add_motion(messages(events)[-1], ns(t))
     predictor.set_settings(Settings(model='constant_twist'))
     assert predictor.predict(ns(t)).pose == pytest.approx(plain.predict(ns(t)).pose)
-
-
-def test_prepare_is_still_there_for_old_programs_and_leaves_the_predictor_as_it_was():
-    predictor = Predictor()
-    feed(predictor, simulate(3))
-    before = pickle.dumps(predictor)
-    predictor.prepare(START + ns(3.01))
-    assert pickle.dumps(predictor) == before
