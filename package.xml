@@ -30,7 +30,7 @@
   <exec_depend condition="$ROS_DISTRO != rolling">nav_2d_msgs</exec_depend>
 
   <!-- For the offline commands and the demo. The node imports none of these. Bags need
-       rosbags too, which only pip has; a pip key here would stop a release. -->
+       rosbags and mcap too, which only pip has; a pip key here would stop a release. -->
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
 

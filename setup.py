@@ -22,13 +22,14 @@ setup(
     ],
     python_requires='>=3.10',
     install_requires=[
-        'backports.zstd>=1.0; python_version < "3.14"',
         'matplotlib>=3.5',
+        'mcap>=1.1',
         'numpy>=1.21',
         'pyproj',
         'PyYAML',
         'rosbags>=0.11.7',
         'tqdm>=4.57',
+        'zstandard',
     ],
     extras_require={'test': ['hypothesis', 'pytest']},
     entry_points={
