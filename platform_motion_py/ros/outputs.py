@@ -11,6 +11,7 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
 from rclpy.node import Node
 from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Bool
 
 from ..core import Pose, Prediction, Predictor, Settings
 from ..core.adapters.covariance import repaired
@@ -76,6 +77,8 @@ class Outputs:
             )
         self._path = node.create_publisher(Path, 'predicted/path', DEPTH)
         self._heartbeat = node.create_publisher(LaserScan, 'predicted/heartbeat', DEPTH)
+        self._lock = node.create_publisher(Bool, 'predicted/lock', DEPTH)
+        self._lock_wanted = False
         self._path_sent = self._counted = -math.inf
         self._wanted, self._path_wanted, self._heartbeat_wanted = self._topics, False, False
 
@@ -86,6 +89,7 @@ class Outputs:
             self._wanted = [topic for topic in self._topics if topic[0].get_subscription_count()]
             self._path_wanted = bool(self._path.get_subscription_count())
             self._heartbeat_wanted = bool(self._heartbeat.get_subscription_count())
+            self._lock_wanted = bool(self._lock.get_subscription_count())
 
     def publish(self, prediction: Prediction, now: int) -> None:
         """Publish a prediction as pose, twist and odometry; and a heartbeat, unless overdue."""
@@ -99,7 +103,9 @@ class Outputs:
         if self._heartbeat_wanted and not prediction.overdue:
             # Stamped now, since a lookahead would add to the monitor's timeout.
             frame = prediction.child_frame_id.lstrip('/') or 'base_link'
-            self._heartbeat.publish(LaserScan(header=header(now, frame)))
+            self._heartbeat.publish(wire.pack_empty_scan(now, frame))
+        if self._lock_wanted and not prediction.overdue:
+            self._lock.publish(Bool(data=False))
 
     def publish_path(self, predictor: Predictor, prediction: Prediction, now: int) -> None:
         """Publish the path, if one is due."""

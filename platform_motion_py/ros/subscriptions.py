@@ -12,7 +12,7 @@ from .optional import message_type
 
 # Best effort matches every publisher, and a short queue keeps a flood from building a backlog.
 QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
-CROWDED = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)  # for /tf
+TF_QOS = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)  # for /tf
 LATCHED = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SETTLED = 1.0  # s between looks at the publishers, while all of them are heard
 
@@ -93,7 +93,7 @@ class Subscription:
     def _subscribe(self, name: str) -> None:
         if self._can_take(name):
             kind, callback = message_type(name), self._callbacks[name]
-            qos = LATCHED if self._latched else CROWDED if name == TF else QOS
+            qos = LATCHED if self._latched else TF_QOS if name == TF else QOS
             self._subscription = self._node.create_subscription(
                 kind, self._name, callback, qos, raw=True
             )

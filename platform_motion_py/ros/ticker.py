@@ -17,7 +17,7 @@ class Ticker:
     def __init__(self, node: Node, predictor: Predictor, settings: Settings, now: Now) -> None:
         """Advertise the outputs, and start inactive."""
         self.active = False
-        self.transforms = Transforms(node, now)
+        self.transforms = Transforms(node, predictor, now)
         self.rate = 0.0  # Hz of predictions published lately
         self.warning: str | None = None  # set while the ticks fall short of the rate
         self._predictor, self._settings, self._now = predictor, settings, now

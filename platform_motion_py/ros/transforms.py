@@ -1,99 +1,104 @@
-"""Publishes our transforms, and says when TF could not hold them or Nav2 could not use them."""
+"""Publishes our transforms, and warns when another node's conflict with them."""
 
+import collections
 import math
 import time
 from typing import Any
 
-from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
-from ..core import Prediction, Settings
+from ..core import Prediction, Predictor, Settings
 from ..core.adapters.ros_layout import Flat
 from ..core.adapters.tf import PREDICTED
 from ..core.math import quaternion
 from ..core.math.geometry import frame_offset
-from .conversions import fill, header
+from . import wire
+from .continuity import ContinuousPose
 from .outputs import placement
 from .tf_watch import TfWatch
 from .timers import Now
 
-LINGER = 3.0  # s for which something wrong stays a warning
-ALIVE = 2.0  # s after another node's last transform for which it counts as publishing
-# How long Nav2's controllers wait for the map's transform, ns. Ours is dated that far past the
-# next prediction, and no further: a correction takes effect only at its date.
-TOLERANCE = 100_000_000
+WARNING_HOLD_S = 3.0
+# Nav2's collision monitor looks the base up at "now", and holds each command until a transform
+# reaches that time. The base's transform therefore leads by a tick, plus half a tick for jitter.
+LEAD_TICKS = 1.5
+MAX_LEAD_S = 0.1  # The robot drives on for this much longer if the node dies.
+# The map's transform is dated this far past the next tick, which is Nav2's transform_tolerance.
+# Any further would delay corrections, since each takes effect only at its date.
+MAP_LEAD_NS = 100_000_000
 
 
 class Transforms:
     """The node's use of /tf, which begins only once a transform is asked for."""
 
-    def __init__(self, node: Node, now: Now) -> None:
-        """Stay off /tf for now."""
+    def __init__(self, node: Node, predictor: Predictor, now: Now) -> None:
+        """Create no publisher yet."""
         self.watch = TfWatch(node, now)
-        self._node = node
+        self._node, self._predictor = node, predictor
         self._publisher: Any = None
-        self._localised_on_tf = node.resolve_topic_name('pose') == node.resolve_topic_name('/tf')
+        self._localiser_on_tf = node.resolve_topic_name('pose') == node.resolve_topic_name('/tf')
+        self._continuous: dict[bool, ContinuousPose] = collections.defaultdict(ContinuousPose)
         self._warnings: dict[str, tuple[float, str]] = {}  # by frame: when it applied, and text
 
     @property
     def warnings(self) -> dict[str, str]:
-        """What to do for each transform that is not ours alone, is too old, or cannot be had."""
+        """A warning for each transform that conflicts with another or cannot be computed."""
         now, found = time.monotonic(), self._warnings.items()
-        return {f'tf {frame}': text for frame, (when, text) in found if now - when < LINGER}
+        return {f'tf {key}': text for key, (when, text) in found if now - when < WARNING_HOLD_S}
 
     def publish(self, prediction: Prediction, settings: Settings) -> None:
-        """Publish what the settings ask for."""
+        """Publish the transforms that the settings ask for."""
         self._publisher = self._publisher or self._node.create_publisher(TFMessage, '/tf', 100)
         links = self._pose_links(prediction, settings)
-        on_tf = self._localised_on_tf and settings.use_pose and settings.input != 'pose'
+        newest = max((link.stamp for link in links), default=prediction.stamp)
+        map_stamp = newest + math.ceil(1e9 / settings.rate) + MAP_LEAD_NS
+        on_tf = self._localiser_on_tf and settings.use_pose and settings.input != 'pose'
         if settings.publish_map_tf and not on_tf:
-            links += self._map_links(prediction, settings)
-        elif on_tf or settings.publish_base_tf or settings.nav2_params_file:
-            links += self._redated(prediction, settings)
+            links += self._map_links(prediction, settings, map_stamp)
+        elif settings.publish_map_tf or settings.publish_base_tf or settings.nav2_params_file:
+            # Nav2 aborts if it cannot join our pose to the map, so repeat a transform that trails.
+            theirs = self.watch.other(prediction.frame_id.lstrip('/'))
+            if theirs and theirs.stamp < newest:
+                links.append(theirs._replace(stamp=map_stamp))
         if links and self._publisher.get_subscription_count():
             self.watch.remember(links)
-            self._publisher.publish(TFMessage(transforms=list(map(_message, links))))
+            self._publisher.publish(wire.pack_transforms(links))
 
     def _pose_links(self, prediction: Prediction, settings: Settings) -> list[Flat]:
         """Return the predicted pose as the base's transform, as one beside it, or as both."""
-        parent, base = prediction.frame_id.lstrip('/'), prediction.child_frame_id.lstrip('/')
-        children = {base or 'base_link'} if settings.publish_base_tf else set()
-        if settings.publish_tf:
-            children.add(settings.predicted_frame.lstrip('/') or base + PREDICTED)
-        for child in children & {base or 'base_link'}:
-            if rival := self.watch.other(child, ALIVE):
+        named = prediction.child_frame_id.lstrip('/')
+        base, links = named or 'base_link', []
+        beside = settings.predicted_frame.lstrip('/') or named + PREDICTED
+        if settings.publish_base_tf or (settings.publish_tf and beside == base):
+            if other := self.watch.other(base):
                 self._warn(
-                    child,
-                    f'another node also publishes the transform from {rival.frame_id} to {child}, '
+                    base,
+                    f'another node also publishes the transform from {other.frame_id} to {base}, '
                     'so the robot flickers between the two: take the odometry from its own topic, '
                     'and switch that transform off in the driver or the filter (enable_odom_tf, '
                     'publish_tf), or remap its /tf',
                 )
-            if prediction.overdue:  # Nav2 stops the robot when this transform stops.
-                children.remove(child)
-        place = placement(prediction, prediction.pose)
-        return [Flat(prediction.stamp, parent, child, place) for child in sorted(children)]
+            if not prediction.overdue:  # Nav2 stops the robot when this transform stops.
+                links.append(self._link(self._leading(prediction, settings), base, is_base=True))
+        if settings.publish_tf and beside != base:
+            links.append(self._link(prediction, beside, is_base=False))
+        return links
 
-    def _redated(self, prediction: Prediction, settings: Settings) -> list[Flat]:
-        """Repeat a living localiser's transform if it falls short of the prediction, or warn."""
-        theirs = self.watch.other(prediction.frame_id.lstrip('/'), ALIVE)
-        if theirs is None:
-            return []
-        if settings.publish_map_tf:
-            stamp = _ahead(prediction, settings)
-            return [theirs._replace(stamp=stamp)] if theirs.stamp < stamp else []
-        if (short := prediction.stamp - theirs.stamp) > TOLERANCE:
-            self._warn(
-                theirs.child_frame_id,
-                f'the transform from {theirs.frame_id} to {theirs.child_frame_id} is dated '
-                f'{short * 1e-9:.2f} s before the prediction, and Nav2 aborts when it cannot join '
-                'the two: have the localiser date it further ahead, or launch with '
-                'use_pose:=true pose_topic:=/tf publish_map_tf:=true',
-            )
-        return []
+    def _leading(self, prediction: Prediction, settings: Settings) -> Prediction:
+        lead = min(LEAD_TICKS / settings.rate, MAX_LEAD_S) - settings.lookahead
+        if lead <= 0.0:
+            return prediction
+        return self._predictor.state_at(prediction.stamp + round(lead * 1e9)) or prediction
 
-    def _map_links(self, prediction: Prediction, settings: Settings) -> list[Flat]:
+    def _link(self, prediction: Prediction, child: str, *, is_base: bool) -> Flat:
+        parent = prediction.frame_id.lstrip('/')
+        pose = self._continuous[is_base].update(
+            prediction.stamp, prediction.pose, prediction.twist, (prediction.segment, parent)
+        )
+        return Flat(prediction.stamp, parent, child, placement(prediction, pose))
+
+    def _map_links(self, prediction: Prediction, settings: Settings, stamp: int) -> list[Flat]:
         """Return the map's transform, in place of a localiser that publishes only its pose."""
         child = prediction.frame_id.lstrip('/')
         if not settings.use_pose or settings.input == 'pose':
@@ -109,30 +114,17 @@ class Transforms:
                 'has no transform to publish: give the localiser a frame of its own, such as map',
             )
             return []
-        above, inverse = self.watch.other(child, ALIVE), self.watch.other(parent, ALIVE)
-        if rival := above or (inverse if inverse and inverse.frame_id == child else None):
+        above, inverse = self.watch.other(child), self.watch.other(parent)
+        if other := above or (inverse if inverse and inverse.frame_id == child else None):
             self._warn(
                 child,
-                f'another node also publishes the transform from {rival.frame_id} to '
-                f'{rival.child_frame_id}, beside ours from {parent} to {child}: switch that off '
+                f'another node also publishes the transform from {other.frame_id} to '
+                f'{other.child_frame_id}, beside ours from {parent} to {child}: switch that off '
                 '(tf_broadcast in AMCL), or publish_map_tf',
             )
         x, y, turn = frame_offset(in_map.pose, prediction.pose)
         place = x, y, in_map.height - prediction.height, *quaternion.from_yaw(turn)
-        return [Flat(_ahead(prediction, settings), parent, child, place)]
+        return [Flat(stamp, parent, child, place)]
 
     def _warn(self, frame: str, text: str) -> None:
         self._warnings[frame] = time.monotonic(), text
-
-
-def _ahead(prediction: Prediction, settings: Settings) -> int:
-    """Return the stamp of the map's transform that goes with a prediction."""
-    return prediction.stamp + math.ceil(1e9 / settings.rate) + TOLERANCE
-
-
-def _message(link: Flat) -> TransformStamped:
-    message = TransformStamped(header=header(link.stamp, link.frame_id))
-    message.child_frame_id = link.child_frame_id
-    fill(message.transform.translation, link.values[:3])
-    fill(message.transform.rotation, link.values[3:])
-    return message

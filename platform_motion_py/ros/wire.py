@@ -5,7 +5,7 @@ Each is a stamp and some frames, or neither, and then doubles.
 
 import functools
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from rclpy.serialization import deserialize_message, serialize_message
@@ -70,6 +70,21 @@ def unpack_transforms(data: bytes) -> list[Flat]:
     return links
 
 
+def pack_transforms(links: Sequence[Flat]) -> bytes:
+    """Serialize a TFMessage."""
+    data = _LITTLE_ENDIAN_CDR + _LENGTH.pack(len(links))
+    for stamp, parent, child, values in links:
+        data += _STAMP.pack(*divmod(stamp, 10**9)) + _pack_strings(parent, child)
+        data += bytes((4 - len(data)) % 8) + _DOUBLES[ros_layout.TRANSFORM].pack(*values)
+    return data
+
+
+def pack_empty_scan(stamp: int, frame: str) -> bytes:
+    """Serialize a LaserScan that has only a header."""
+    data = _LITTLE_ENDIAN_CDR + _STAMP.pack(*divmod(stamp, 10**9)) + _pack_strings(frame)
+    return data + bytes(-len(data) % 4 + 9 * 4)  # Seven floats, and two empty sequences.
+
+
 def unreadable() -> BadInput:
     """Return the fault of a message that raised one of UNREADABLE."""
     return BadInput('unreadable', 'is cut short or corrupt: check its publisher')
@@ -131,8 +146,15 @@ def _unpack_frames(kind: str, data: bytes) -> tuple[str, str, int]:
 @functools.lru_cache(maxsize=16)
 def _pack_frames(kind: str, *frames: str) -> tuple[struct.Struct, bytes]:
     """Return the layout of a whole message with these frames, and those as bytes."""
-    (count, doubles), data = LAYOUTS[kind], b''
-    for frame in frames[:count]:
-        text = frame.encode() + b'\0'
-        data += bytes(-len(data) % 4) + _LENGTH.pack(len(text)) + text
+    count, doubles = LAYOUTS[kind]
+    data = _pack_strings(*frames[:count])
     return struct.Struct(f'<4siI{len(data) + -len(data) % 8}s{doubles}d'), data
+
+
+@functools.lru_cache(maxsize=16)
+def _pack_strings(*strings: str) -> bytes:
+    data = b''
+    for string in strings:
+        text = string.encode() + b'\0'
+        data += bytes(-len(data) % 4) + _LENGTH.pack(len(text)) + text
+    return data

@@ -10,6 +10,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
 from platform_motion_py.ros.lifecycle_node import PlatformMotionLifecycleNode
@@ -18,6 +19,10 @@ from support.graph import LATCHED, NAMESPACED, increasing, link, odometry, stamp
 
 WARN = DiagnosticStatus.WARN
 BESIDE = {'publish_tf': True, 'predicted_frame': 'base_link_predicted'}
+NAV2_FILE = """
+velocity_smoother: {ros__parameters: {max_velocity: [0.5, 0.0, 2.0]}}
+collision_monitor: {ros__parameters: {observation_sources: [scan]}}
+"""
 as_the_base = pytest.mark.parametrize(
     'recipe', [{'publish_base_tf': True}, {'publish_tf': True, 'predicted_frame': 'base_link'}]
 )
@@ -59,13 +64,19 @@ def test_what_nav2_drives_on_ends_with_the_link_whatever_the_timeout(graph, reci
     graph.drive(latency=0.3)
     poses, heard = graph.poses(), graph.listen(TFMessage, 'tf')
     beats = graph.listen(LaserScan, 'predicted/heartbeat', qos_profile_sensor_data)
+    locks = graph.listen(Bool, 'predicted/lock')
     graph.fresh(heard, 30)
     graph.driver.cancel()
     died = graph.now()
     graph.report('the odometry is overdue', WARN)
     graph.until(lambda: stamp(poses[-1]) > died + 1.0)
     assert max(stamp(beats[-1]), stamp(heard[-1].transforms[0])) < died + 0.5
+    assert {lock.data for lock in locks} == {False}
+    locks.clear()
+    graph.fresh(poses, 5)
+    assert not locks
     graph.driver.reset()
+    graph.fresh(locks)
     graph.fresh(beats)
     graph.fresh(heard)
 
@@ -83,35 +94,67 @@ def test_the_heartbeat_is_an_empty_scan_of_now_that_comes_only_while_predicting(
     assert not [each for each in beats if not 10.0 < stamp(each) < 11.0 and stamp(each) < 12.0]
 
 
-@pytest.mark.parametrize('recipe', [{**BESIDE, 'use_pose': True}, {'publish_base_tf': True}])
-def test_a_map_transform_that_falls_short_of_the_prediction_is_warned_of(graph, recipe):
-    graph.start(*NAMESPACED, '-r', 'pose:=tf', lookahead=0.3, **recipe)
+@as_the_base
+@pytest.mark.parametrize(('lookahead', 'lead'), [(0.0, 0.03), (0.2, 0.2)])
+def test_the_bases_transform_reaches_past_the_next_tick(graph, recipe, lookahead, lead):
+    node = graph.start(*NAMESPACED, use_sim_time=True, lookahead=lookahead, **recipe)
+    graph.tick(node, odometry(10.0, vx=1.0), 10.1)
+    heard = graph.listen(TFMessage, 'tf')
+    graph.until(lambda: node.count_subscribers(f'{graph.namespace}/tf') == 2)
+    graph.set_clock(node, 10.2)
+    ours = graph.until(lambda: [m for m in links_to('base_link', heard) if stamp(m) > 10.2 + 1e-6])
+    graph.until(lambda: stamp(heard[-1].transforms[0]) == pytest.approx(10.2 + lead))
+    assert ours[-1].transform.translation.x == pytest.approx(stamp(ours[-1]) - 10.0)
+
+
+def test_the_transform_is_continuous_through_an_abrupt_stop_and_the_topics_are_not(graph):
+    node = graph.start(*NAMESPACED, use_sim_time=True, publish_base_tf=True)
+    poses, publisher = graph.poses(), graph.publisher(Odometry, 'odom')
+    graph.tick(node, odometry(9.7, -0.15, vx=0.5), 10.0)
+    heard = graph.listen(TFMessage, 'tf')
+    for step in range(1, 70):
+        t = 0.02 * step - 0.3  # The base stops at 0.4 s, and the node learns of it at 0.7 s.
+        publisher.publish(odometry(10.0 + t, 0.5 * min(t, 0.4), vx=0.5 * (t < 0.399)))
+        graph.set_clock(node, 10.0 + t + 0.3)
+    t, x = np.transpose(
+        [(stamp(m), m.transform.translation.x) for m in links_to('base_link', heard)]
+    )
+    assert x.max() > 0.33
+    assert np.abs(np.diff(x) / np.diff(t)).max() < 1.2
+    assert x[t > 11.2] == pytest.approx([0.2] * sum(t > 11.2), abs=1e-3)
+    assert np.diff([pose.pose.x for pose in poses]).min() < -0.1
+
+
+@pytest.mark.parametrize(
+    ('recipe', 'ahead'),
+    [
+        ({'publish_base_tf': True}, -0.3),
+        ({'publish_base_tf': True}, 1.0),
+        ({**BESIDE, 'nav2_params_file': None}, -0.3),
+        ({**BESIDE, 'use_pose': True, 'publish_map_tf': True}, -0.3),
+    ],
+)
+def test_the_localisers_transform_is_repeated_if_it_trails_ours(graph, tmp_path, recipe, ahead):
+    if 'nav2_params_file' in recipe:
+        recipe = {**recipe, 'nav2_params_file': str(tmp_path / 'nav2.yaml')}
+        (tmp_path / 'nav2.yaml').write_text(NAV2_FILE)
+    graph.start(*NAMESPACED, *('-r', 'pose:=tf') * ('use_pose' in recipe), **recipe)
     graph.drive()
-    localise_on_tf(graph, 0.0)
-    message, _ = graph.report('before the prediction, and Nav2 aborts', WARN)
-    assert 'publish_map_tf' in message
-
-
-def test_a_nav2_file_is_reason_enough_to_watch_the_map_transform(graph, tmp_path):
-    file = tmp_path / 'nav2.yaml'
-    file.write_text('velocity_smoother: {ros__parameters: {max_velocity: [0.5, 0.0, 2.0]}}')
-    graph.start(*NAMESPACED, lookahead=0.3, nav2_params_file=str(file), **BESIDE)
-    graph.drive()
-    localise_on_tf(graph, 0.0)
-    graph.report('before the prediction, and Nav2 aborts', WARN)
-
-
-@pytest.mark.parametrize('ahead', [-0.3, 1.0])
-def test_the_localisers_transform_is_kept_ahead_only_while_it_lives_and_trails(graph, ahead):
-    graph.start(*NAMESPACED, '-r', 'pose:=tf', use_pose=True, publish_map_tf=True, **BESIDE)
-    graph.drive()
-    localiser, heard = localise_on_tf(graph, ahead), graph.listen(TFMessage, 'tf')
-    graph.fresh(heard, 60)
+    localise_on_tf(graph, ahead)
+    heard = graph.listen(TFMessage, 'tf')
+    graph.fresh(heard, 40)
     ours = [m.transforms for m in heard if len(m.transforms) == 2]
     assert bool(ours) == (ahead < 0.0)
     assert all(stamp(b) > stamp(a) and b.transform.translation.x == 2.0 for a, b in ours)
-    assert graph.report()[0] == 'predicting'
-    localiser.cancel()
+
+
+def test_a_localiser_whose_stamps_have_stopped_is_no_longer_repeated(graph):
+    graph.start(*NAMESPACED, publish_base_tf=True)
+    graph.drive()
+    frozen = tf(link(graph.now(), 'map', 'odom', 2.0))
+    graph.keep('tf', lambda _: frozen, 0.05)
+    heard = graph.listen(TFMessage, 'tf')
+    graph.until(lambda: any(len(m.transforms) == 2 for m in heard))
     graph.until(lambda: all(len(m.transforms) == 1 for m in heard[-30:]))
 
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
 from platform_motion_py.core.adapters.ros_layout import (
@@ -15,6 +16,7 @@ from platform_motion_py.core.adapters.ros_layout import (
     flatten,
 )
 from platform_motion_py.ros import wire
+from platform_motion_py.ros.conversions import header
 from platform_motion_py.ros.optional import message_type
 
 from support.strategies import frames
@@ -52,12 +54,21 @@ def test_a_message_object_has_its_fields_in_the_order_of_the_bytes(kind):
 
 @settings(max_examples=30)
 @given(links=st.lists(flats(TRANSFORM), max_size=4))
-def test_transforms_are_read_as_rclpy_writes_them(links):
-    data = serialize_message(TFMessage(transforms=[wire.build(TRANSFORM, x) for x in links]))
+def test_transforms_are_read_and_written_as_rclpy_does(links):
+    message = TFMessage(transforms=[wire.build(TRANSFORM, x) for x in links])
+    data = serialize_message(message)
+    assert deserialize_message(wire.pack_transforms(links), TFMessage) == message
     assert wire.unpack_transforms(data) == links
     for length in range(len(data) * bool(links)):
         with pytest.raises(wire.UNREADABLE):
             wire.unpack_transforms(data[:length])
+
+
+@settings(max_examples=10)
+@given(frame=frames)
+def test_an_empty_scan_is_written_as_rclpy_reads_it(frame):
+    scan = deserialize_message(wire.pack_empty_scan(10**9 + 5, frame), LaserScan)
+    assert scan == LaserScan(header=header(10**9 + 5, frame))
 
 
 @pytest.mark.parametrize('kind', KINDS)
