@@ -1,5 +1,5 @@
-# All that Nav2 needs for a predicted frame beside the base. These are Nav2's parameters, not this
-# node's: copy them into your Nav2 file, or load this file after it. docs/nav2.md gives the reasons.
+# Nav2's parameters for a predicted frame beside the base. Copy them into your Nav2 file, or load
+# this file after it. See docs/nav2.md.
 #
 # Start the node with publish_tf:=true predicted_frame:=base_link_predicted.
 # AMCL, the global costmap and the collision monitor stay on the real frame.
@@ -7,6 +7,10 @@
 controller_server:
   ros__parameters:
     odom_topic: predicted/odom  # the controller's twist
+
+velocity_smoother:
+  ros__parameters:
+    odom_topic: predicted/odom  # read only with feedback: CLOSED_LOOP
 
 local_costmap:
   local_costmap:
@@ -16,20 +20,21 @@ local_costmap:
 
 collision_monitor:
   ros__parameters:
-    # The late odometry never reaches now, so the correction would stop the robot for good. Without
-    # it the monitor no longer notices dead odometry. The heartbeat does, and a dead node too.
+    # The correction looks the real frame up at now, which late odometry never reaches. Without it
+    # the monitor does not notice that odometry has stopped, so it watches the heartbeat.
     base_shift_correction: false
     observation_sources: [scan, platform_motion]  # keep any others of yours in this list
     platform_motion:
       type: scan
       topic: predicted/heartbeat
-      source_timeout: 0.25
+      source_timeout: 0.25  # 0.0 would disable the stop
       enabled: true
     FootprintApproach:  # the polygon's name in Nav2's own file
+      # The local costmap's footprint has the prediction's stamp, which the real frame has not
+      # reached. The global costmap's has the real frame's.
       footprint_topic: global_costmap/published_footprint
 
-# Like that polygon, these look their base frame up at the stamp of the local costmap's footprint.
-# That is now the prediction's stamp, which the real frame has not reached yet.
+# These look their base frame up at the local footprint's stamp, and docking also at now.
 
 behavior_server:
   ros__parameters:
@@ -37,5 +42,4 @@ behavior_server:
 
 docking_server:
   ros__parameters:
-    controller:
-      footprint_topic: global_costmap/published_footprint
+    base_frame: base_link_predicted
