@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>platform_motion_py</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Predicts where a mobile robot is now from odometry that arrives late.</description>
   <maintainer email="maintainers@example.invalid">The platform_motion_py maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -26,8 +26,9 @@
   <exec_depend>tf2_msgs</exec_depend>
 
   <!-- The node runs without these, and without ackermann_msgs, which only cars need. -->
-  <exec_depend condition="$ROS_DISTRO != humble">bondpy</exec_depend>
+  <exec_depend>bondpy</exec_depend>
   <exec_depend condition="$ROS_DISTRO != rolling">nav_2d_msgs</exec_depend>
+  <exec_depend>platform_motion_msgs</exec_depend>
 
   <!-- For the offline commands and the demo. The node imports none of these. Bags need
        rosbags and mcap too, which only pip has; a pip key here would stop a release. -->

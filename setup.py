@@ -8,7 +8,7 @@ NAME = 'platform_motion_py'
 
 setup(
     name=NAME,
-    version='0.3.0',
+    version='0.4.0',
     description='Predicts where a mobile robot is now from odometry that arrives late.',
     license='Apache-2.0',
     packages=find_packages(include=[NAME, f'{NAME}.*']),

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>base2d_kinematics_msgs</name>
-  <version>0.1.0</version>
+  <version>0.4.0</version>
   <description>Base2DKinematics, wire-compatible with MetroRobots' package, for distributions that lack it.</description>
   <maintainer email="maintainers@example.invalid">The platform_motion_py maintainers</maintainer>
   <license>Apache-2.0</license>
