@@ -11,7 +11,7 @@ from scenarios import Scenario, geometric_mean, parse, rms
 from tables import head, row
 
 from platform_motion_py.core.math.history import Array
-from platform_motion_py.offline.analysis.scoring import WARM_UP, Track
+from platform_motion_py.offline.analysis.scoring import WARM_UP_S, Track
 from platform_motion_py.offline.recording import Recording
 
 METHODS = 'no_prediction', 'straight_step', 'kinematic', 'adaptive'
@@ -29,7 +29,7 @@ def coverage(scenario: Scenario, track: Track, latency: float) -> Array:
     ]
     t, x, y, xx, xy, yy = np.array(rows).T
     before, after = (np.interp(when, track.t, track.breaks) for when in (t - latency + 1e-6, t))
-    scored = (t > WARM_UP) & (t <= track.t[-1]) & (before == after)
+    scored = (t > WARM_UP_S) & (t <= track.t[-1]) & (before == after)
     truth = track.at(t)
     dx, dy, determinant = x - truth[:, 0], y - truth[:, 1], xx * yy - xy**2
     inside = (yy * dx**2 - 2 * xy * dx * dy + xx * dy**2 <= CHI2_95 * determinant) & (

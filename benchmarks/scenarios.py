@@ -10,7 +10,7 @@ import numpy as np
 from platform_motion_py.core import Settings
 from platform_motion_py.core.config.errors import UserError
 from platform_motion_py.core.math.history import Array
-from platform_motion_py.offline.analysis.evaluation import Outcome, outcomes_of
+from platform_motion_py.offline.analysis.injected import Outcome, outcomes
 from platform_motion_py.offline.analysis.replay import Setup
 from platform_motion_py.offline.readers.loading import load
 from platform_motion_py.offline.recording import Topics
@@ -26,7 +26,7 @@ class Scenario(NamedTuple):
 
     def outcome(self, latency: float, models: Sequence[str], spacing: float = 0.0) -> Outcome:
         """Return what the baselines and these models predicted, from samples so far apart."""
-        return next(outcomes_of(self.setup, [latency], ['constant_twist', *models], spacing))[1]
+        return outcomes(self.setup, [latency], ['constant_twist', *models], spacing)[latency]
 
 
 def parse(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, dict[str, list[Scenario]]]:

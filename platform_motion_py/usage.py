@@ -25,3 +25,10 @@ def seconds(text: str, most: float = math.inf) -> float:
 def latency(text: str) -> float:
     """Read an argument that is a latency."""
     return seconds(text, MAX_LATENCY)
+
+
+def distance(text: str) -> float:
+    """Read an argument that is a positive length."""
+    if not 0.0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f'must be a positive number of metres, not {text}')
+    return float(text)

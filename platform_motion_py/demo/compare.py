@@ -16,7 +16,7 @@ from ..core.math.history import Array
 from ..core.replay import ReplayPredictor
 from ..files import written_whole
 from ..offline.analysis.replay import Replay
-from ..offline.analysis.scoring import WARM_UP, Track, predict, statistics
+from ..offline.analysis.scoring import WARM_UP_S, Track, predict_from_samples, statistics
 from ..offline.readers.loading import check_outputs
 from ..offline.report import plots
 from ..parameter_files import read_parameters
@@ -117,12 +117,12 @@ def _follow(
     parameters += _arguments(input=source, rate=RECORDING_RATE, odom_timeout=timeout)
     rows: live.Rows = []
     live.run(script, parameters, stopped, rows, [])
-    survey = ReplayPredictor(
+    predictor = ReplayPredictor(
         settings.updated({'odom_timeout': timeout, 'input': 'odometry'}), limits, [settings.model]
     )
     latency = options.latency + 0.5 * options.jitter
-    odometry, replayed = predict(
-        Replay(survey, ((event, 0) for event in script.events())), [latency]
+    odometry, replayed = predict_from_samples(
+        Replay(predictor, ((event, 0) for event in script.events())), [latency]
     )
     t, predicted = _split(rows, odometry.start)
     # The ticks that are as far from a sample as the replay's rows are.
@@ -145,7 +145,7 @@ def _arguments(**parameters: object) -> list[str]:
 
 def _split(rows: live.Rows, start: int) -> tuple[Array, Array]:
     """Return the times of predictions, in seconds from `start`, and their poses."""
-    if not rows or rows[-1][0] - start * 1e-9 < 2.0 * WARM_UP:
+    if not rows or rows[-1][0] - start * 1e-9 < 2.0 * WARM_UP_S:
         raise UserError('the run was too short to score')
     table = np.array(rows)
     return table[:, 0] - start * 1e-9, table[:, 1:]

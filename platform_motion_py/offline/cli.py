@@ -5,7 +5,6 @@ What only some runs need is imported where it is used, since imports are much of
 
 import argparse
 import contextlib
-import dataclasses
 import json
 import signal
 import sys
@@ -17,11 +16,13 @@ from ..core import Limits, Settings
 from ..core.config.errors import UserError
 from ..core.config.settings import MODELS
 from ..files import written_whole
-from ..usage import Parser, latency
+from ..usage import Parser, distance, latency
 from .analysis.replay import Setup
 from .readers.loading import check_outputs, load
 from .recording import Topics
 from .timing import without_leaps
+
+DEFAULT_TOLERANCE_M = 0.02  # under half a cell of Nav2's usual costmap
 
 _Command = Callable[[argparse.Namespace, Setup], None]
 
@@ -40,28 +41,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if settings.input == 'pose' and topics.pose and topics.odom is None:
             topics = topics._replace(odom='')
         given = options.params, settings.nav2_params_file, options.learned, topics.pose
-        outputs = options.out, options.learned_out
+        outputs = options.out, options.learned_out, options.nav2
         check_outputs(outputs, options.recording, given)
-        explore = options.run is _evaluate
         # A recording may be as late as the user says, and still be on one clock.
-        latest = max(
-            [settings.odom_timeout, *(1.1 * s for s in (explore and options.latency) or ())]
-        )
-        patient = settings.updated({'odom_timeout': latest})
-        recording = load(options.recording, topics, patient, explore=explore)
+        stated = (options.run is _evaluate and options.latency) or ()
+        latest = max([settings.odom_timeout, *(1.1 * each for each in stated)])
+        tolerant = settings.updated({'odom_timeout': latest})
+        recording = load(options.recording, topics, tolerant, explore=options.run is not _replay)
         if options.run is not _replay:
             recording = without_leaps(recording)
         check_outputs(outputs, options.recording, recording.files)
         options.run(options, Setup(recording, settings, limits, options.learned))
-        _tell(recording.notes)
+        _print_notes(recording.notes)
     except UserError as error:
-        _tell([str(error)])
+        _print_notes([str(error)])
         return 1
     except ModuleNotFoundError as error:
-        _tell([f'this needs the Python package {error.name}, which is not installed'])
+        _print_notes([f'this needs the Python package {error.name}, which is not installed'])
         return 1
     except KeyboardInterrupt:
-        _tell(['interrupted'])
+        _print_notes(['interrupted'])
         return 130
     return 0
 
@@ -78,43 +77,42 @@ def _replay(options: argparse.Namespace, setup: Setup) -> None:
     replay = setup.replay(options.latency)
     with written_whole(options.out) as file:
         replay.write(file, setup.recording.shift)
-    _tell(replay.warnings())
+    _print_notes(replay.warnings())
 
 
 def _evaluate(options: argparse.Namespace, setup: Setup) -> None:
-    from .analysis import adoption, evaluation
-    from .report import summary, verdict
+    from .evaluate import evaluate
+    from .report import summary
 
-    models = [options.model] if options.model else MODELS[::-1]
+    detailed = options.latency or options.json or options.out
+    models = ([options.model] if options.model else MODELS[::-1]) if detailed else []
     with _opened(options.out) as file:
-        result = evaluation.evaluate(setup, options.latency or (), models)
-        trial = adoption.trial(setup, result.latency)
-        judged = verdict.judge(trial, setup.recording, result.latency, options.params)
-        result.summary['verdict'] = judged
+        result = evaluate(setup, options.tolerance, options.params, options.latency or (), models)
         if file:
-            from .report import page
+            from .report.page import page
 
-            file.write(page.page(options.recording.resolve().name, setup, result, trial))
-    print(json.dumps(result.summary, indent=2) if options.json else summary.text(result.summary))
+            file.write(page(options.recording.resolve().name, setup.recording, result))
+    print(json.dumps(result.document, indent=2) if options.json else summary.text(result))
 
 
 def _calibrate(options: argparse.Namespace, setup: Setup) -> None:
-    from .calibration import calibrate
+    from .calibration import calibrate, diff_drive, nav2, parameter_file
 
-    kept = {
-        name: value
-        for table in (setup.settings, setup.limits)
-        for name, value in dataclasses.asdict(table).items()
-        if value != getattr(type(table)(), name)
-    }
-    with _opened(options.out) as file, _opened(options.learned_out) as learned:
+    source = options.recording.resolve().name
+    with (
+        _opened(options.out) as file,
+        _opened(options.learned_out) as learned,
+        _opened(options.nav2) as overlay,
+    ):
         result = calibrate.calibrate(setup)
-        text = calibrate.parameter_file(result, options.recording.resolve().name, kept)
+        text = parameter_file.text(result, source, setup) + diff_drive.advice(result)
         if file:
             file.write(text)
+        if overlay:
+            overlay.write(nav2.overlay(result, source, setup.limits))
         if learned:
             # It is trained with the parameters that it will be used with.
-            json.dump(calibrate.train(result.setup if file else setup), learned)
+            json.dump(calibrate.trained(result.setup if file else setup).export_learned(), learned)
     print(text, end='')
 
 
@@ -123,7 +121,7 @@ def _opened(path: Path | None) -> contextlib.AbstractContextManager[TextIO | Non
     return written_whole(path) if path else contextlib.nullcontext()
 
 
-def _tell(lines: Sequence[str]) -> None:
+def _print_notes(lines: Sequence[str]) -> None:
     for line in lines:
         print(f'platform_motion: {" ".join(line.splitlines())}', file=sys.stderr)
 
@@ -150,7 +148,7 @@ def _parser() -> argparse.ArgumentParser:
             epilog=f'example:\n  platform_motion {name} {examples[name]}',
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        command.set_defaults(run=run, learned=None, learned_out=None)
+        command.set_defaults(run=run, learned=None, learned_out=None, nav2=None)
         kinds = 'a ROS 1 or ROS 2 bag, a folder with odom.csv, a TUM file or a PolySync CSV export'
         command.add_argument('recording', type=Path, metavar='RECORDING', help=kinds)
         command.add_argument('--params', type=Path, metavar='FILE', help='a ROS parameter file')
@@ -173,13 +171,23 @@ def _parser() -> argparse.ArgumentParser:
     replay.add_argument('--latency', type=latency, required=True, metavar='S', help=late)
     replay.add_argument('--out', type=Path, required=True, metavar='FILE', help='the CSV to write')
 
-    evaluate = add(
-        'evaluate', _evaluate, 'say whether the node is worth running, and compare the models'
+    evaluate = add('evaluate', _evaluate, 'say whether the robot needs the node')
+    evaluate.add_argument(
+        '--tolerance',
+        type=distance,
+        default=DEFAULT_TOLERANCE_M,
+        metavar='M',
+        help='the RMS position error that you can accept, and as many radians of yaw '
+        '(default: %(default)s)',
     )
     evaluate.add_argument(
-        '--latency', type=latency, action='append', metavar='S', help=f'{late}; may be repeated'
+        '--latency',
+        type=latency,
+        action='append',
+        metavar='S',
+        help=f'also compare the models at this many {late}; may be repeated',
     )
-    evaluate.add_argument('--json', action='store_true', help='print JSON in place of the table')
+    evaluate.add_argument('--json', action='store_true', help='print everything as JSON')
     evaluate.add_argument(
         '--report', dest='out', type=Path, metavar='FILE', help='also write an HTML page of plots'
     )
@@ -194,5 +202,11 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         metavar='FILE',
         help="also train, and write the node's learned_file",
+    )
+    fit.add_argument(
+        '--nav2',
+        type=Path,
+        metavar='FILE',
+        help="also write an overlay for Nav2's velocity smoother and MPPI controller",
     )
     return parser

@@ -12,13 +12,18 @@ from ..core import PlatformMotionMessage, Twist
 from ..core.delivery import Event
 from ..core.math.history import Array
 from ..core.streams.commands import Steering
+from ..usage import MAX_LATENCY
 
 Stamps = npt.NDArray[np.int64]  # ns
 Content = PlatformMotionMessage | Twist | Steering
 Convert = Callable[[list[float]], Content]  # need not set the timestamp
 
-SET_BACK = 10**9  # ns; stamps that go back by more, and stay there, mean that the clock was reset
+CLOCK_RESET_NS = (
+    10**9
+)  # stamps that go back by more, and stay there, mean that the clock was reset
 ORDER = 'cmd', 'imu', 'odom', 'pose'  # in which messages of one instant are delivered
+LABELS = {'odom': 'odometry', 'cmd': 'commands', 'pose': 'pose', 'imu': 'imu'}
+ASSUMED_LATENCY_S = 0.2  # where a recording does not say how late it is
 
 
 class Topics(NamedTuple):
@@ -35,7 +40,7 @@ class Stream:
     """One topic's messages, in the order recorded."""
 
     stamps: Stamps
-    rows: Array  # one for each stamp, in whatever form `convert` takes
+    rows: Array  # one for each stamp, in whatever form `convert` segments
     convert: Convert
     topic: str = ''  # in ROS, if it came from there
     arrivals: Stamps | None = None  # on the recorder's clock, where they are known
@@ -57,8 +62,8 @@ class Recording:
     streams: dict[str, Stream]
     files: tuple[Path, ...] = ()  # that were read
     notes: tuple[str, ...] = ()  # what the user should know about them
-    unused: tuple[tuple[str, str], ...] = ()  # (flag, topic) of inputs that were not named
-    candidates: tuple[tuple[str, Stream], ...] = ()  # such inputs, as read, by what they may be
+    unused: tuple[tuple[str, str], ...] = ()  # (stream, topic) of inputs that were not named
+    candidates: tuple[tuple[str, Stream], ...] = ()  # such inputs as read, each with its stream
     clock: str = 'shared'  # or 'own', as `stamp_clock` has it; or 'simulated'
     remappings: tuple[tuple[str, str], ...] = ()  # the topics of an INS's fix and velocity
 
@@ -80,6 +85,13 @@ class Recording:
     def late(self) -> str:
         """The stream that a latency applies to, and whose frame the results are in."""
         return 'pose' if 'pose' in self.streams else 'odom'
+
+    @property
+    def usual_latency(self) -> float:
+        """The late stream's median latency in s, to the millisecond; or else an assumed one."""
+        if (latencies := self.streams[self.late].latencies) is None:
+            return ASSUMED_LATENCY_S
+        return min(max(round(float(np.median(latencies)), 3), 0.0), MAX_LATENCY)
 
     @property
     def shift(self) -> int:
@@ -134,11 +146,11 @@ def _schedules(
 
     The last stream sets the end, unless they are wanted `whole`.
     """
-    takes = list(map(_takes, times))
-    for number, lead in enumerate(takes[-1]):
+    segments = list(map(_segments, times))
+    for number, lead in enumerate(segments[-1]):
         span, parts = times[-1][lead[[0, -1]]], []
-        for which, (stamps, own) in enumerate(zip(times, takes, strict=True)):
-            run = own[number] if len(own) == len(takes[-1]) else _overlapping(stamps, own, span)
+        for which, (stamps, own) in enumerate(zip(times, segments, strict=True)):
+            run = own[number] if len(own) == len(segments[-1]) else _overlapping(stamps, own, span)
             parts.append(
                 np.column_stack((stamps[run] + offsets[which], np.full(len(run), which), run))
             )
@@ -148,19 +160,20 @@ def _schedules(
         yield from np.array_split(table, 1 + len(table) // 4096)
 
 
-def _overlapping(stamps: Stamps, takes: list[Stamps], span: Stamps) -> Stamps:
+def _overlapping(stamps: Stamps, segments: list[Stamps], span: Stamps) -> Stamps:
     """Return the run that has most of its stamps within a span."""
-    return max(takes, key=lambda run: int(np.diff(stamps[run].searchsorted(span))[0]))
+    return max(segments, key=lambda run: int(np.diff(stamps[run].searchsorted(span))[0]))
 
 
-def _takes(stamps: Stamps) -> list[Stamps]:
+def _segments(stamps: Stamps) -> list[Stamps]:
     """Split the indices where the clock was set back, and sort each run by stamp."""
-    steps = np.flatnonzero(np.diff(stamps) < -SET_BACK) + 1
-    # A lone stray stamp, early or late, is no reset: its neighbours go on as before.
+    steps = np.flatnonzero(np.diff(stamps) < -CLOCK_RESET_NS) + 1
+    # A single outlier, early or late, is no reset: its neighbours go on as before.
     resets = [
         i
         for i in steps.tolist()
-        if 2 <= i < len(stamps) - 1 and stamps[i] <= stamps[i + 1] < stamps[i - 2] - SET_BACK // 2
+        if 2 <= i < len(stamps) - 1
+        and stamps[i] <= stamps[i + 1] < stamps[i - 2] - CLOCK_RESET_NS // 2
     ]
     runs = np.split(np.arange(len(stamps)), resets)
     return [run[np.argsort(stamps[run], kind='stable')] for run in runs]

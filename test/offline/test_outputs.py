@@ -1,7 +1,10 @@
 import os
 import stat
+import sys
 
 import pytest
+
+from platform_motion_py.offline import progress
 
 from support.bags import write_bag
 
@@ -41,6 +44,7 @@ def test_no_input_is_written_over(run, events, tmp_path, recording, out):
         ('calibrate', ['--params', '--out']),
         ('calibrate', ['--params', '--learned']),
         ('calibrate', ['--out', '--learned']),
+        ('calibrate', ['--params', '--nav2']),
     ],
 )
 def test_no_command_takes_one_file_for_two_things(run, folder, tmp_path, command, flags):
@@ -54,3 +58,11 @@ def test_a_private_output_stays_private(run, folder):
     run.out.touch(0o600)
     assert len(run.replay(folder)) == 120
     assert stat.S_IMODE(run.out.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize('terminal', [True, False])
+def test_progress_is_shown_only_on_a_terminal(run, folder, monkeypatch, terminal):
+    monkeypatch.setattr(progress, 'DELAY_S', 0.0)
+    monkeypatch.setattr(sys.stderr, 'isatty', lambda: terminal)
+    run.replay(folder)
+    assert ('reading' in run.stderr) == terminal

@@ -1,9 +1,9 @@
 """Drives the node's own predictor through a recording."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Generic, TextIO, TypeVar
+from typing import Any, Generic, TextIO, TypeVar
 
 from ...core import Limits, Prediction, Settings, Status
 from ...core.config.errors import UserError
@@ -11,14 +11,13 @@ from ...core.config.settings import MAX_TIMEOUT
 from ...core.delivery import Event, deliver
 from ...core.predictor import Replayed
 from ...core.replay import ReplayPredictor
-from ...core.streams.agreement import CHUNK
 from ...core.streams.commands import Steering
 from ...files import load_learned
 from ..progress import progress
 from ..recording import Recording
 
 HEADER = 't,x,y,theta,vx,vy,omega,var_x,cov_xy,var_y,var_theta'
-WATCH = 0.5e9 * CHUNK  # ns between looks for a disagreement, which lasts a chunk at least
+POLL_PERIOD_NS = 200_000_000  # for a disagreement of twist and pose, which lasts longer
 _ROW = '%s%d.%06d' + ',%.9f' * 6 + ',%.9g' * 4 + '\n'
 
 _P = TypeVar('_P', bound=Replayed)
@@ -33,11 +32,21 @@ class Setup:
     limits: Limits = Limits()
     learned: Path | None = None
 
+    def updated(self, changes: Mapping[str, Any]) -> 'Setup':
+        """Return the setup with some settings replaced."""
+        return dataclasses.replace(self, settings=self.settings.updated(changes))
+
+    def only(self, *names: str) -> 'Setup':
+        """Return the setup with only these of the recording's streams."""
+        streams = {name: each for name, each in self.recording.streams.items() if name in names}
+        recording = dataclasses.replace(self.recording, streams=streams)
+        return dataclasses.replace(self, recording=recording)
+
     def replay(self, latency: float, kind: type[Replayed] = Replayed) -> 'Replay[Replayed]':
         """Return a pass of the node's predictor."""
         return self._pass(kind(self._injected(latency), self.limits), latency)
 
-    def survey(self, latency: float, models: Sequence[str]) -> 'Replay[ReplayPredictor]':
+    def with_models(self, latency: float, models: Sequence[str]) -> 'Replay[ReplayPredictor]':
         """Return a pass that can be asked about these models."""
         learner = 'adaptive' if 'adaptive' in models else models[0]  # whose findings are reported
         settings = self._injected(latency).updated({'model': learner})
@@ -95,7 +104,7 @@ class Replay(Generic[_P]):
     def deliveries(
         self, before: Callable[[Event], None] | None = None
     ) -> Iterator[tuple[Event, bool]]:
-        """After each delivery, yield the event and whether it was used."""
+        """After each delivery, yield the event and whether it was accepted."""
         checked = 0
         for event, stamp in self._events:
             self.start = self.start or event.now
@@ -103,7 +112,7 @@ class Replay(Generic[_P]):
                 before(event)
             yield event, deliver(self.predictor, event, stamp)
             self._now = event.now
-            if abs(event.now - checked) > WATCH:
+            if abs(event.now - checked) > POLL_PERIOD_NS:
                 checked = event.now
                 self._disagreement = self.predictor.disagreement or self._disagreement
 

@@ -1,25 +1,24 @@
-"""Turns what a recording shows into a commented ROS parameter file."""
+"""Finds the parameters that a recording shows, and checks that they predict it no worse."""
 
 import contextlib
 import dataclasses
-import json
 import math
-from typing import Any
 
 import numpy as np
 
-from ...core import Limits, Settings, Twist
+from ...core import Limits, Predictor, Twist
 from ...core.diagnostics.faults import BadInput
 from ...core.math.history import Array
 from ...core.streams.commands import Command, Steering
-from ..analysis.evaluation import ASSUMED, SPACING, measured_latency, outcomes_of
+from ..analysis.injected import outcomes
+from ..analysis.recommendation import MAX_LOSS
 from ..analysis.replay import Setup
-from ..analysis.scoring import Track, predict, statistics
+from ..analysis.scoring import Track, predict_from_samples, statistics
+from ..recording import ASSUMED_LATENCY_S
 from .identification import AxisFit, Measured, identify
 
-LATENCIES = 0.2, 0.5  # s at which the result is checked
-AT_LEAST = '; the most that was seen, so the limit may be higher'
-LEEWAY = 1.03  # a learner's error moves this much with any change at all
+LATENCIES_S = 0.2, 0.5  # at which the result is checked
+LOWER_BOUND = '; the most that was seen, so the limit may be higher'
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -35,6 +34,8 @@ class Entry:
 class Calibration:
     """The parameters found, and the model's RMS errors (latency, position or yaw)."""
 
+    fits: list[AxisFit]  # of x, y and theta
+    dead_time: Measured | None
     entries: list[Entry]
     setup: Setup  # with those parameters
     before: Array
@@ -43,79 +44,40 @@ class Calibration:
 
 def calibrate(setup: Setup) -> Calibration:
     """Find the limits and the delay, and keep of them what leaves the prediction no worse."""
-    # Limits are in the odometry's terms, whatever a localiser makes of the motion.
-    streams = setup.recording.streams
-    wanted = 'odom' if 'odom' in streams else 'pose', 'cmd'
-    own = {name: stream for name, stream in streams.items() if name in wanted}
-    alone = dataclasses.replace(setup, recording=dataclasses.replace(setup.recording, streams=own))
-    before = _score(alone)
-    track, _ = predict(alone.survey(0.0, ['constant_twist']), [0.0])
-    entries = _entries(
-        *identify(alone, track, *_commands(alone, track)), commanded='cmd' in streams
-    )
+    alone = setup.only(setup.recording.lead, 'cmd')
+    before, (fits, dead_time) = _score(alone), measure(setup)
+    entries = _entries(fits, dead_time, commanded='cmd' in setup.recording.streams)
     entries = [_unless_tighter(entry, setup.limits) for entry in entries]
     after = _score(_with(alone, entries))
 
-    def regret(errors: Array) -> float:
+    def loss(errors: Array) -> float:
         return float(np.max(errors / (before + 1e-9)))
 
     # The best fit of a ramp is not always the best predictor, if the robot is no ramp.
     for suffixes in ('_lim_theta',), ('_lim_x', '_lim_y'), ('_x', '_y', '_xy'), ('delay',), ('',):
-        if regret(after) <= LEEWAY:
+        if loss(after) <= MAX_LOSS:
             break
         fewer = [_withdrawn(e) if e.name.endswith(suffixes) else e for e in entries]
-        if regret(errors := _score(_with(alone, fewer))) < regret(after):
+        if loss(errors := _score(_with(alone, fewer))) < loss(after):
             entries, after = fewer, errors
-    return Calibration(entries, _with(setup, entries), before, after)
+    return Calibration(fits, dead_time, entries, _with(setup, entries), before, after)
 
 
-def train(setup: Setup) -> dict[str, Any]:
-    """Return what the adaptive model learns from a pass over the recording."""
-    adaptive = dataclasses.replace(setup, settings=setup.settings.updated({'model': 'adaptive'}))
-    replay = adaptive.replay(measured_latency(setup.recording) or ASSUMED)
+def measure(setup: Setup) -> tuple[list[AxisFit], Measured | None]:
+    """Return the fit of x, y and theta, and the dead time."""
+    # Limits are in the odometry's terms, whatever a localiser makes of the motion.
+    alone = setup.only(setup.recording.lead, 'cmd')
+    track, _ = predict_from_samples(alone.with_models(0.0, ['constant_twist']), [0.0], math.inf)
+    return identify(alone, track, *_commands(alone, track))
+
+
+def trained(setup: Setup) -> Predictor:
+    """Return a predictor whose adaptive model has learned from a pass over the recording."""
+    latency = setup.recording.usual_latency or ASSUMED_LATENCY_S
+    replay = setup.updated({'model': 'adaptive'}).replay(latency)
     for _ in replay.deliveries():
         pass
-    return replay.predictor.export_learned()
-
-
-def parameter_file(calibration: Calibration, source: str, kept: dict[str, Any]) -> str:
-    """Return the YAML text. `kept` holds parameters that were given, to be carried over."""
-    lines = [
-        f'# Calibrated from the recording {json.dumps(source)}.',
-        '# Each +- is one standard error.',
-        '#',
-    ]
-    lines += [f'# {line}' for line in comparison(calibration)]
-    lines += ['/**:', '  ros__parameters:']
-    kept = dict(kept)
-    for entry in calibration.entries:
-        value = kept.pop(entry.name, None)
-        value = value if entry.value is None else entry.value
-        setting = f'# {entry.name}:' if value is None else f'{entry.name}: {_yaml(value)}'
-        lines.append(f'    {setting:26}  # {entry.comment}')
-    # ROS refuses a file with no parameters at all, so there is always this one.
-    kept.setdefault('model', Settings().model)
-    lines += [f'    {name}: {_yaml(value)}' for name, value in kept.items()]
-    return '\n'.join(lines) + '\n'
-
-
-def comparison(calibration: Calibration) -> list[str]:
-    """Return lines that show the error of the model that the file sets, before and after."""
-    return [
-        f'{calibration.setup.settings.model} RMS error at {latency:g} s: position {a[0]:.2f} mm '
-        f'before, {b[0]:.2f} after; yaw {a[1]:.2f} mrad before, {b[1]:.2f} after'
-        for latency, a, b in zip(
-            LATENCIES, calibration.before * 1e3, calibration.after * 1e3, strict=True
-        )
-    ]
-
-
-def _yaml(value: Any) -> str:
-    if isinstance(value, float):
-        return np.format_float_positional(value, trim='0')  # YAML 1.1 reads 1e-05 as text.
-    if isinstance(value, tuple):
-        return f'[{", ".join(map(_yaml, value))}]'
-    return json.dumps(value)
+    return replay.predictor
 
 
 def _with(setup: Setup, entries: list[Entry]) -> Setup:
@@ -128,14 +90,14 @@ def _with(setup: Setup, entries: list[Entry]) -> Setup:
 def _score(setup: Setup) -> Array:
     """Return the RMS errors of the model in the settings, as (latency, position or yaw)."""
     model, rows = setup.settings.model, []
-    for _, (_, _, errors), _ in outcomes_of(setup, LATENCIES, [model], SPACING):
-        figures = statistics(errors[model])
+    for outcome in outcomes(setup, LATENCIES_S, [model]).values():
+        figures = statistics(outcome.errors[model])
         rows.append((figures['position_rms_m'], figures['yaw_rms_rad']))
     return np.array(rows)
 
 
 def _commands(setup: Setup, track: Track) -> tuple[Array, Array]:
-    """Return the times of the sound commands on the track's clock, and their twists.
+    """Return the times of the valid commands on the track's clock, and their twists.
 
     Where one timed out, a stop follows it.
     """
@@ -194,14 +156,14 @@ def _entries(fits: list[AxisFit], delay: Measured | None, *, commanded: bool) ->
 def _entry(name: str, measured: Measured | None, unit: str, sign: float = 1.0) -> Entry:
     if measured is None:
         return Entry(name, None, 'not exercised by the recording')
-    doubt = '' if measured.reached else AT_LEAST
+    caveat = '' if measured.reached else LOWER_BOUND
     value, error = float(f'{sign * measured.value:.3g}'), float(f'{measured.error:.2g}')
-    return Entry(name, value, f'+- {_yaml(error)} {unit}{doubt}')
+    return Entry(name, value, f'+- {np.format_float_positional(error, trim="0")} {unit}{caveat}')
 
 
 def _unless_tighter(entry: Entry, limits: Limits) -> Entry:
     """Leave a rate alone if the recording only shows that the robot manages less than it."""
-    if entry.value is None or '_lim_' not in entry.name or AT_LEAST not in entry.comment:
+    if entry.value is None or '_lim_' not in entry.name or LOWER_BOUND not in entry.comment:
         return entry
     if abs(entry.value) > abs(getattr(limits.resolved(), entry.name)):
         return entry

@@ -1,7 +1,7 @@
-"""Chooses a bag's topics by their types and names. A topic is a name without its first slash."""
+"""Chooses a bag's topics by their types, names and frames. A topic has no leading slash."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ...core.adapters.ros_layout import (
     ACKERMANN,
@@ -16,8 +16,6 @@ from ...core.adapters.ros_layout import (
 from ...core.config.errors import UserError
 from ..recording import Topics
 
-Types = Mapping[str, str]  # by topic
-
 TYPES = {
     'odom': (ODOMETRY, TF),
     'cmd': (TWIST, TWIST_STAMPED, ACKERMANN),
@@ -26,87 +24,110 @@ TYPES = {
 }
 # The conventional names of each kind of topic, best first, in any namespace.
 ODOMETRY_NAMES = 'odom', 'odometry/filtered', 'odometry'
-COMMAND_NAMES = 'cmd_vel', 'cmd_vel_unstamped', 'cmd_vel_stamped'
-STEERING_NAMES = 'ackermann_cmd', 'drive'
+COMMAND_NAMES = 'cmd_vel', 'cmd_vel_unstamped', 'cmd_vel_stamped', 'ackermann_cmd', 'drive'
+POSE_NAMES = 'pose', 'amcl_pose'
 IMU_NAMES = 'imu/data', 'imu', 'imu/data_raw'
-MAX_POSES = 6  # topics that are tried as the localiser
-# Poses that say where a robot should be, and our own.
-_NO_MEASUREMENT = re.compile(
+GLOBAL_FRAMES = 'map', 'world', 'earth', 'utm'
+MAX_CANDIDATES = 6  # topics that are read in search of the localiser, or of the commands
+# Poses that say where a robot should be, and the node's own outputs.
+_NOT_MEASURED = re.compile(
     'goal|initial|target|carrot|lookahead|plan|setpoint|desired|reference|waypoint|dock|predicted'
 )
 
 
-def chosen(types: Types, given: Topics) -> dict[str, str]:
-    """Return the topic of each stream that is named or usual; raise UserError.
+class TopicIndex:
+    """The topics of a bag that hold readable messages."""
 
-    With no odometry and no pose, an INS gives 'fix', 'imu' and 'velocity'; or TF is the odometry.
-    """
-    found = {name: _named(types, name, topic) for name, topic in given._asdict().items() if topic}
-    free = {t: kind for t, kind in types.items() if kind == TF or t not in found.values()}
-    if given.odom is None:
-        measured = [t for t in _of(free, ODOMETRY) if 'predicted' not in t]
-        if topic := _one(measured, ODOMETRY_NAMES, '--odom-topic'):
-            found['odom'] = topic
-        elif 'pose' not in found or types[found['pose']] == TF:
-            found |= _without_odometry(types, found)
-    if given.cmd is None:
-        twists = _ours(_of(free, TWIST, TWIST_STAMPED), types, _lead(found))
-        twists = [topic for topic in twists if topic != found.get('velocity')]
-        if topic := _one(twists, COMMAND_NAMES, '--cmd-topic'):
-            found['cmd'] = topic
-    return found
+    def __init__(self, types: Mapping[str, str], frame_of: Callable[[str], str]) -> None:
+        """Take each topic's type, and a function that gives an odometry topic's frame."""
+        self.types, self._frame_of = types, frame_of
 
+    def named(self, given: Topics) -> dict[str, str]:
+        """Return the topics that the user named, by stream; raise UserError for a wrong one."""
+        found = {name: topic.strip('/') for name, topic in given._asdict().items() if topic}
+        for name, topic in found.items():
+            if topic not in (topics := self._of(*TYPES[name])):
+                raise UserError(
+                    f'--{name}-topic /{topic} has no {" or ".join(TYPES[name])}; '
+                    f'these do: {_listed(topics) or "none"}'
+                )
+        return found
 
-def others(types: Types, given: Topics, used: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Return (stream, topic) for what else may be this robot's, the likeliest first."""
-    free = {t: kind for t, kind in types.items() if kind == TF or t not in used.values()}
-    lead = _lead(used)
-    poses = [t for t in _ours(_of(free, *POSES), types, lead) if not _NO_MEASUREMENT.search(t)]
-    found = {
-        # A pose has a true stamp, which its transform lacks.
-        'pose': poses[:MAX_POSES] + _ours(_of(free, TF), types, lead) * ('odom' in used),
-        'imu': _preferred(_ours(_of(free, IMU), types, lead), IMU_NAMES)[:1],
-        'cmd': _preferred(_ours(_of(free, ACKERMANN), types, lead), STEERING_NAMES)[:1],
-    }
-    return [
-        (name, topic)
-        for name, topics in found.items()
-        for topic in topics
-        if getattr(given, name) is None and name not in used
-    ]
+    def odometry(self, named: Mapping[str, str]) -> dict[str, str]:
+        """Return the odometry's topic by stream, if there is any; raise UserError for several.
 
+        With no odometry and no named pose, that is an INS's 'fix', 'imu' and 'velocity', or TF.
+        """
+        topics = [t for t in self._of(ODOMETRY) if 'predicted' not in t and t != named.get('pose')]
+        local = [t for t in topics if t.split('/')[-1] == 'odom' or not self.is_global(t)]
+        if topic := _only(local or topics, ODOMETRY_NAMES, '--odom-topic'):
+            return {'odom': topic}
+        if 'pose' in named and self.types[named['pose']] != TF:
+            return {}
+        fixes, imus = self._of(FIX), _preferred(self._of(IMU), IMU_NAMES)
+        if not (fixes and imus):
+            topic = named.get('pose') or _only(self._of(TF), ('tf',), '--odom-topic')
+            return {'odom': topic} if topic else {}
+        fix = _preferred(fixes, ('fix',))[0]
+        parts = {'fix': fix, 'imu': named.get('imu', imus[0])}
+        if speeds := [t for t in self._of(TWIST_STAMPED, robot=fix) if 'cmd' not in t]:
+            parts['velocity'] = _preferred(speeds, ('velocity', 'vel'))[0]
+        return parts
 
-def static_topics(types: Types, lead: str) -> list[str]:
-    """Return this robot's topics of static transforms."""
-    return _ours([t for t in types if types[t] == TF and t.endswith('tf_static')], types, lead)
+    def pose(self) -> str | None:
+        """Return the pose to use where there is no odometry; raise UserError for several."""
+        return _only(self._measured_poses(''), POSE_NAMES, '--pose-topic')
 
+    def commands(self, lead: str, velocity: str | None) -> list[str]:
+        """Return the topics that may hold the commands of `lead`'s robot, the likeliest first."""
+        topics = [t for t in self._of(*TYPES['cmd'], robot=lead) if t != velocity]
+        topics = [t for t in topics if 'predicted' not in t]
+        # A measured velocity explains the motion best of all, so only its name can rule it out.
+        commands = [t for t in topics if re.search('cmd|command', t) or self.types[t] == ACKERMANN]
+        if not commands:
+            return [topic] if (topic := _only(topics, (), '--cmd-topic')) else []
+        best = _preferred(commands, COMMAND_NAMES)
+        return sorted(commands, key=lambda topic: topic not in best)[:MAX_CANDIDATES]
 
-def _without_odometry(types: Types, found: Mapping[str, str]) -> dict[str, str]:
-    fixes, imus = _of(types, FIX), _preferred(_of(types, IMU), IMU_NAMES)
-    if not (fixes and imus):
-        topic = found.get('pose') or _one(_of(types, TF), ('tf',), '--odom-topic')
-        return {'odom': topic} if topic else {}
-    fix = _preferred(fixes, ('fix',))[0]
-    speeds = [t for t in _ours(_of(types, TWIST_STAMPED), types, fix) if 'cmd' not in t]
-    parts = {'fix': fix, 'imu': found.get('imu', imus[0])}
-    return parts | {'velocity': _preferred(speeds, ('velocity', 'vel'))[0]} if speeds else parts
+    def sensors(self, lead: str, *, with_odometry: bool) -> list[tuple[str, str]]:
+        """Return (stream, topic) for this robot's other poses and IMU, the likeliest first."""
+        poses = [topic for topic in self._measured_poses(lead) if topic != lead][:MAX_CANDIDATES]
+        # A pose topic has the time of its measurement, which the localiser's transform lacks.
+        poses += self._of(TF, robot=lead) if with_odometry else []
+        imus = _preferred(self._of(IMU, robot=lead), IMU_NAMES)[:1]
+        return [('pose', topic) for topic in poses] + [('imu', topic) for topic in imus]
 
+    def static_transforms(self, lead: str) -> list[str]:
+        """Return this robot's topics of static transforms."""
+        topics = [t for t, kind in self.types.items() if kind == TF and t.endswith('tf_static')]
+        return self._same_robot(topics, lead)
 
-def _lead(found: Mapping[str, str]) -> str:
-    return found.get('odom') or found.get('fix') or found.get('pose', '')
+    def is_global(self, topic: str) -> bool:
+        """Tell whether a topic of Odometry is in a localiser's frame."""
+        return self._frame_of(topic).split('/')[-1] in GLOBAL_FRAMES
 
+    def _measured_poses(self, lead: str) -> list[str]:
+        return [topic for topic in self._of(*POSES, robot=lead) if not _NOT_MEASURED.search(topic)]
 
-def _of(types: Types, *kinds: str) -> list[str]:
-    return sorted(t for t, kind in types.items() if kind in kinds and not t.endswith('tf_static'))
+    def _of(self, *kinds: str, robot: str = '') -> list[str]:
+        topics = [t for t, kind in self.types.items() if kind in kinds]
+        return self._same_robot(sorted(t for t in topics if not t.endswith('tf_static')), robot)
 
+    def _same_robot(self, topics: list[str], lead: str) -> list[str]:
+        """Leave out the topics that are in the namespace of another robot than `lead`'s.
 
-def _named(types: Types, stream: str, given: str) -> str:
-    topics = _of(types, *TYPES[stream])
-    if given.strip('/') not in topics:
-        listing = ', '.join(f'/{topic}' for topic in topics) or 'none'
-        kinds = ' or '.join(TYPES[stream])
-        raise UserError(f'--{stream}-topic {given} has no {kinds}; these do: {listing}')
-    return given.strip('/')
+        Such a namespace differs from this robot's only in its number, or stands in its place in
+        a topic that is otherwise the same.
+        """
+        own = set(lead.split('/')[:-1])
+        stems = {re.sub(r'\d+', '#', word) for word in own}
+        words = {word for topic in self.types for word in topic.split('/')}
+        others = {word for word in words if re.sub(r'\d+', '#', word) in stems}
+        for topic in self.types:
+            head, _, rest = topic.partition('/')
+            if rest and any(f'{word}/{rest}' in self.types for word in own) and 'pose' not in rest:
+                others.add(head)
+        return [topic for topic in topics if not set(topic.split('/')) & (others - own)]
 
 
 def _preferred(topics: list[str], names: Sequence[str]) -> list[str]:
@@ -116,25 +137,11 @@ def _preferred(topics: list[str], names: Sequence[str]) -> list[str]:
     return next((group for group in exact + namespaced if group), topics)
 
 
-def _one(topics: list[str], names: Sequence[str], flag: str) -> str | None:
+def _only(topics: list[str], names: Sequence[str], flag: str) -> str | None:
     if len(best := _preferred(topics, names)) > 1:
-        raise UserError(f'choose a topic with {flag}: {", ".join(f"/{t}" for t in topics)}')
+        raise UserError(f'choose a topic with {flag}: {_listed(topics)}')
     return best[0] if best else None
 
 
-def _ours(topics: list[str], types: Types, lead: str) -> list[str]:
-    """Leave out the topics that bear another robot's name.
-
-    That is a word that stands where this robot's does in a topic that is otherwise the same, or
-    one that differs from this robot's only in its number.
-    """
-    own = set(lead.split('/')[:-1])
-    stems = {re.sub(r'\d+', '#', word) for word in own}
-    strangers = {
-        word for t in types for word in t.split('/') if re.sub(r'\d+', '#', word) in stems
-    }
-    for topic in types:
-        head, _, rest = topic.partition('/')
-        if rest and any(f'{word}/{rest}' in types for word in own) and 'pose' not in rest:
-            strangers.add(head)
-    return [topic for topic in topics if not set(topic.split('/')) & (strangers - own)]
+def _listed(topics: list[str]) -> str:
+    return ', '.join(f'/{topic}' for topic in topics)

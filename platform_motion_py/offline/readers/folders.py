@@ -25,10 +25,12 @@ def read(folder: Path, topics: Topics, *, explore: bool) -> Recording:
     files, chosen, unused = topics_in(folder), {}, []
     for name, given in topics._asdict().items():
         usual = [stem for stem in STEMS[name] if stem in files]
-        if given is None and name in ('odom', 'cmd') and name in files:
+        # The odometry comes first, so by now it is known whether the pose must stand in for it.
+        needed = name in ('odom', 'cmd') or (name == 'pose' and 'odom' not in chosen)
+        if given is None and needed and name in files:
             chosen[name] = files[name]
         elif given is None:
-            unused += [(f'--{name}-topic', stem) for stem in usual]
+            unused += [(name, stem) for stem in usual]
         elif given:
             stem = Path(given).stem.lower()
             if stem not in files and stem not in ('cmd_vel', 'odometry', 'filtered') * bool(usual):
@@ -38,9 +40,9 @@ def read(folder: Path, topics: Topics, *, explore: bool) -> Recording:
             chosen[name] = files.get(stem) or files[usual[0]]
     streams = {name: READERS[name](path) for name, path in chosen.items()}
     candidates = []
-    for flag, stem in unused if explore else ():
+    for name, stem in unused if explore else ():
         with contextlib.suppress(UserError):  # Naming it gives the reason.
-            if len((stream := READERS[flag[2:-6]](files[stem])).stamps):
-                candidates.append((flag[2:-6], stream))
+            if len((stream := READERS[name](files[stem])).stamps):
+                candidates.append((name, stream))
     paths = *chosen.values(), *(files[stem] for _, stem in unused)
     return Recording(streams, paths, unused=tuple(unused), candidates=tuple(candidates))

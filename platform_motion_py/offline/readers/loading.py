@@ -77,18 +77,12 @@ def _read(path: Path, settings: Settings, topics: Topics, *, explore: bool) -> R
         return bags.read(where, topics, settings, explore=explore)
 
     if path.is_dir():
-        if (path / 'metadata.yaml').exists() and 'odom' not in folders.topics_in(path):
+        has_bag = any(
+            f.suffix in BAG_SUFFIXES or f.name == 'metadata.yaml' for f in path.iterdir()
+        )
+        if has_bag and 'odom' not in folders.topics_in(path):
             return bag(path)
-        # A recorder that was killed leaves its files with no metadata beside them.
-        files = [file for file in path.iterdir() if file.suffix in BAG_SUFFIXES]
-        if not files or 'odom' in folders.topics_in(path):
-            return folders.read(path, topics, explore=explore)
-        if len(files) > 1:
-            raise UserError(
-                f'{path}: it has {len(files)} bag files and no metadata.yaml: '
-                'name one of them, or repair it with `ros2 bag reindex`'
-            )
-        return bag(files[0])
+        return folders.read(path, topics, explore=explore)
     if not path.stat().st_size:
         raise UserError(f'{path}: it is empty')
     if path.name.lower() == 'odom.csv':
@@ -116,9 +110,8 @@ def _checked(recording: Recording, path: Path, settings: Settings) -> Recording:
         if name != 'cmd' or len(stream.stamps)
     }
     if not streams.keys() & {'odom', 'pose'}:
-        poses = [f'{flag} {topic}' for flag, topic in recording.unused if flag == '--pose-topic']
-        hint = f'; for a pose alone, give {poses[0]}' if poses else ''
-        if path.is_dir() and not poses and (files := list(folders.topics_in(path).values())):
+        hint = ''
+        if path.is_dir() and (files := list(folders.topics_in(path).values())):
             names = ', '.join(file.name for file in files[:6])
             hint = f'; give one of its files, alone or as --odom-topic: {names}'
         raise UserError(

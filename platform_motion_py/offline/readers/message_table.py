@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...core import PlatformMotionMessage, Twist
+from ...core import NOT_AVAILABLE, PlatformMotionMessage, Twist
 from ...core.streams.commands import Steering
 from ..recording import Content, Stream
 
@@ -25,8 +25,14 @@ class MessageTable:
         """Return the number of messages."""
         return len(self._times) // 2
 
+    @property
+    def has_twist(self) -> bool:
+        """Whether any of the messages reports a velocity."""
+        twists = np.abs(np.frombuffer(self._rows).reshape(len(self), -1)[:, 8:14])
+        return bool(((twists > 0.0) & (twists < abs(NOT_AVAILABLE))).any())
+
     def add(self, content: Content, stamp: int, arrival: int) -> None:
-        """Take a message or a command. A `stamp` of 0 is none."""
+        """Append a message or a command. A `stamp` of 0 is none."""
         self._times.extend((stamp, arrival))
         if isinstance(content, Steering):
             self._rows.extend((1.0, *content, 0.0))
@@ -43,7 +49,7 @@ class MessageTable:
             )
 
     def mount(self, mount: Callable[[PlatformMotionMessage], None]) -> None:
-        """Have each pair of frames given its mounting."""
+        """Call `mount` on one message of each pair of frames; the others share its result."""
         for source in self._sources:
             mount(source)
 

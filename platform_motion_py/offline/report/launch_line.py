@@ -6,18 +6,19 @@ from pathlib import Path
 
 from ...core import NOT_AVAILABLE, PlatformMotionMessage, Settings
 from ...core.streams.commands import Steering
-from ..analysis.adoption import Trial
-from ..analysis.evaluation import STREAMS
+from ..analysis.recommendation import Recommendation
+from ..recording import LABELS
 
 LAUNCH = 'ros2 launch platform_motion_py platform_motion.launch.py'
 
 
-def launch_line(trial: Trial, params: Path | None) -> str:
+def launch_line(recommended: Recommendation, params: Path | None) -> str:
     """Return the line, which gives whatever the parameter file does not."""
-    recording, settings, learned = trial.setup.recording, trial.setup.settings, trial.setup.learned
+    setup = recommended.setup
+    recording, settings, learned = setup.recording, setup.settings, setup.learned
     streams, first = recording.streams, recording.first('odom')
     arguments: dict[str, object] = {'params_file': params and params.resolve()}
-    for name, stream in sorted(streams.items(), key=lambda item: list(STREAMS).index(item[0])):
+    for name, stream in sorted(streams.items(), key=lambda item: list(LABELS).index(item[0])):
         arguments[f'{"cmd_vel" if name == "cmd" else name}_topic'] = stream.topic
     located = isinstance(first, PlatformMotionMessage) and first
     if located and located.latitude != NOT_AVAILABLE == located.position[0]:
@@ -33,7 +34,7 @@ def launch_line(trial: Trial, params: Path | None) -> str:
     # Even the default must be named beside a file, since --model wins over that.
     if params or settings.model != Settings().model:
         arguments['model'] = settings.model
-    arguments |= trial.changes
+    arguments |= recommended.changes
     arguments['learned_file'] = learned and learned.resolve()
     words = [
         f'{name}:={_text(value)}' for name, value in arguments.items() if value not in (None, '')

@@ -7,11 +7,9 @@ from collections.abc import Iterable
 
 from matplotlib.figure import Figure
 
-from ..analysis.adoption import Trial
-from ..analysis.evaluation import Evaluation
-from ..analysis.replay import Setup
+from ..evaluate import Evaluation
+from ..recording import Recording
 from . import plots, summary
-from .verdict import headline
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 58rem; margin: 2rem auto; padding: 0 1rem;
@@ -19,45 +17,52 @@ body { font: 16px/1.5 system-ui, sans-serif; max-width: 58rem; margin: 2rem auto
 h1 { overflow-wrap: anywhere } img { width: 100% } table { border-collapse: collapse }
 th, td { padding: .15rem .8rem; text-align: left; border-bottom: 1px solid #ddd }
 .verdict { border-left: 4px solid #0072b2; padding-left: 1rem } .verdict p { margin: .3rem 0 }
-.verdict p:nth-child(4) { font-weight: bold }  /* the answer, after the three figures */
+.verdict p:first-child { font-size: 1.2rem; font-weight: bold } .verdict table { margin: 1rem 0 }
 pre { background: #f3f3f3; padding: .6rem; white-space: pre-wrap; overflow-wrap: anywhere }
-.errors td:nth-child(n+3), .errors th:nth-child(n+3) { text-align: right }
+.errors td + td, .errors th + th { text-align: right }
 """
 
 
-def page(name: str, setup: Setup, evaluation: Evaluation, trial: Trial) -> str:
+def page(name: str, recording: Recording, evaluation: Evaluation) -> str:
     """Return the report on the recording called `name`."""
-    latency, recording = evaluation.latency, setup.recording
-    verdict = evaluation.summary['verdict']
-    experience = headline(trial, recording)
+    latency, trace, document = evaluation.latency, evaluation.verdict.trace, evaluation.document
+    headline, *details = (
+        f'<p>{html.escape(sentence)}</p>' for sentence in document['verdict']['sentences']
+    )
     when = 'as recorded' if recording.timed else f'at a latency of {latency:g} s'
     figures = {
-        f'Track, {when}': plots.track(experience),
-        f'Error over time, {when}': plots.error_over_time(experience),
-        'Error against an injected latency': plots.error_against_latency(evaluation),
-        'Velocity': plots.velocities(evaluation, recording),
+        f'Track, {when}': plots.track(trace),
+        f'Error over time, {when}': plots.error_over_time(trace),
+        'Error against an injected latency': plots.error_against_latency(document['errors']),
+        'Velocity': plots.velocities(evaluation.injected[latency].track, recording),
     }
     title = html.escape(f'Motion prediction on {name}')
-    facts = [*summary.facts(evaluation.summary), *(('note', note) for note in recording.notes)]
+    facts = [*summary.facts(document), *(('note', note) for note in recording.notes)]
     return '\n'.join(
         [
             '<!DOCTYPE html><html lang="en"><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
             f'<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>',
             '<section class="verdict">',
-            *(f'<p>{html.escape(sentence)}</p>' for sentence in verdict['sentences']),
-            f'<pre>{html.escape(verdict["launch"])}</pre></section>',
+            headline,
+            _table(summary.verdict_table(evaluation.verdict)),
+            *details,
+            f'<pre>{html.escape(document["verdict"]["launch"])}</pre></section>',
             '<p>The pose that a consumer would read at each tick is compared with what was later',
             'recorded for that instant. An injected latency is judged only at the moment when a',
             'sample arrives. Lower is better.</p>',
             *(_section(heading, figure) for heading, figure in figures.items()),
             f'<h2>The recording</h2><table>{"".join(_row("td", fact) for fact in facts)}</table>',
             '<h2>Errors at an injected latency</h2>',
-            f'<table class="errors">{_row("th", summary.COLUMNS)}',
-            *(_row('td', cells) for cells in summary.table(evaluation.summary)),
-            '</table></html>\n',
+            _table(summary.injected_table(document)),
+            '</html>\n',
         ]
     )
+
+
+def _table(table: summary.Table) -> str:
+    rows = [_row('td' if number else 'th', cells) for number, cells in enumerate(table)]
+    return f'<table class="errors">{"".join(rows)}</table>'
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

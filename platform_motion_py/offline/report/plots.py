@@ -1,5 +1,7 @@
 """The figures of the report."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,16 +9,15 @@ from matplotlib.ticker import LogLocator
 
 from ...core import Twist
 from ...core.math.history import Array
-from ..analysis.as_recorded import Experience
-from ..analysis.evaluation import Evaluation
+from ..analysis.consumer import Trace
 from ..analysis.scoring import Track
 from ..recording import Recording
-from .summary import label
+from .summary import TRACE_LABELS, label
 
 MAX_POINTS = 4000  # in a line; more would not show
-CLOSE_UP = 0.6  # s on each side of the worst moment
-LEAST_REACH = 0.002  # m that the close-up shows on each side, at least
-STILL = 0.02  # m/s or rad/s; an axis that stays under this gets no panel
+CLOSE_UP_S = 0.6  # on each side of the moment that is shown
+MIN_HALF_WIDTH_M = 0.002  # of the close-up
+MIN_SPEED = 0.02  # m/s or rad/s; an axis that stays under this gets no panel
 AXES = 'vx (m/s)', 'vy (m/s)', 'yaw rate (rad/s)'
 ACCENT = '#d55e00'
 COLOURS = {
@@ -27,18 +28,13 @@ COLOURS = {
     'kinematic': '#009e73',
     'adaptive': '#0072b2',
 }
-RIVALS = {
-    'today': ('today', '#888888'),
-    'arc': ('a plain arc', '#e69f00'),
-    'with_node': ('with the node', '#0072b2'),
-}
+TRACE_COLOURS = {'today': '#888888', 'arc': '#e69f00', 'with_node': '#0072b2'}
 
 
-def track(experience: Experience) -> Figure:
-    """Draw the track as it is today, with the node and truly, and where they differ most."""
-    t, true, poses, _ = experience
-    worst = int(np.argmax(experience.errors('today')[:, 1] + experience.errors('with_node')[:, 1]))
-    near = np.abs(t - t[worst]) <= CLOSE_UP
+def track(trace: Trace) -> Figure:
+    """Draw the track as it is today, with the node and truly, and a close-up of it."""
+    t, true, poses, moment = trace.t, trace.truth, trace.poses, _typical_moment(trace)
+    near = np.abs(t - t[moment]) <= CLOSE_UP_S
     figure = Figure((9, 4.8), constrained_layout=True)
     whole, close = figure.subplots(1, 2)
     for name, rows, colour, width in (
@@ -48,25 +44,25 @@ def track(experience: Experience) -> Figure:
     ):
         whole.plot(*_thinned(rows)[:, :2].T, color=colour, linewidth=0.7 * width, label=name)
         close.plot(*rows[near, :2].T, color=colour, linewidth=width)
-        x, y, theta = rows[worst]
+        x, y, theta = rows[moment]
         arrow = 3, 0, np.degrees(theta) - 90.0
         close.plot(x, y, marker=arrow, ms=9 + 2 * width, color=colour, mec='white', zorder=3)
-    whole.plot(*true[worst, :2], 'o', ms=14, fillstyle='none', color=ACCENT, label='close-up')
-    close.set_title(f'Where each puts the robot at {t[worst]:.1f} s', fontsize='medium')
+    whole.plot(*true[moment, :2], 'o', ms=14, fillstyle='none', color=ACCENT, label='close-up')
+    close.set_title(f'A typical moment, at {t[moment]:.1f} s', fontsize='medium')
     for axes in whole, close:
         _as_map(axes)
-    marks = np.array([rows[worst, :2] for rows in (poses['today'], true, poses['with_node'])])
-    reach = max(float(np.ptp(marks, axis=0).max()), LEAST_REACH)
+    marks = np.array([rows[moment, :2] for rows in (poses['today'], true, poses['with_node'])])
+    half_width = max(float(np.ptp(marks, axis=0).max()), MIN_HALF_WIDTH_M)
     x, y = 0.5 * (marks.min(axis=0) + marks.max(axis=0))
     close.set_aspect('equal', adjustable='box')
-    close.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach))
+    close.set(xlim=(x - half_width, x + half_width), ylim=(y - half_width, y + half_width))
     close.ticklabel_format(useOffset=False)
     close.locator_params(nbins=4)
     _legend_above(whole)
     return figure
 
 
-def error_against_latency(evaluation: Evaluation) -> Figure:
+def error_against_latency(table: list[dict[str, Any]]) -> Figure:
     """Draw each method's RMS error."""
     figure = Figure((9, 3.8), constrained_layout=True)
     quantities = (
@@ -74,8 +70,8 @@ def error_against_latency(evaluation: Evaluation) -> Figure:
         ('yaw_rms_rad', 'yaw error, RMS (mrad)'),
     )
     for axes, (key, title) in zip(figure.subplots(1, 2), quantities, strict=True):
-        for method in dict.fromkeys(row['method'] for row in evaluation.summary['errors']):
-            rows = [row for row in evaluation.summary['errors'] if row['method'] == method]
+        for method in dict.fromkeys(row['method'] for row in table):
+            rows = [row for row in table if row['method'] == method]
             errors = [max(row[key] * 1e3, 1e-3) for row in rows]
             latencies, colour = [row['latency_s'] for row in rows], COLOURS.get(method)
             # Methods often coincide, so those that lie underneath are drawn larger.
@@ -88,17 +84,17 @@ def error_against_latency(evaluation: Evaluation) -> Figure:
     return figure
 
 
-def error_over_time(experience: Experience) -> Figure:
+def error_over_time(trace: Trace) -> Figure:
     """Draw a consumer's errors, as the RMS of each second or so."""
     figure = Figure((9, 5), constrained_layout=True)
     both = figure.subplots(2, sharex=True)
-    bins = (experience.t / max(1.0, np.ptp(experience.t) / 300)).astype(int)
+    bins = (trace.t / max(1.0, np.ptp(trace.t) / 300)).astype(int)
     _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
-    t = np.bincount(bins, experience.t) / counts
-    for name, (text, colour) in RIVALS.items():
-        for axes, column in zip(both, experience.errors(name).T[1:], strict=True):
+    t = np.bincount(bins, trace.t) / counts
+    for name, colour in TRACE_COLOURS.items():
+        for axes, column in zip(both, trace.errors(name).T[1:], strict=True):
             rms = np.maximum(np.sqrt(np.bincount(bins, column**2) / counts) * 1e3, 0.01)
-            axes.semilogy(t, rms, color=colour, linewidth=1, label=text)
+            axes.semilogy(t, rms, color=colour, linewidth=1, label=TRACE_LABELS[name])
     for axes in both:
         _plain_log(axes)
     both[0].set(ylabel='position error (mm)')
@@ -107,20 +103,27 @@ def error_over_time(experience: Experience) -> Figure:
     return figure
 
 
-def velocities(evaluation: Evaluation, recording: Recording) -> Figure:
+def velocities(path: Track, recording: Recording) -> Figure:
     """Draw the commanded and the measured velocity of each axis that moves."""
-    path, commands = evaluation.outcomes[evaluation.latency].track, recording.streams.get('cmd')
-    t, twists, sent, asked = _thinned(path.t), _thinned(path.twists), np.zeros(0), np.zeros((0, 3))
+    commands = recording.streams.get('cmd')
+    t, twists, sent, commanded = (
+        _thinned(path.t),
+        _thinned(path.twists),
+        np.zeros(0),
+        np.zeros((0, 3)),
+    )
     if commands:
         sent = _thinned((commands.stamps + recording.shift - path.start) * 1e-9)
         given = map(commands.convert, _thinned(commands.rows).tolist())
         # A steering angle is no yaw rate, so of a car's command only the speed is drawn.
         tuples = (c for c in given if isinstance(c, tuple))
-        asked = np.array([c if isinstance(c, Twist) else (c[0], np.nan, np.nan) for c in tuples])
+        commanded = np.array(
+            [c if isinstance(c, Twist) else (c[0], np.nan, np.nan) for c in tuples]
+        )
     # By the mean of each second or so, since noise is no motion.
     parts = np.array_split(path.twists, min(len(path.t), max(1, round(path.t[-1]))))
-    moves = np.abs([part.mean(axis=0) for part in parts]).max(axis=0) > STILL
-    moves |= (np.abs(asked) > STILL).any(axis=0)
+    moves = np.abs([part.mean(axis=0) for part in parts]).max(axis=0) > MIN_SPEED
+    moves |= (np.abs(commanded) > MIN_SPEED).any(axis=0)
     names = [(axis, name) for axis, name in enumerate(AXES) if moves[axis]] or [(0, AXES[0])]
     figure = Figure((9, 0.6 + 1.8 * len(names)), constrained_layout=True)
     every = figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]
@@ -128,7 +131,9 @@ def velocities(evaluation: Evaluation, recording: Recording) -> Figure:
         measured = twists[:, axis]
         axes.plot(t, measured, color=COLOURS['adaptive'], linewidth=0.8, label='measured')
         if len(sent):
-            axes.step(sent, asked[:, axis], where='post', color=ACCENT, lw=0.8, label='commanded')
+            axes.step(
+                sent, commanded[:, axis], where='post', color=ACCENT, lw=0.8, label='commanded'
+            )
         # Scaled to what was measured, so that one wild command does not flatten the rest.
         margin = 0.4 * np.ptp(measured) + 0.01
         axes.set(ylabel=name, ylim=(measured.min() - margin, measured.max() + margin))
@@ -154,6 +159,13 @@ def live(truth: Track, errors: dict[str, Array]) -> Figure:
     yaw.set(ylabel='yaw error (mrad)', xlabel='time (s)')
     _legend_above(position)
     return figure
+
+
+def _typical_moment(trace: Trace) -> int:
+    """Return the tick at which the position errors, today and with the node, are nearest RMS."""
+    names = 'today', 'with_node'
+    ratios = np.array([trace.errors(name)[:, 1] / (trace.rms(name)[0] + 1e-9) for name in names])
+    return int(np.abs(ratios - 1.0).sum(axis=0).argmin())
 
 
 def _legend_above(axes: Axes) -> None:

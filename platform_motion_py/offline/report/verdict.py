@@ -1,108 +1,122 @@
-"""What the node would do for this robot, in figures and in a few plain sentences."""
+"""Decides whether a robot needs the node, and explains that in a few sentences."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.config.errors import UserError
-from ..analysis.adoption import Trial
-from ..analysis.as_recorded import Experience
-from ..analysis.evaluation import STREAMS
+from ..analysis.consumer import Trace
+from ..analysis.recommendation import CLEAR_GAIN, LEVER_ARM_M, Recommendation
 from ..analysis.scoring import statistics
-from ..recording import Recording
-from .launch_line import launch_line
+from ..recording import LABELS, Recording
 
-NOTICEABLE = 0.005  # m or rad; a smaller gain is lost in what a controller or a costmap resolves
-SHARE = 0.1  # of the error; a smaller gain is not worth another node
-LEAST_LOOKAHEAD = 0.02  # s; less than a tick is not worth advising
-MOVING = 0.02, 0.05  # m/s and rad/s
-TELLING = 10.0  # s of motion; with less, the model is still learning and the figures are chance
-UNANSWERED = 0.01  # share of the ticks from which that is worth a remark
+MIN_SPEEDS = 0.02, 0.05  # m/s and rad/s; under both, the robot is at rest
+MIN_MOTION_S = 10.0  # with less, the model is still learning and the figures are chance
+MIN_LOOKAHEAD_S = 0.02  # less than a tick is not worth advising
+MAX_UNANSWERED = 0.01  # fraction of the ticks above which that is reported
 
-Figures = dict[str, dict[str, float]]  # by 'today', 'arc' and 'with_node'
+# The outcomes for one frame, by how much they ask of the user; and that for the whole recording.
+OUTCOMES = NOT_NEEDED, ARC_IS_ENOUGH, WORTH_RUNNING = (
+    'not_needed',
+    'arc_is_enough',
+    'worth_running',
+)
+TOO_LITTLE_MOTION = 'too_little_motion'
 
 
-def headline(trial: Trial, given: Recording) -> Experience:
-    """Return what to judge by: the map's frame if a localiser was named, else the odometry's."""
-    localised = given.streams.keys() >= {'odom', 'pose'}
-    if (found := trial.final.in_map if localised else trial.final.own) is None:
+class Verdict(NamedTuple):
+    """The decision. Its first sentence is the headline, and `trace` is what that rests on."""
+
+    trace: Trace
+    caption: str  # of a table of the trace's errors
+    document: dict[str, Any]  # for JSON
+
+
+def judge(
+    recommended: Recommendation, given: Recording, assumed_latency: float, tolerance: float
+) -> Verdict:
+    """Judge the RMS errors against `tolerance` in m; raise UserError if there are none.
+
+    The frame is the localiser's if one was named. One that was only found decides if its frame
+    needs more than the odometry's does.
+    """
+    run, rate = recommended.run, recommended.setup.settings.rate
+    named = given.streams.keys() >= {'odom', 'pose'}
+    main, found = (run.in_map, None) if named else (run.local, run.in_map)
+    if main is None:
         raise UserError('the recording is too short to score')
-    return found
-
-
-def judge(trial: Trial, given: Recording, assumed: float, params: Path | None) -> dict[str, Any]:
-    """Return the verdict for JSON. The `assumed` latency stands in for unknown arrivals."""
-    main, recording = headline(trial, given), trial.setup.recording
-    figures, in_map = _figures(main), trial.final.in_map
-    besides = _figures(in_map) if in_map and in_map is not main else None
-    worthwhile = _pays(figures) or bool(besides and _pays(besides))
-    speeds = main.speeds
-    moving = float((speeds > MOVING).any(axis=1).sum() * np.median(np.diff(main.t)))
-    late, timed = STREAMS[given.late], given.timed
-    opening = (
-        'Today, the pose in use is' if timed else f'At {assumed * 1e3:.0f} ms, the pose would be'
-    )
-    verb = 'is' if timed else 'would be'
-    composed = ', with TF adding the odometry since' if main is in_map else ''
-    sentences = [
-        _lateness(recording, late),
-        f'{opening} {_distance(figures["today"])} off (RMS){composed}.',
-        f'With this node it {verb} {_distance(figures["with_node"])} off.',
-        _answer(worthwhile, '' if timed else f', if the {late} is that late', moving, main),
-        *_alternative(figures),
-        *_localiser(trial, given, besides),
-        *_findings(trial, given),
-        *_advice(trial, given, main),
-    ]
-    return {
-        'worthwhile': worthwhile,
-        'conclusive': moving >= TELLING,
-        'sentences': sentences,
-        'launch': launch_line(trial, params),
-        **figures,
-        'answered': float(main.answered.mean()),
-        'localiser': besides,
-    }
-
-
-def _figures(experience: Experience) -> Figures:
-    return {name: statistics(experience.errors(name)) for name in experience.poses}
-
-
-def _rms(figures: dict[str, float]) -> tuple[float, float]:
-    return figures['position_rms_m'], figures['yaw_rms_rad']
-
-
-def _distance(figures: dict[str, float]) -> str:
-    return '{:.1f} mm and {:.1f} mrad'.format(*(1e3 * value for value in _rms(figures)))
-
-
-def _pays(figures: Figures) -> bool:
-    pairs = zip(_rms(figures['today']), _rms(figures['with_node']), strict=True)
-    margins = [(today - ours) / max(NOTICEABLE, SHARE * today) for today, ours in pairs]
-    return max(margins) > 1.0 and min(margins) >= -1.0
-
-
-def _answer(worthwhile: bool, proviso: str, moving: float, main: Experience) -> str:
-    if worthwhile:
-        answer = f'It is worth running{proviso}.'
-    else:
-        answer = (
-            'It would not help here: it is not worth running, unless you need to look ahead or '
-            'the robot drives harder than this.'
+    traces = [main, found] if found and 'pose' not in recommended.rejected else [main]
+    trace = max(traces, key=lambda each: OUTCOMES.index(_decide(each, tolerance)[0]))
+    outcome, headline = _decide(trace, tolerance)
+    worthwhile = outcome != NOT_NEEDED
+    if not given.timed:
+        headline += f' This assumes that the {LABELS[given.late]} is {_ms(assumed_latency)} late.'
+    moving = float((main.speeds() > MIN_SPEEDS).any(axis=1).sum() / rate)
+    if moving < MIN_MOTION_S:
+        outcome = TOO_LITTLE_MOTION
+        headline = (
+            f'Too little motion to tell: the robot moves for {moving:.0f} s. '
+            'Record a minute of ordinary driving.'
         )
-    if moving >= TELLING:
-        return answer
-    fault = 'short' if np.ptp(main.t) < 1.5 * TELLING else 'still'
-    return (
-        f'This recording is too {fault} to tell: the robot moves for {moving:.0f} s of it. '
-        f'Record a minute of ordinary driving. On this much: {answer[0].lower()}{answer[1:]}'
-    )
+    frame = "the localiser's" if trace is run.in_map or given.lead == 'pose' else "the odometry's"
+    sentences = [
+        headline,
+        "The node's figure is for a controller that is triggered by its message. One on its own "
+        f'timer reads that up to {_ms(1.0 / rate)} later, and is '
+        f'{_error(trace, "own_timer")} off.',
+        _timing(recommended.setup.recording),
+        *_found_inputs(recommended, given, trace),
+        *_changed_settings(recommended),
+        *_remarks(recommended, trace),
+    ]
+    document = {
+        'outcome': outcome,
+        'worthwhile': worthwhile,
+        'conclusive': outcome != TOO_LITTLE_MOTION,
+        'tolerance_m': tolerance,
+        'tolerance_rad': tolerance / LEVER_ARM_M,
+        'sentences': sentences,
+        **_figures(main),
+        'answered': float(main.answered.mean()),
+        'localiser': found and _figures(found),
+    }
+    return Verdict(trace, f'RMS error in {frame} frame', document)
 
 
-def _lateness(recording: Recording, late: str) -> str:
+def _decide(trace: Trace, tolerance: float) -> tuple[str, str]:
+    """Return the outcome in one frame, and its headline."""
+    limits = np.array([tolerance, tolerance / LEVER_ARM_M])
+    today, arc, node = (float(max(trace.rms(name) / limits)) for name in trace.poses)
+    allowed = 'the tolerance of {:g} mm and {:g} mrad'.format(*limits * 1e3)
+    if today <= 1.0:
+        return NOT_NEEDED, f'Not needed: the pose in use today is within {allowed}.'
+    enough = 'A plain arc is enough: extrapolating the last twist in your own controller'
+    if arc <= 1.0:
+        return ARC_IS_ENOUGH, f'{enough} meets {allowed}.'
+    if node <= 1.0:
+        return WORTH_RUNNING, f'Worth running: only the node meets {allowed}.'
+    if node < CLEAR_GAIN * min(today, arc):
+        return WORTH_RUNNING, f'Worth running: the node does best, though it misses {allowed}.'
+    if arc < CLEAR_GAIN * today:
+        return ARC_IS_ENOUGH, f'{enough} does as well as the node. Neither meets {allowed}.'
+    return NOT_NEEDED, f'Not needed: the pose misses {allowed}, but prediction does not help.'
+
+
+def _figures(trace: Trace) -> dict[str, dict[str, float]]:
+    return {name: statistics(trace.errors(name)) for name in (*trace.poses, 'own_timer')}
+
+
+def _error(trace: Trace, name: str) -> str:
+    return '{:.1f} mm and {:.1f} mrad'.format(*trace.rms(name) * 1e3)
+
+
+def _ms(seconds: float) -> str:
+    return f'{round(seconds * 1e3)} ms'
+
+
+def _timing(recording: Recording) -> str:
+    late = LABELS[recording.late]
     if recording.clock == 'simulated':
         return (
             f'This recording is of a simulation, and does not say how late its {late} is; '
@@ -114,50 +128,45 @@ def _lateness(recording: Recording, late: str) -> str:
             'a bag recorded where the controller runs would.'
         )
     parts = []
-    for name, label in STREAMS.items():
+    for name, label in LABELS.items():
         if (stream := recording.streams.get(name)) and stream.latencies is not None:
-            median, high = (round(ms) for ms in np.percentile(stream.latencies, (50, 95)) * 1e3)
-            period = np.median(np.diff(stream.stamps)) * 1e-6 if len(stream.stamps) > 1 else 0.0
-            pace = f' and comes every {period:.0f} ms' * bool(period)
+            median, high = np.percentile(stream.latencies, (50, 95))
+            period = np.median(np.diff(stream.stamps)) * 1e-9 if len(stream.stamps) > 1 else 0.0
+            pace = f' and comes every {_ms(period)}' * bool(period)
             if name != 'cmd':
-                parts.append(f'the {label} is {median} ms late (95 %: {high} ms){pace}')
-            elif median:
-                parts.append(f'the commands are {median} ms late')
+                parts.append(f'the {label} is {_ms(median)} late (95 %: {_ms(high)}){pace}')
+            elif round(median, 3):
+                parts.append(f'the commands are {_ms(median)} late')
     return f'In this recording {"; ".join(parts) or f"the {late} has no stamps"}.'
 
 
-def _alternative(figures: Figures) -> Iterator[str]:
-    """Say how much of the gain needs no learning."""
-    if not _pays(figures):
-        return
-    rows = zip(*(_rms(figures[name]) for name in ('today', 'arc', 'with_node')), strict=True)
-    today, arc, ours = max(rows, key=lambda row: (row[0] - row[2]) / max(NOTICEABLE, row[0]))
-    share = min(max((today - arc) / (today - ours), 0.0), 1.0)
-    yield (
-        f'A plain arc of the last twist, a few lines in your own controller, would leave '
-        f'{_distance(figures["arc"])}: {share:.0%} of the gain.'
-    )
+def _found_inputs(recommended: Recommendation, given: Recording, shown: Trace) -> Iterator[str]:
+    """Report on the inputs that the user did not name."""
+    run, rejected = recommended.run, recommended.rejected
+    if (topic := recommended.localiser) is not None:
+        found = f'There is a localiser on {topic}' if topic else 'There is a localiser'
+        left_out = ' The launch line leaves it out.' * ('pose' in rejected)
+        if run.in_map is None:
+            yield f'{found}, with too few poses to judge.{left_out}'
+        elif shown is run.in_map:
+            yield f'{found}; the table compares TF with predicted/map_pose.'
+        else:
+            yield (
+                f'{found}: in its frame TF is {_error(run.in_map, "today")} off, and '
+                f'predicted/map_pose {_error(run.in_map, "with_node")}.{left_out}'
+            )
+    if 'imu' in rejected:
+        yield 'The IMU was tried and does not help, so the launch line leaves it out.'
+    tried = {*recommended.setup.recording.streams, *rejected}
+    if untried := [f'--{name}-topic {topic}' for name, topic in given.unused if name not in tried]:
+        yield f'The recording also has inputs that were not used: try {", or ".join(untried)}.'
 
 
-def _localiser(trial: Trial, given: Recording, figures: Figures | None) -> Iterator[str]:
-    poses = trial.setup.recording.streams.get('pose')
-    if poses is None or 'pose' in given.streams:
-        return
-    found = f'There is a localiser on {poses.topic}' if poses.topic else 'There is a pose too'
-    if figures is None:
-        yield f'{found}, of which the recording has too little to judge.'
-    else:
-        yield (
-            f'{found}: in its frame TF is {_distance(figures["today"])} off, and '
-            f'predicted/map_pose {_distance(figures["with_node"])}.'
-        )
-
-
-def _findings(trial: Trial, given: Recording) -> Iterator[str]:
+def _changed_settings(recommended: Recommendation) -> Iterator[str]:
     """Give the reason for each setting that the launch line adds."""
-    changes, status, settings = trial.changes, trial.first.status, trial.setup.settings
+    changes, offsets = recommended.changes, recommended.run.status.clock_offsets
     if 'stamp_clock' in changes:
-        name, ahead = max(status.clock_offsets.items(), key=lambda x: abs(x[1]), default=('', 0))
+        name, ahead = max(offsets.items(), key=lambda item: abs(item[1]), default=('input', 0.0))
         yield (
             f'The {name} is stamped by another clock, {abs(ahead):.2f} s '
             f"{'ahead of' if ahead > 0.0 else 'behind'} the recorder's: hence stamp_clock. "
@@ -165,39 +174,20 @@ def _findings(trial: Trial, given: Recording) -> Iterator[str]:
             + '; if they really are that late, give --latency' * (-10.0 < ahead < -1.0)
             + '.'
         )
-    if 'align_pose' in changes:
-        yield f'The pose trails the motion by {status.pose_lag:.2f} s, which align_pose takes out.'
-    if 'pose_mounting' in changes:
-        x, y, *_, yaw = changes['pose_mounting']
-        yield (
-            f'The pose moves like that of a sensor at x {x:.2f} m, y {y:.2f} m and yaw {yaw:.2f} '
-            'rad on the base: measure that, and correct pose_mounting.'
-        )
     if 'command_timeout' in changes:
         yield 'The base holds its last command for longer than command_timeout, which is raised.'
     if conventions := changes.keys() & {'twist_frame', 'yaw_source', 'heading_clockwise'}:
         yield f"The input's axes are not ROS's, hence {' and '.join(sorted(conventions))}."
-    if (
-        settings.wheelbase
-        and 'cmd' not in given.streams
-        and 'cmd' in trial.setup.recording.streams
-    ):
-        yield f'The commands steer, and the wheelbase is taken to be {settings.wheelbase:g} m.'
 
 
-def _advice(trial: Trial, given: Recording, main: Experience) -> Iterator[str]:
-    if (silent := 1.0 - main.answered.mean()) > UNANSWERED:
-        yield f'At {silent:.0%} of the ticks the node has no answer, and its last one is scored.'
-    status = trial.final.status
-    if (advised := status.advised_lookahead) and advised >= LEAST_LOOKAHEAD:
-        speed = float(np.sqrt(np.mean(main.speeds[:, 0] ** 2)))
+def _remarks(recommended: Recommendation, trace: Trace) -> Iterator[str]:
+    if (silent := 1.0 - trace.answered.mean()) > MAX_UNANSWERED:
+        yield f'At {silent:.0%} of the ticks the node has no prediction, and its last is scored.'
+    advised = recommended.run.status.advised_lookahead
+    if advised and advised >= MIN_LOOKAHEAD_S and len(speeds := trace.speeds()):
+        distance = advised * float(np.sqrt(np.mean(speeds[:, 0] ** 2)))
         yield (
-            f'Apart from that, the robot moves {speed * advised * 1e3:.0f} mm before a command '
-            f'takes effect: it starts to answer after {status.command_delay:.2f} s, with a lag of '
-            f'{status.command_lag:.2f} s. If your controller weaves, add lookahead:={advised:.2f};'
-            ' if it cuts corners, do not.'
+            f'Apart from that, the robot moves {distance * 1e3:.0f} mm before a command takes '
+            f'effect. If your controller weaves, add lookahead:={advised:.2f}; if it cuts '
+            'corners, do not.'
         )
-    used = trial.setup.recording.streams
-    unused = [f'{flag} {topic}' for flag, topic in given.unused if flag[2:-6] not in used]
-    if unused:
-        yield f'The recording also has inputs that were not used: try {", or ".join(unused[:4])}.'

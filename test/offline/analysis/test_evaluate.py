@@ -30,7 +30,19 @@ def test_rates_gaps_and_faults_are_reported(run, events, tmp_path):
     text = run('evaluate', folder)
     assert 'rate 20.0 Hz, gaps: 1, longest interval 1.000 s' in text
     assert '1 x odometry dropped: not finite' in text
-    assert len(re.findall(r'^ +0\.\d+ +adaptive', text, re.MULTILINE)) == 4
+
+
+def test_the_models_are_compared_only_on_request(run, folder):
+    assert 'adaptive' not in run('evaluate', folder)
+    assert re.findall(r'adaptive +(\S+)', run('evaluate', folder, '--latency', 0.3)) == ['0.3']
+    errors = json.loads(run('evaluate', folder, '--json'))['errors']
+    assert [r['latency_s'] for r in errors if r['method'] == 'adaptive'] == [0.05, 0.1, 0.2, 0.5]
+
+
+def test_evaluate_and_calibrate_give_one_dead_time(run, folder):
+    result = json.loads(run('evaluate', folder, '--json', '--latency', 0.2))
+    calibrated = re.search(r'command_delay: +(?:# measured )?(\S+)', run('calibrate', folder))
+    assert result['recording']['command_delay_s'] == float(calibrated[1])
 
 
 def test_the_report_stands_alone_and_keeps_a_name_as_text(run, events, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from platform_motion_py.core import Limits, Twist
-from platform_motion_py.offline.calibration.calibrate import LEEWAY
+from platform_motion_py.offline.analysis.recommendation import MAX_LOSS
 from platform_motion_py.parameter_files import read_parameters
 from platform_motion_py.sim.base import BaseModel, Sensors, course
 
@@ -44,7 +44,7 @@ def test_limits_and_delay_are_recovered_through_noise_and_spikes(run, tmp_path, 
     assert 'mm before' in text
 
 
-@pytest.mark.parametrize(('model', 'leeway'), [('kinematic', 1.001), ('adaptive', LEEWAY)])
+@pytest.mark.parametrize(('model', 'leeway'), [('kinematic', 1.001), ('adaptive', MAX_LOSS)])
 def test_a_robot_that_is_no_ramp_is_left_no_worse(run, tmp_path, model, leeway):
     events = simulate(20, BaseModel(gain=Twist(0.3, 1, 0.5), twist_filter=0.3, side_slip=0.3))
     folder = write_folder(tmp_path, events)

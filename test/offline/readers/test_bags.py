@@ -1,16 +1,21 @@
+import contextlib
 import json
 import shutil
+import sqlite3
 
 import numpy as np
 import pytest
 import yaml
+from mcap.reader import make_reader
+from mcap.writer import CompressionType, IndexType, Writer
+from rosbags import rosbag1
 
-from platform_motion_py.core import NOT_AVAILABLE, Predictor
+from platform_motion_py.core import NOT_AVAILABLE, Predictor, Twist
 from platform_motion_py.core.adapters.ros_layout import ODOMETRY, TWIST
 from platform_motion_py.core.delivery import delayed
 
 from support.bags import write_bag
-from support.motion import feed, spoiled
+from support.motion import feed, seconds, spoiled
 
 
 def data_file(bag):
@@ -25,6 +30,7 @@ FORMATS = pytest.mark.parametrize(
         ('ros1.bag', None, 'LZ4'),
         ('ros2', 'SQLITE3', None),
         ('ros2', 'SQLITE3', 'FILE'),
+        ('ros2', 'SQLITE3', 'MESSAGE'),
         ('ros2', 'MCAP', None),
         ('ros2', 'MCAP', 'STORAGE'),
     ],
@@ -108,7 +114,7 @@ def test_a_bag_with_no_metadata_is_read(run, events, tmp_path, storage):
     (bag / 'metadata.yaml').unlink()
     assert np.array_equal(run.replay(bag), whole)
     shutil.copy(data_file(bag), bag / 'second.db3')
-    assert 'ros2 bag reindex' in run.refusal(bag)
+    assert 'name one of them' in run.refusal(bag)
 
 
 @pytest.mark.parametrize(
@@ -147,3 +153,118 @@ def test_a_bag_whose_qos_was_edited_is_read(run, events, tmp_path, qos):
         topic['topic_metadata']['offered_qos_profiles'] = qos
     metadata.write_text(yaml.safe_dump(edited))
     assert np.array_equal(run.replay(bag), whole)
+
+
+ARC = '--model', 'constant_twist'
+
+
+def mcap_rows(bag):
+    """Return the topic, type, time and bytes of each message."""
+    with data_file(bag).open('rb') as file:
+        messages = make_reader(file).iter_messages()
+        return [(c.topic, s.name, m.log_time, m.data) for s, c, m in messages]
+
+
+def write_mcap(path, rows, encoding='cdr', **options):
+    """Write rows with empty definitions, beside topics in JSON and with no schema."""
+    with path.open('wb') as file:
+        writer = Writer(file, chunk_size=4096, **options)
+        writer.start()
+        schema = writer.register_schema('Log', 'jsonschema', b'{}')
+        for topic, schema_id in ('/log', schema), ('/blob', 0):
+            writer.add_message(writer.register_channel(topic, 'json', schema_id), 1, b'{}', 1)
+        channels = {
+            topic: writer.register_channel(topic, encoding, writer.register_schema(kind, '', b''))
+            for topic, kind in {row[0]: row[1] for row in rows}.items()
+        }
+        for topic, _, time, data in rows:
+            writer.add_message(channels[topic], time, data, time)
+        writer.finish()
+    return path
+
+
+@pytest.mark.parametrize(
+    'options',
+    [
+        {},
+        {'use_chunking': False},
+        {'compression': CompressionType.LZ4, 'index_types': IndexType.CHUNK},
+        {'index_types': IndexType.NONE, 'use_statistics': False},
+        {'repeat_channels': False},
+        {'repeat_schemas': False},
+    ],
+    ids=str,
+)
+def test_an_mcap_is_read_in_any_layout_and_order(run, events, tmp_path, options):
+    bag = write_bag(tmp_path / 'bag', events, storage='MCAP')
+    rows = mcap_rows(bag)
+    other = write_mcap(tmp_path / 'other.mcap', rows[100:] + rows[:100], **options)
+    assert np.array_equal(run.replay(other), run.replay(bag))
+
+
+def test_an_mcap_of_ros_1_messages_is_read(run, events, tmp_path):
+    with rosbag1.Reader(bag := write_bag(tmp_path / 'one.bag', events)) as reader:
+        rows = [(c.topic, c.msgtype.replace('/msg', ''), t, d) for c, t, d in reader.messages()]
+    converted = write_mcap(tmp_path / 'one.mcap', rows, 'ros1')
+    assert np.array_equal(run.replay(converted, *ARC), run.replay(bag, *ARC))
+
+
+def test_the_parts_of_a_bag_with_no_metadata_are_read_in_order(run, events, tmp_path):
+    bag, split = write_bag(tmp_path / 'bag', events, storage='MCAP'), tmp_path / 'split'
+    rows = mcap_rows(bag)
+    split.mkdir()
+    for number in range(11):
+        write_mcap(split / f'run_{number}.mcap', rows[25 * number : 25 * number + 25])
+    assert np.array_equal(run.replay(split, *ARC), run.replay(bag, *ARC))
+
+
+def edit(bag, script):
+    with contextlib.closing(sqlite3.connect(data_file(bag))) as database:
+        database.executescript(script)
+
+
+def test_other_topics_may_be_described_in_any_way(run, events, tmp_path):
+    expected = run.replay(bag := write_bag(tmp_path / 'bag', events), *ARC)
+    edit(
+        bag,
+        """UPDATE message_definitions SET encoding = 'unknown', encoded_message_definition = '';
+        UPDATE topics SET serialization_format = 'json', offered_qos_profiles = '[',
+            type = 'example_interfaces/srv/AddTwoInts_Event' WHERE name = '/odd';""",
+    )
+    assert np.array_equal(run.replay(bag, *ARC), expected)
+
+
+ODOMETRY_ROWS = "topic_id = (SELECT id FROM topics WHERE name = '/odom')"
+
+
+@pytest.mark.parametrize(
+    ('script', 'message'),
+    [
+        (f'DELETE FROM messages WHERE {ODOMETRY_ROWS}', '/odom is empty'),
+        ("UPDATE topics SET serialization_format = 'json'", "/odom is in 'json'"),
+        (f"UPDATE messages SET data = x'0001' WHERE {ODOMETRY_ROWS}", 'no valid nav_msgs'),
+    ],
+    ids=['empty', 'in JSON', 'undecodable'],
+)
+def test_unreadable_odometry_is_named_with_its_reason(run, events, tmp_path, script, message):
+    edit(bag := write_bag(tmp_path / 'bag', events), script)
+    for flags in (), ('--odom-topic', '/odom'):
+        assert message in run.refusal(bag, *flags)
+
+
+def test_an_undecodable_message_is_skipped_and_counted(run, events, tmp_path):
+    script = f"UPDATE messages SET data = x'0001' WHERE id % 60 = 0 AND {ODOMETRY_ROWS}"
+    edit(bag := write_bag(tmp_path / 'bag', events), script)
+    assert len(run.replay(bag, *ARC)) == 118
+    assert '2 messages on /odom' in run.stderr
+
+
+@pytest.mark.parametrize('decoy', ['one message', 'overridden'])
+def test_the_commands_that_explain_the_motion_are_chosen(run, events, tmp_path, decoy):
+    commands = [event._replace(stream='decoy') for event in events if event.stream == 'cmd']
+    if decoy == 'overridden':
+        commands = [e._replace(content=Twist(0.3 * (seconds(e.now) < 2))) for e in commands]
+    extra = commands[:1] if decoy == 'one message' else commands
+    topics = {'/odom': ODOMETRY, '/cmd_vel': (TWIST, 'decoy'), '/mux/cmd_vel_out': TWIST}
+    run.replay(write_bag(tmp_path / 'bag', events + extra, topics), *ARC)
+    assert 'commands from /mux/cmd_vel_out' in run.stderr

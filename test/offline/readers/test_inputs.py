@@ -55,8 +55,7 @@ def test_a_pose_gives_one_row_for_each_in_its_own_frame(run, folder, events, fla
 
 def test_odometry_that_is_left_out_is_not_read(run, folder):
     (folder / 'odom.csv').write_text('not a table')
-    assert len(run.replay(folder, '--pose-topic', 'pose', '--odom-topic', '')) == 80
-    assert '--pose-topic pose' in run.refusal(folder, '--odom-topic', '')
+    assert len(run.replay(folder, '--odom-topic', '')) == 80
 
 
 def test_a_gyro_bridges_late_odometry(run, folder, events):
@@ -104,17 +103,31 @@ def test_composition_is_the_baseline_for_a_pose_with_odometry(run, tmp_path):
     # The wheels report 1 / 0.7 of every turn, and composition believes them.
     assert yaw['composition'] == pytest.approx((1 / 0.7 - 1) * yaw['no_prediction'], rel=0.05)
     assert yaw['adaptive'] < 0.6 * yaw['composition']
-    assert 'with TF adding the odometry' in result['verdict']['sentences'][1]
 
 
-def test_inputs_that_were_not_named_are_mentioned(run, folder, events, tmp_path):
-    def text(recording, *flags):
-        return ' '.join(run('evaluate', recording, '--latency', 0.2, *ARC, *flags).split())
+def test_inputs_that_cannot_be_tried_as_recorded_are_mentioned(run, folder):
+    text = ' '.join(run('evaluate', folder, *ARC).split())
+    assert 'try --pose-topic pose, or --imu-topic imu.' in text
 
-    assert 'try --pose-topic pose, or --imu-topic imu.' in text(folder)
-    bag = write_bag(tmp_path / 'bag', events, TOPICS)
-    assert 'pose_topic:=/pose imu_topic:=/imu use_pose:=true use_imu:=true' in text(bag)
-    assert 'not used' not in text(bag)
+
+def test_of_two_odometry_topics_that_in_the_map_is_the_localiser(run, events, tmp_path):
+    topics = {'/wheels': ODOMETRY, '/odometry/filtered': (ODOMETRY, 'pose')}
+    text = run('evaluate', write_bag(tmp_path / 'bag', events, topics), *ARC)
+    assert 'odom_topic:=/wheels pose_topic:=/odometry/filtered' in text
+
+
+@pytest.mark.parametrize(
+    'topics',
+    [
+        {'/slam': POSE},
+        {'/slam': POSE, '/goal_pose': POSE, '/tf': (TF, 'pose')},
+        {'/slam': (ODOMETRY, 'pose')},
+    ],
+    ids=['a pose', 'beside a goal and TF', 'odometry in the map with no twist'],
+)
+def test_with_no_odometry_a_pose_is_judged_alone(run, events, tmp_path, topics):
+    text = run('evaluate', write_bag(tmp_path / 'bag', events, topics), *ARC)
+    assert 'pose_topic:=/slam input:=pose' in text
 
 
 def test_tf_serves_as_the_odometry_and_as_the_localiser(run, tmp_path):

@@ -1,4 +1,4 @@
-"""Interpolates a slow localiser's poses along the path that the odometry drove between them."""
+"""Operations on arrays of planar poses, (n, 3) of x, y and yaw."""
 
 import numpy as np
 
@@ -8,28 +8,28 @@ from ...core.math.history import Array
 def along_odometry(
     t: Array, poses: Array, odometry_t: Array, odometry: Array, breaks: Array
 ) -> tuple[Array, Array]:
-    """Return times and poses (n, 3) that pass through the given ones. All yaws are unwrapped.
+    """Interpolate a localiser's poses along the odometry's path; return times and poses.
 
-    The odometry's turns are scaled by what it slips overall. What it still misses at each pose is
-    spread over the time before: first the yaw, then the position that is integrated with that yaw.
+    The odometry's turns are scaled by their overall slip. The residual at each pose is spread over
+    the time before it: first in yaw, then in the position. All yaws are unwrapped.
     """
     times = np.union1d(t, odometry_t[(odometry_t > t[0]) & (odometry_t < t[-1])])
-    marks = times.searchsorted(t)
+    indices = times.searchsorted(t)
     x, y, theta = (np.interp(times, odometry_t, axis) for axis in odometry.T)
-    steady = np.diff(np.interp(times, odometry_t, breaks)) == 0.0  # A reset is no motion.
-    turns = np.diff(theta) * steady
-    steps = np.diff(x + 1j * y) * np.exp(-0.5j * (theta[1:] + theta[:-1])) * steady
+    continuous = np.diff(np.interp(times, odometry_t, breaks)) == 0.0  # A reset is no motion.
+    turns = np.diff(theta) * continuous
+    steps = np.diff(x + 1j * y) * np.exp(-0.5j * (theta[1:] + theta[:-1])) * continuous
 
     def through(driven: Array, given: Array) -> Array:
-        """Return the running sum of steps, bent to pass through the given values."""
+        """Return the running sum of steps, corrected to pass through the given values."""
         total = np.append(0.0, np.cumsum(driven))
-        return np.asarray(total + np.interp(times, t, given - total[marks]))
+        return np.asarray(total + np.interp(times, t, given - total[indices]))
 
-    said = np.diff(np.append(0.0, np.cumsum(turns))[marks])
+    reported = np.diff(np.append(0.0, np.cumsum(turns))[indices])
     # Poses far apart may have turned the long way round.
-    turned = said + np.angle(np.exp(1j * (np.diff(poses[:, 2]) - said)))
-    grip = (said @ turned + 0.01) / (said @ said + 0.01)
-    yaw = through(grip * turns, poses[0, 2] + np.append(0.0, np.cumsum(turned)))
+    turned = reported + np.angle(np.exp(1j * (np.diff(poses[:, 2]) - reported)))
+    scale = (reported @ turned + 0.01) / (reported @ reported + 0.01)
+    yaw = through(scale * turns, poses[0, 2] + np.append(0.0, np.cumsum(turned)))
     place = through(steps * np.exp(0.5j * (yaw[1:] + yaw[:-1])), poses[:, 0] + 1j * poses[:, 1])
     return times, np.column_stack((place.real, place.imag, yaw))
 
