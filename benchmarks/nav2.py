@@ -4,192 +4,205 @@ Everything runs on the wall clock, so keep the machine otherwise idle.
 """
 
 import argparse
-import dataclasses
+import itertools
 import math
 import multiprocessing
 import random
+import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from ament_index_python import PackageNotFoundError, get_package_prefix
+from ament_index_python import get_packages_with_prefixes
 from matplotlib.figure import Figure
+from nav2_stack import Trial
 from tables import head, row
 
 from platform_motion_py.sim import steering
 
-NEEDED = (
-    'nav2_amcl nav2_bringup nav2_collision_monitor nav2_controller nav2_lifecycle_manager '
-    'nav2_mppi_controller nav2_regulated_pure_pursuit_controller nav2_velocity_smoother'
-)
-LATENCIES = 0.0, 0.3, 0.5  # s
 PLAIN, BASE, BESIDE = 'Plain Nav2', "Ours, as the base's transform", 'Ours, beside the base'
-SETUPS = {PLAIN: 'plain', BASE: 'base', BESIDE: 'beside'}
-LOOKAHEAD = 0.15  # s; what the diagnostics advise for this base
+ADVISED_LOOKAHEAD_S = 0.15  # what the diagnostics advise for this base
+DOMAINS = range(1, 20)  # The tests use those from 20 on.
 
-Options = Mapping[str, Any]  # of a Trial
-
-
-class Runner:
-    """Runs each trial in a fresh process, since rclpy cannot change its domain."""
-
-    def __init__(self, arguments: argparse.Namespace) -> None:
-        """Take the command line."""
-        self._arguments, self._domain = arguments, random.randrange(100)
-
-    def table(
-        self,
-        title: str,
-        rows: Mapping[str, Options],
-        columns: Mapping[str, Options],
-        cell: Callable[[list[Any]], str],
-    ) -> dict[tuple[str, str], list[Any]]:
-        """Print what `cell` makes of each trial's outcomes over the seeds, and return those."""
-        import nav2_trial  # Here, because it needs Nav2.
-
-        head(title, *columns)
-        context, found = multiprocessing.get_context('spawn'), {}
-        with context.Pool(self._arguments.jobs, maxtasksperchild=1) as pool:
-            started = {
-                (name, column): [
-                    pool.apply_async(nav2_trial.run, (trial, self._next_domain()))
-                    for trial in self._seeded(nav2_trial.Trial(**{**across, **down}))
-                ]
-                for name, down in rows.items()
-                for column, across in columns.items()
-            }
-            for name in rows:
-                for column in columns:
-                    found[name, column] = [each.get() for each in started[name, column]]
-                row(name, *(cell(found[name, column]) for column in columns))
-        return found
-
-    def _seeded(self, trial: Any) -> Iterable[Any]:
-        return (dataclasses.replace(trial, seed=seed) for seed in range(self._arguments.seeds))
-
-    def _next_domain(self) -> int:
-        self._domain += 1
-        return 1 + self._domain % 19  # The tests have those from 20 on.
+Options = Mapping[str, Any]  # fields of a Trial
+Cell = Callable[[list[Any]], str]  # formats the outcomes of one trial over the seeds
+Results = dict[tuple[str, str], list[Any]]  # outcomes by row and column
 
 
-def spread(values: list[float], digits: int) -> str:
-    """Return the median, and the range if there is one."""
+class Table(NamedTuple):
+    """A trial for each row and column. A row's options win over a column's."""
+
+    title: str
+    rows: Mapping[str, Options]
+    columns: Mapping[str, Options]
+    cell: Cell
+
+
+def spread(outcomes: list[Any], metric: str, digits: int) -> str:
+    """Return a metric's median, and its range if there is one."""
+    values = [outcome.metrics[metric] for outcome in outcomes]
     if any(map(math.isnan, values)):
         return 'never moved'
     low, median, high = (f'{value:.{digits}f}' for value in np.percentile(values, (0, 50, 100)))
     return median if low == high else f'{median} ({low} to {high})'
 
 
-def tracked(outcomes: list[Any]) -> str:
-    """Return the distance from the path in cm, and how many runs did not arrive."""
-    failed = sum(not outcome.arrived for outcome in outcomes)
-    said = spread([100.0 * outcome.tracking for outcome in outcomes], 1)
-    return f'{said}, {failed} failed' if failed else said
+def summary(*metrics: str, digits: int = 1) -> Cell:
+    """Return a cell that gives the spread of each metric, and how many runs failed."""
+
+    def cell(outcomes: list[Any]) -> str:
+        text = ', then '.join(spread(outcomes, metric, digits) for metric in metrics)
+        failed = sum(not outcome.succeeded for outcome in outcomes)
+        return f'{text}, {failed} failed' if failed else text
+
+    return cell
 
 
-def by_latency(latencies: Iterable[float] = LATENCIES) -> dict[str, Options]:
+def managed_cell(outcomes: list[Any]) -> str:
+    """Return the failed runs, and those in which the lifecycle manager declared our node dead."""
+    failed = sum(not outcome.succeeded for outcome in outcomes)
+    reported = sum('SERVER platform_motion IS DOWN' in outcome.log for outcome in outcomes)
+    return f'{failed} failed, {reported} reported dead'
+
+
+def latencies(*values: float) -> dict[str, Options]:
     """Return a column for each latency."""
-    return {f'{latency:g} s': {'latency': latency} for latency in latencies}
+    return {f'{latency:g} s': {'latency': latency} for latency in values}
 
 
-def by_setup(**options: Any) -> dict[str, Options]:
+def lookaheads(*values: float) -> dict[str, Options]:
+    """Return a column for each lookahead."""
+    return {f'`lookahead` {lookahead:g}': {'lookahead': lookahead} for lookahead in values}
+
+
+def ours(suffix: str = '', **options: Any) -> dict[str, Options]:
+    """Return a row for each recipe."""
+    recipes = {BASE: 'base', BESIDE: 'beside'}
+    return {name + suffix: {'recipe': recipe, **options} for name, recipe in recipes.items()}
+
+
+def plain_and_ours(**options: Any) -> dict[str, Options]:
     """Return a row for plain Nav2 and for each recipe."""
-    return {name: {'recipe': recipe, **options} for name, recipe in SETUPS.items()}
+    return {PLAIN: options} | ours(**options)
 
 
-def mppi(runner: Runner, picture: str | None) -> None:
-    """Track the path with MPPI at 0.5 m/s."""
-    rows = by_setup(controller='mppi')
+def tables() -> dict[str, Table]:
+    """Return every table, by its name on the command line."""
+    by_latency, tracking = latencies(0.0, 0.3, 0.5), summary('tracking_cm')
+    overrun, advised = summary('overrun_m', digits=2), f'{BASE}, `lookahead` {ADVISED_LOOKAHEAD_S}'
+
+    mppi = plain_and_ours(controller='mppi')
     for name in PLAIN, BASE:
-        rows[f'{name}, `open_loop`'] = {**rows[name], 'tuning': (('open_loop', True),)}
-    found = runner.table('MPPI (cm)', rows, by_latency(), tracked)
-    if picture:
-        shown = PLAIN, f'{PLAIN}, `open_loop`', BASE
-        draw({name: found[name, '0.5 s'] for name in shown}).savefig(picture)
+        mppi[f'{name}, `open_loop`'] = {**mppi[name], 'tuning': (('open_loop', True),)}
 
+    fast = {'Stock Nav2': {'recipe': 'stock', 'speed': 1.2}} | plain_and_ours(speed=1.2)
+    fast[f'{PLAIN}, `lookahead_dist` 1.2'] = {**fast[PLAIN], 'tuning': (('lookahead_dist', 1.2),)}
+    fast[advised] = {**fast[BASE], 'lookahead': ADVISED_LOOKAHEAD_S}
 
-def pursuit(runner: Runner, _: object) -> None:
-    """Track the path with Regulated Pure Pursuit at 0.5 m/s."""
-    runner.table('Pursuit (cm)', by_setup(), by_latency(), tracked)
+    amcl = ours(localiser='amcl', speed=1.2, tuning=(('lookahead_dist', 0.9),), latency=0.5)
+    amcl[advised] = {**amcl[BASE], 'lookahead': ADVISED_LOOKAHEAD_S}
+    amcl[f'{PLAIN}, on fresh odometry'] = {**amcl[BASE], 'recipe': 'plain', 'latency': 0.0}
 
-
-def fast(runner: Runner, _: object) -> None:
-    """Track the path with Regulated Pure Pursuit at 1.2 m/s, where its tuning matters."""
-    rows = {'Stock Nav2': {'recipe': 'stock', 'speed': 1.2}} | by_setup(speed=1.2)
-    for distance in 0.9, 1.2:
-        tuning = (('lookahead_dist', distance),)
-        rows[f'Plain Nav2, `lookahead_dist` {distance}'] = {**rows[PLAIN], 'tuning': tuning}
-    rows[f'{BASE}, `lookahead` {LOOKAHEAD}'] = {**rows[BASE], 'lookahead': LOOKAHEAD}
-    runner.table('Pursuit at 1.2 m/s (cm)', rows, by_latency(), tracked)
-
-
-def failures(runner: Runner, _: object) -> None:
-    """Measure how far the robot drives on at 0.5 m/s, with the odometry 0.3 s late."""
-    rows = by_setup()
-    del rows[PLAIN]
-    columns = {'Node killed': 'killed', 'Node frozen': 'frozen', 'Odometry dies': 'odometry'}
-    runner.table(
-        'Drives on (m)',
-        rows,
-        {title: {'failure': failure} for title, failure in columns.items()},
-        lambda outcomes: spread([outcome.overrun for outcome in outcomes], 2),
-    )
-
-
-def wall(runner: Runner, _: object) -> None:
-    """Measure how far the robot stops from a wall that is not on the map."""
-    rows = by_setup(failure='wall')
-    del rows[PLAIN]
-    runner.table(
-        'Stops short of a wall (m)',
-        rows,
-        by_latency(),
-        lambda outcomes: spread([outcome.clearance for outcome in outcomes], 2),
-    )
-
-
-def localisers(runner: Runner, _: object) -> None:
-    """Track the path on slam_toolbox's dating, and see what our error does to AMCL."""
-    rows = {name: options for name, options in by_setup(localiser='slam').items() if name != PLAIN}
-    ahead = {'lookahead': 2.0 * LOOKAHEAD}
-    columns = {
-        f'`lookahead` {2.0 * LOOKAHEAD}': ahead,
-        'With `publish_map_tf`': {**ahead, 'map_tf': True},
+    watchdogs = ours() | ours(', `twist_mux`', watchdog='mux')
+    watchdogs[f'{BASE}, no watchdog'] = {'recipe': 'base', 'watchdog': 'none'}
+    faults = {
+        'Node killed': {'scenario': 'node_killed'},
+        'Node frozen': {'scenario': 'node_frozen'},
+        'Odometry lost': {'scenario': 'odometry_lost'},
     }
-    runner.table("On slam_toolbox's dating (cm)", rows, columns, tracked)
-    rows = by_setup(localiser='amcl', speed=1.2, tuning=(('lookahead_dist', 0.9),), latency=0.5)
-    rows = {f'{PLAIN}, on fresh odometry': {**rows.pop(PLAIN), 'latency': 0.0}} | rows
-    rows[f'{BASE}, `lookahead` {LOOKAHEAD}'] = {**rows[BASE], 'lookahead': LOOKAHEAD}
-    runner.table(
-        "AMCL's error at 1.2 m/s",
-        rows,
-        {'RMS (cm)': {}},
-        lambda outcomes: spread([100.0 * outcome.map_error for outcome in outcomes], 1),
+    killed = ours(scenario='node_killed')
+    killed[f'{BASE}, `twist_mux`'] = {**killed[BASE], 'watchdog': 'mux'}
+
+    return {
+        'mppi': Table('MPPI at 0.5 m/s (cm)', mppi, by_latency, tracking),
+        'pursuit': Table('Pursuit at 0.5 m/s (cm)', plain_and_ours(), by_latency, tracking),
+        'fast': Table('Pursuit at 1.2 m/s (cm)', fast, by_latency, tracking),
+        'navigate': Table(
+            'NavigateToPose (s)',
+            plain_and_ours(scenario='navigate'),
+            latencies(0.0, 0.5),
+            summary('duration_s'),
+        ),
+        'faults': Table('Distance after the fault (m)', watchdogs, faults, overrun),
+        'lookahead': Table('Distance after a kill (m)', killed, lookaheads(0.15, 0.5), overrun),
+        'wall': Table(
+            'Clearance (m)', ours(scenario='wall'), by_latency, summary('clearance_m', digits=2)
+        ),
+        'safety_stop': Table(
+            'Yaw error before, then after (deg)',
+            ours(scenario='safety_stop'),
+            latencies(0.3),
+            summary('before_deg', 'after_deg', digits=2),
+        ),
+        'slam': Table(
+            "With slam_toolbox's stamps (cm)",
+            ours(localiser='slam'),
+            lookaheads(0.0, 0.3),
+            tracking,
+        ),
+        'amcl': Table("AMCL's error", amcl, {'RMS (cm)': {}}, summary('localiser_cm')),
+        'managed': Table(
+            'Under the lifecycle manager',
+            {BASE: {'recipe': 'base', 'managed': True}},
+            {'Node alive': {}, 'Node killed': faults['Node killed']},
+            managed_cell,
+        ),
+    }
+
+
+def selected(table: Table, rows: re.Pattern[str], columns: re.Pattern[str]) -> Table:
+    """Return a table with only the rows and columns whose names match."""
+    return table._replace(
+        rows={name: each for name, each in table.rows.items() if rows.search(name)},
+        columns={name: each for name, each in table.columns.items() if columns.search(name)},
     )
 
 
-def managed(runner: Runner, _: object) -> None:
-    """Have Nav2's lifecycle manager run our node, and see whether it notices its death."""
-
-    def noticed(outcomes: list[Any]) -> str:
-        if any('SERVER platform_motion IS DOWN' in outcome.log for outcome in outcomes):
-            return f'{sum("IS DOWN" in outcome.log for outcome in outcomes)} noticed'
-        return tracked(outcomes)
-
-    columns = {'Alive (cm)': {}, 'Killed': {'failure': 'killed'}}
-    runner.table('Managed', {BASE: {'recipe': 'base', 'managed': True}}, columns, noticed)
+def trials(table: Table, seeds: int) -> dict[tuple[str, str], list[Trial]]:
+    """Return the trials of each cell."""
+    return {
+        (name, column): [Trial(**{**across, **down}, seed=seed) for seed in range(seeds)]
+        for name, down in table.rows.items()
+        for column, across in table.columns.items()
+    }
 
 
-def draw(outcomes: Mapping[str, list[Any]]) -> Figure:
-    """Draw every run over the path, a panel for each set-up."""
+def measure(chosen: list[Table], seeds: int, jobs: int) -> list[Results]:
+    """Print the tables as their trials finish, and return the outcomes."""
+    import nav2_trial  # It needs Nav2's messages, and --help should work without them.
+
+    domains = itertools.cycle(random.sample(DOMAINS, len(DOMAINS)))
+    results: list[Results] = [{} for _ in chosen]
+    # A fresh process for each trial, since rclpy cannot change its domain.
+    with multiprocessing.get_context('spawn').Pool(jobs, maxtasksperchild=1) as pool:
+        pending = [
+            {
+                key: [pool.apply_async(nav2_trial.run, (trial, next(domains))) for trial in seeded]
+                for key, seeded in trials(table, seeds).items()
+            }
+            for table in chosen
+        ]
+        for table, started, finished in zip(chosen, pending, results, strict=True):
+            head(table.title, *table.columns)
+            for name in table.rows:
+                for column in table.columns:
+                    finished[name, column] = [each.get() for each in started[name, column]]
+                row(name, *(table.cell(finished[name, column]) for column in table.columns))
+    return results
+
+
+def draw(results: Results) -> Figure:
+    """Draw every MPPI run on odometry that is 0.5 s late, with a panel for each set-up."""
     figure, x = Figure((9, 4.6), constrained_layout=True), np.linspace(0.0, 7.5, 300)
-    panels = figure.subplots(len(outcomes), sharex=True, sharey=True)
-    for axes, name in zip(panels, outcomes, strict=True):
-        for outcome in outcomes[name]:
+    names = PLAIN, f'{PLAIN}, `open_loop`', BASE
+    for axes, name in zip(figure.subplots(3, sharex=True, sharey=True), names, strict=True):
+        outcomes = results[name, '0.5 s']
+        for outcome in outcomes:
             axes.plot(*outcome.trail.T, color='#0072b2' if name == BASE else '#e69f00')
         axes.plot(x, steering.path(x)[0], '--', color='black', linewidth=0.8)
-        error = np.median([100.0 * outcome.tracking for outcome in outcomes[name]])
+        error = np.median([outcome.metrics['tracking_cm'] for outcome in outcomes])
         title = f'{name.replace("`", "")}: {error:.1f} cm from the path'
         axes.set_title(title, loc='left', fontsize='medium')
         axes.set(ylabel='y (m)')
@@ -199,21 +212,37 @@ def draw(outcomes: Mapping[str, list[Any]]) -> Figure:
 
 
 def main() -> None:
-    """Run the tables that are asked for."""
-    parts = {f.__name__: f for f in (mppi, pursuit, fast, failures, wall, localisers, managed)}
+    """Measure the tables that are asked for."""
+    every = tables()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('parts', nargs='+', choices=[*parts, 'all'])
-    parser.add_argument('--seeds', type=int, default=3)
+    parser.add_argument('tables', nargs='+', choices=[*every, 'all'])
+    parser.add_argument('--rows', default='', help='a regular expression that selects rows')
+    parser.add_argument('--columns', default='', help='the same for columns')
+    parser.add_argument('--seeds', type=int, default=3, help='runs for each cell')
     parser.add_argument('--jobs', type=int, default=1, help='trials at once, a core for each')
-    parser.add_argument('--picture', help='where mppi saves its picture')
+    parser.add_argument('--picture', type=Path, help='where to save the picture of the mppi table')
     arguments = parser.parse_args()
+    if arguments.seeds < 1 or arguments.jobs < 1:
+        parser.error('--seeds and --jobs must be at least 1')
     try:
-        for package in NEEDED.split():
-            get_package_prefix(package)
-    except PackageNotFoundError:
-        sys.exit(f'Nav2 is not installed: {package} is missing. Source a workspace that has it.')
-    for name in parts if 'all' in arguments.parts else arguments.parts:
-        parts[name](Runner(arguments), arguments.picture)
+        patterns = re.compile(arguments.rows), re.compile(arguments.columns)
+    except re.error as error:
+        parser.error(f'{error.pattern!r} is not a regular expression: {error}')
+    names = every if 'all' in arguments.tables else arguments.tables
+    chosen = {name: selected(every[name], *patterns) for name in names}
+    chosen = {name: table for name, table in chosen.items() if table.rows and table.columns}
+    if not chosen:
+        parser.error('--rows and --columns select nothing')
+    drawn = chosen.get('mppi')
+    if arguments.picture and not (drawn and not arguments.rows and '0.5 s' in drawn.columns):
+        parser.error('--picture needs every row of the mppi table, at 0.5 s')
+    cells = [cell for table in chosen.values() for cell in trials(table, 1).values()]
+    needed = {package for (trial,) in cells for package in trial.packages}
+    if missing := sorted(needed - set(get_packages_with_prefixes())):
+        sys.exit(f'Not installed: {", ".join(missing)}. Source a workspace that has them.')
+    results = measure(list(chosen.values()), arguments.seeds, arguments.jobs)
+    if arguments.picture:
+        draw(results[list(chosen).index('mppi')]).savefig(arguments.picture)
 
 
 if __name__ == '__main__':

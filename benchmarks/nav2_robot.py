@@ -1,26 +1,25 @@
 """A simulated robot in a room, on the wall clock, with the topics and frames that Nav2 expects."""
 
+import cmath
 import collections
 import math
 import random
 import time
+from collections.abc import Sequence
 
 import numpy as np
+import numpy.typing as npt
+from geometry_msgs.msg import Quaternion, TransformStamped
 from geometry_msgs.msg import Twist as RosTwist
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
 from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from platform_motion_py.core import Limits, Pose, Twist
-from platform_motion_py.core.adapters.planar import from_plane
-from platform_motion_py.core.adapters.ros_layout import TRANSFORM, Flat, stamp_ns
-from platform_motion_py.core.math import quaternion
-from platform_motion_py.core.math.geometry import compose
-from platform_motion_py.core.math.history import Array
-from platform_motion_py.ros import to_odometry, wire
-from platform_motion_py.ros.conversions import header
 from platform_motion_py.sim.base import BaseModel, SimulatedBase
 
 BASE = BaseModel(
@@ -29,22 +28,27 @@ BASE = BaseModel(
     lag=0.15,
     step=0.005,
 )
-PERIOD, SCAN_EVERY = 0.02, 5  # s between odometry messages, and how many of those to a scan
-JITTER = 0.1  # share of the latency by which it varies either way
-COMMAND_TIMEOUT = 0.5  # s
-SLAM_AHEAD = 0.2  # s; slam_toolbox's transform_timeout
-BEAMS = np.linspace(-math.pi, math.pi, 360, endpoint=False)
-CELL = 0.05  # m
+ODOMETRY_PERIOD_S = 0.02
+TICKS_PER_SCAN = 5
+JITTER_FRACTION = 0.1  # of the latency, either way
+COMMAND_TIMEOUT_S = 0.5
+AMCL_AHEAD_NS = 1_000_000_000  # AMCL's transform_tolerance in Nav2's file
+SLAM_AHEAD_NS = 200_000_000  # slam_toolbox's transform_timeout
+BEAM_ANGLES_RAD = np.linspace(-math.pi, math.pi, 360, endpoint=False)
+MAP_RESOLUTION_M = 0.05
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
+Array = npt.NDArray[np.float64]
+Wall = tuple[complex, complex]  # its two ends, as x + yj in metres
 
-def box(left: float, bottom: float, right: float, top: float) -> list[tuple[complex, complex]]:
-    """Return the four sides of a rectangle, each from one corner to the next."""
+
+def box(left: float, bottom: float, right: float, top: float) -> list[Wall]:
+    """Return the four sides of a rectangle."""
     corners = [left + bottom * 1j, right + bottom * 1j, right + top * 1j, left + top * 1j]
     return list(zip(corners, corners[1:] + corners[:1], strict=True))
 
 
-# Pillars along the walls give AMCL something to tell one place from the next.
+# Pillars along the walls give AMCL landmarks.
 ROOM = box(-2.0, -3.0, 15.0, 3.0) + [
     side
     for x, y in ((0.5, 2.0), (2.5, -2.5), (5.0, 2.2), (7.0, -2.3), (9.5, 2.0), (12.0, -2.5))
@@ -52,10 +56,10 @@ ROOM = box(-2.0, -3.0, 15.0, 3.0) + [
 ]
 
 
-def ranges(pose: Pose, walls: list[tuple[complex, complex]]) -> Array:
+def ranges(pose: Pose, walls: Sequence[Wall]) -> Array:
     """Return the distance along each beam to the nearest wall."""
     starts, ends = np.array(walls).T
-    rays = np.exp(1j * (pose.theta + BEAMS))[:, None]
+    rays = np.exp(1j * (pose.theta + BEAM_ANGLES_RAD))[:, None]
     offsets, sides = starts - complex(pose.x, pose.y), ends - starts
     crossing = (rays.conj() * sides).imag + 1e-12
     far, along = (offsets.conj() * sides).imag / crossing, (offsets.conj() * rays).imag / crossing
@@ -66,22 +70,50 @@ def room_map() -> OccupancyGrid:
     """Return the room as a map."""
     origin, cells = complex(-2.525, -3.525), np.zeros((142, 362), np.int8)
     for start, end in ROOM:
-        points = (np.linspace(start, end, 1000) - origin) / CELL
+        points = (np.linspace(start, end, 1000) - origin) / MAP_RESOLUTION_M
         cells[points.imag.astype(int), points.real.astype(int)] = 100
     grid = OccupancyGrid(header=header(0, 'map'), data=cells.ravel().tolist())
-    grid.info.resolution, (grid.info.height, grid.info.width) = CELL, cells.shape
+    grid.info.resolution, (grid.info.height, grid.info.width) = MAP_RESOLUTION_M, cells.shape
     grid.info.origin.position.x, grid.info.origin.position.y = origin.real, origin.imag
     return grid
 
 
-def link(stamp: int, parent: str, child: str, pose: Pose, height: float = 0.0) -> object:
-    """Return a TransformStamped."""
-    place = pose.x, pose.y, height, *quaternion.from_yaw(pose.theta)
-    return wire.build(TRANSFORM, Flat(stamp, parent, child, place))
+def header(stamp_ns: int, frame: str) -> Header:
+    """Return a message header."""
+    return Header(stamp=Time(nanoseconds=stamp_ns).to_msg(), frame_id=frame)
+
+
+def from_yaw(yaw: float) -> Quaternion:
+    """Return the rotation about z."""
+    return Quaternion(z=math.sin(0.5 * yaw), w=math.cos(0.5 * yaw))
+
+
+def to_yaw(rotation: Quaternion) -> float:
+    """Return the angle of a rotation about z."""
+    return 2.0 * math.atan2(rotation.z, rotation.w)
+
+
+def transform(
+    stamp_ns: int, parent: str, child: str, pose: Pose, height: float = 0.0
+) -> TransformStamped:
+    """Return a planar pose as a transform."""
+    message = TransformStamped(header=header(stamp_ns, parent), child_frame_id=child)
+    translation, message.transform.rotation = message.transform.translation, from_yaw(pose.theta)
+    translation.x, translation.y, translation.z = pose.x, pose.y, height
+    return message
+
+
+def odometry(stamp_ns: int, pose: Pose, twist: Twist) -> Odometry:
+    """Return a planar pose and twist as odometry."""
+    message = Odometry(header=header(stamp_ns, 'odom'), child_frame_id='base_footprint')
+    placed, moving = message.pose.pose, message.twist.twist
+    placed.position.x, placed.position.y, placed.orientation = pose.x, pose.y, from_yaw(pose.theta)
+    moving.linear.x, moving.linear.y, moving.angular.z = twist
+    return message
 
 
 class Robot(Node):
-    """Its odometry is late, and its scans and commands are not."""
+    """A differential base whose odometry is late. Its scans and commands are not."""
 
     def __init__(
         self,
@@ -89,94 +121,119 @@ class Robot(Node):
         *,
         latency: float,
         localiser: str,
-        own_transform: bool,
-        wall: float | None,
+        publish_tf: bool,
+        command_topic: str,
         seed: int,
     ) -> None:
-        """Stand at `start`, with an unmapped wall across the room at that x, if one is given.
+        """Stand at `start` in the map.
 
-        A `localiser` of 'exact' or 'slam' is played here, with no error: the one dated a second
-        ahead as AMCL's is, the other from the newest scan that TF can place, as slam_toolbox's is.
+        The localisers 'exact' and 'slam' are simulated here, with no error. The first dates its
+        transform as AMCL does, and the second as slam_toolbox does.
         """
         super().__init__('robot')
-        self.base, self.odometry_alive = SimulatedBase(BASE, seed), True
+        self.base = SimulatedBase(BASE, seed)
         self.base.in_map, self.base.trail = start, []
-        self.map_errors: list[float] = []  # m, of the pose that TF gives, at each scan
+        self.walls = list(ROOM)  # what the laser sees; any that are added are not on the map
+        self.odometry_alive = True
+        self.localiser_errors: list[float] = []  # m, at each scan while the robot moves
         self._start, self._latency, self._localiser = start, latency, localiser
-        self._own_transform, self._random = own_transform, random.Random(seed)
-        self._walls = ROOM + ([(wall - 3j, wall + 3j)] if wall else [])
-        self._epoch, self._ticks, self._commanded = time.time_ns(), 0, math.inf
-        self._on_the_way: collections.deque[tuple[float, int, Pose, Twist]] = collections.deque()
-        self._scanned: collections.deque[int] = collections.deque(maxlen=20)
-        self._placed = 0  # the stamp that the base's transform has reached
-        self._correction = start  # the newest from the map to the odometry
+        self._publish_tf, self._random = publish_tf, random.Random(seed)
+        self._epoch_ns, self._ticks = time.time_ns() // 1000 * 1000, 0
+        self._last_command_s, self._held_until_s = math.inf, 0.0
+        self._in_transit: collections.deque[tuple[float, int, Pose, Twist]] = collections.deque()
+        self._scan_stamps: collections.deque[int] = collections.deque(maxlen=20)
+        self._base_tf_stamp = 0
+        self._map_to_odom = start
         self._odom = self.create_publisher(Odometry, 'odom', 10)
         self._scan = self.create_publisher(LaserScan, 'scan', 10)
         self._tf = self.create_publisher(TFMessage, '/tf', 100)
         mountings = [
-            link(0, 'base_footprint', 'base_link', Pose()),
-            link(0, 'base_link', 'base_scan', Pose(), height=0.2),
+            transform(0, 'base_footprint', 'base_link', Pose()),
+            transform(0, 'base_link', 'base_scan', Pose(), height=0.2),
         ]
         self.create_publisher(TFMessage, '/tf_static', LATCHED).publish(
             TFMessage(transforms=mountings)
         )
         self.create_publisher(OccupancyGrid, 'map', LATCHED).publish(room_map())
-        self.create_subscription(RosTwist, 'cmd_vel', self._command, 10)
-        if localiser.startswith('amcl'):
-            self.create_subscription(TFMessage, '/tf', self._hear, 100, raw=True)
-        self.create_timer(PERIOD, self._tick)
+        self.create_subscription(RosTwist, command_topic, self._on_command, 10)
+        if localiser == 'amcl':
+            self.create_subscription(TFMessage, '/tf', self._on_tf, 100)
+        self.create_timer(ODOMETRY_PERIOD_S, self._tick)
 
     @property
     def elapsed(self) -> float:
-        """The base's time, s."""
-        return (time.time_ns() - self._epoch) * 1e-9
+        """The time since the robot started, s."""
+        return (time.time_ns() - self._epoch_ns) * 1e-9
 
-    def _command(self, message: RosTwist) -> None:
-        self._commanded = self.elapsed
-        self.base.command(self._commanded, Twist(message.linear.x, 0.0, message.angular.z))
+    def hold(self, duration_s: float) -> None:
+        """Brake and ignore commands, as under a safety stop that ROS knows nothing of."""
+        self._held_until_s = self.elapsed + duration_s
+        self.base.command(self.elapsed, Twist())
 
-    def _hear(self, data: bytes) -> None:
-        for _, _, child, (x, y, _, *rotation) in wire.unpack_transforms(data):
-            if child == 'odom':
-                self._correction = Pose(x, y, quaternion.yaw_of(rotation))
+    def yaw_errors(self, predictions: Sequence[Odometry]) -> Array:
+        """Return each prediction's yaw less the true yaw at its stamp, rad."""
+        trail = np.array(self.base.trail)
+        stamps = [Time.from_msg(each.header.stamp).nanoseconds for each in predictions]
+        times = (np.array(stamps) - self._epoch_ns) * 1e-9
+        true = np.interp(times, trail[:, 0], np.unwrap(trail[:, 3]))
+        predicted = np.array([to_yaw(each.pose.pose.orientation) for each in predictions])
+        return np.asarray(np.angle(np.exp(1j * (predicted - true))))
+
+    def _on_command(self, message: RosTwist) -> None:
+        self._last_command_s = t = self.elapsed
+        if t >= self._held_until_s:
+            self.base.command(t, Twist(message.linear.x, 0.0, message.angular.z))
+
+    def _on_tf(self, message: TFMessage) -> None:
+        for each in message.transforms:
+            if each.child_frame_id == 'odom':
+                offset, yaw = each.transform.translation, to_yaw(each.transform.rotation)
+                self._map_to_odom = Pose(offset.x, offset.y, yaw)
 
     def _tick(self) -> None:
-        t, base, links = self.elapsed, self.base, []
-        now = self._epoch + round(t * 1e6) * 1000
-        if t > self._commanded + COMMAND_TIMEOUT:
-            self._commanded = math.inf
-            base.command(t, Twist())
-        base.run_until(t)
-        if self.odometry_alive:  # What is already on its way still arrives.
-            delay = self._latency * (1.0 + self._random.uniform(-JITTER, JITTER))
-            self._on_the_way.append((t + delay - 0.5 * PERIOD, now, *base.odometry()))
-        while self._on_the_way and self._on_the_way[0][0] <= t:
-            _, stamp, pose, twist = self._on_the_way.popleft()
-            message = from_plane(pose, twist)
-            message.timestamp, message.child_frame_id = stamp // 1000, 'base_footprint'
-            self._odom.publish(to_odometry(message))
-            if self._own_transform:
-                links.append(link(stamp, 'odom', 'base_footprint', pose))
-            self._placed = stamp if self._own_transform else now
+        t = self.elapsed
+        now = self._epoch_ns + round(t * 1e6) * 1000
+        if t > self._last_command_s + COMMAND_TIMEOUT_S:
+            self._last_command_s = math.inf
+            self.base.command(t, Twist())
+        self.base.run_until(t)
+        transforms = self._publish_odometry(t, now)
         self._ticks += 1
-        if self._ticks % SCAN_EVERY == 0:
+        if self._ticks % TICKS_PER_SCAN == 0:
             self._publish_scan(now)
-        placed = [stamp for stamp in self._scanned if stamp <= self._placed]
+        # slam_toolbox processes a scan only once the base's transform has reached its stamp.
+        processed = [stamp for stamp in self._scan_stamps if stamp <= self._base_tf_stamp]
         if self._localiser == 'exact':
-            links.append(link(now + 10**9, 'map', 'odom', self._start))
-        elif self._localiser == 'slam' and placed:
-            links.append(link(placed[-1] + round(SLAM_AHEAD * 1e9), 'map', 'odom', self._start))
-        if links:
-            self._tf.publish(TFMessage(transforms=links))
+            transforms.append(transform(now + AMCL_AHEAD_NS, 'map', 'odom', self._start))
+        elif self._localiser == 'slam' and processed:
+            transforms.append(transform(processed[-1] + SLAM_AHEAD_NS, 'map', 'odom', self._start))
+        if transforms:
+            self._tf.publish(TFMessage(transforms=transforms))
+
+    def _publish_odometry(self, t: float, now: int) -> list[TransformStamped]:
+        """Publish the odometry that is due, and return the transforms that go with it."""
+        if self.odometry_alive:  # Messages that are already in transit still arrive.
+            jitter = self._random.uniform(-JITTER_FRACTION, JITTER_FRACTION)
+            due = t + self._latency * (1.0 + jitter) - 0.5 * ODOMETRY_PERIOD_S
+            self._in_transit.append((due, now, *self.base.odometry()))
+        transforms = []
+        while self._in_transit and self._in_transit[0][0] <= t:
+            _, stamp, pose, twist = self._in_transit.popleft()
+            self._odom.publish(odometry(stamp, pose, twist))
+            if self._publish_tf:
+                transforms.append(transform(stamp, 'odom', 'base_footprint', pose))
+            self._base_tf_stamp = stamp if self._publish_tf else now
+        return transforms
 
     def _publish_scan(self, now: int) -> None:
         scan = LaserScan(header=header(now, 'base_scan'), range_min=0.1, range_max=20.0)
-        scan.angle_min, scan.angle_max = BEAMS[0], BEAMS[-1]
-        scan.angle_increment = BEAMS[1] - BEAMS[0]
-        seen = ranges(self.base.in_map, self._walls).tolist()
-        scan.ranges = [self._random.gauss(distance, 0.01) for distance in seen]
+        scan.angle_min, scan.angle_max = BEAM_ANGLES_RAD[0], BEAM_ANGLES_RAD[-1]
+        scan.angle_increment = BEAM_ANGLES_RAD[1] - BEAM_ANGLES_RAD[0]
+        distances = ranges(self.base.in_map, self.walls).tolist()
+        scan.ranges = [self._random.gauss(distance, 0.01) for distance in distances]
         self._scan.publish(scan)
-        self._scanned.append(stamp_ns(scan.header))
+        self._scan_stamps.append(now)
         if abs(self.base.twist.vx) > 0.1:
-            believed = compose(self._correction, self.base.pose)
-            self.map_errors.append(math.dist(believed[:2], self.base.in_map[:2]))
+            x, y, yaw = self._map_to_odom
+            estimate = complex(x, y) + cmath.rect(1.0, yaw) * complex(*self.base.pose[:2])
+            self.localiser_errors.append(abs(estimate - complex(*self.base.in_map[:2])))

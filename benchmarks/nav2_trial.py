@@ -1,10 +1,9 @@
-"""One drive of the simulated robot under Nav2's own servers, in a ROS domain of its own."""
+"""The scenarios in which Nav2 drives the simulated robot, each in a ROS domain of its own."""
 
 import contextlib
-import dataclasses
+import functools
 import math
 import signal
-import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,226 +11,197 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import rclpy
-import yaml
 from action_msgs.msg import GoalStatus
-from ament_index_python import get_package_prefix, get_package_share_directory
 from geometry_msgs.msg import PoseStamped
-from nav2_msgs.action import FollowPath
-from nav2_robot import Robot
+from nav2_msgs.action import FollowPath, NavigateToPose, Spin
+from nav2_robot import Array, Robot, box, from_yaw, header
+from nav2_stack import START, Stack, Trial, running
+from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
+from rclpy.duration import Duration
 from rclpy.task import Future
 
-from platform_motion_py.core import Pose
-from platform_motion_py.core.math import quaternion
-from platform_motion_py.core.math.history import Array
-from platform_motion_py.ros.conversions import fill, header
 from platform_motion_py.ros.running import make_executor
 from platform_motion_py.sim import steering
 
-OVERLAYS = Path(__file__).parents[1] / 'config/nav2'
-# Our node's parameters and Nav2's overlay, as docs/nav2.md gives them.
-RECIPES: dict[str, tuple[dict[str, Any], str]] = {
-    'base': ({'publish_base_tf': True}, 'base.yaml'),
-    'beside': ({'publish_tf': True, 'predicted_frame': 'base_link_predicted'}, 'overlay.yaml'),
-}
-WALL, RADIUS = 2.5, 0.22  # m; where the unmapped wall stands, and Nav2's robot_radius
-FAILS_AT, WATCHED = 4.0, 4.0  # s into the drive, and s after that
-BRING_UP = 60.0  # s
+ACTIONS = {FollowPath: 'follow_path', NavigateToPose: 'navigate_to_pose', Spin: 'spin'}
+STARTUP_TIMEOUT_S = 60.0
+WALL_X_M = 2.5
+ROBOT_RADIUS_M = 0.22  # as in Nav2's file
+FAULT_AFTER_S = 4.0
+WATCH_FOR_S = 4.0  # after the fault
+SAFETY_STOP_S = 2.0
 
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Trial:
-    """What is driven, and what goes wrong."""
-
-    # 'stock' is Nav2's own file. 'plain' is that with what lets it drive on late odometry at all.
-    recipe: str = 'plain'
-    controller: str = 'pursuit'  # or 'mppi'
-    tuning: tuple[tuple[str, Any], ...] = ()  # of the controller
-    latency: float = 0.3
-    speed: float = 0.5
-    lookahead: float = 0.0
-    localiser: str = 'exact'  # or 'slam' or 'amcl'
-    map_tf: bool = False  # whether our node keeps the map's transform ahead
-    managed: bool = False  # whether Nav2's lifecycle manager runs our node
-    failure: str = ''  # 'killed', 'frozen', 'odometry' or 'wall'
-    seed: int = 0
-
-    @property
-    def length(self) -> float:
-        """The x at which the path ends, m."""
-        return 7.5 if self.speed < 1.0 else 12.0
+Metrics = dict[str, float]  # each named with its unit
 
 
 class Outcome(NamedTuple):
-    """What came of a trial. Distances are in m."""
+    """The result of a trial."""
 
-    arrived: bool
-    trail: Array  # (n, 2) true positions
-    overrun: float  # after the failure
-    map_error: float  # RMS of the localiser's
+    succeeded: bool  # whether every goal that was waited for was reached
+    metrics: Metrics
+    trail: Array  # (n, 2) true positions in the map, m
     log: str
 
-    @property
-    def tracking(self) -> float:
-        """The RMS distance from the path, without its start and the approach to the goal."""
-        x = self.trail[:, 0]
-        scored = self.trail[(x > 1.0) & (x < x.max() - self.arrived)]
-        return float(np.sqrt(np.mean(steering.off_path(scored) ** 2))) if len(scored) else math.nan
+
+class Drive:
+    """Spins the robot's node while goals are sent to Nav2."""
+
+    def __init__(self, trial: Trial, robot: Robot, stack: Stack, executor: Any) -> None:
+        """Take the running parts of a trial."""
+        self.trial, self.robot, self.stack, self._executor = trial, robot, stack, executor
+        self.succeeded = True
+        self._clients: dict[Any, ActionClient] = {}
 
     @property
-    def clearance(self) -> float:
-        """How near the robot's rim came to the wall."""
-        return WALL - RADIUS - float(self.trail[:, 0].max())
+    def trail(self) -> Array:
+        """The robot's true positions so far, (n, 2) in m."""
+        return np.array(self.robot.base.trail)[:, 4:6]
+
+    def wait(self, timeout_s: float, done: Callable[[], Any] = bool) -> bool:
+        """Spin until `done` or the timeout, and return whether it was done."""
+        end = self.robot.elapsed + timeout_s
+        while self.robot.elapsed < end and not done():
+            self._executor.spin_until_future_complete(Future(), timeout_sec=0.05)
+        return bool(done())
+
+    def require(self, done: Callable[[], Any], what: str) -> None:
+        """Wait for a step of the set-up; raise RuntimeError if it does not happen."""
+        if not self.wait(STARTUP_TIMEOUT_S, done):
+            log = self.stack.log.read_text()
+            raise RuntimeError(f'Timed out waiting for {what} in {self.trial}:\n{log}')
+
+    def send(self, action: Any, goal: Any) -> Future:
+        """Send a goal, and return the future of its result."""
+        if action not in self._clients:
+            self._clients[action] = ActionClient(self.robot, action, ACTIONS[action])
+            self.require(self._clients[action].server_is_ready, ACTIONS[action])
+            self.wait(1.5)  # The server may not have discovered the client yet.
+        sent = self._clients[action].send_goal_async(goal)
+        self.require(sent.done, 'the goal to be accepted')
+        return sent.result().get_result_async()
+
+    def finish(self, result: Future, timeout_s: float) -> None:
+        """Wait for a goal's result, and record whether it succeeded."""
+        done = self.wait(timeout_s, result.done)
+        self.succeeded &= done and result.result().status == GoalStatus.STATUS_SUCCEEDED
 
 
-def merged(old: Any, new: Any) -> Any:
-    """Return nested dictionaries with the new values laid over the old."""
-    if not isinstance(old, dict) or not isinstance(new, dict):
-        return new
-    return old | {key: merged(old.get(key), value) for key, value in new.items()}
+def follow(drive: Drive) -> Metrics:
+    """Follow the sine. The tracking error leaves out the start and the approach to the goal."""
+    length_m = 7.5 if drive.trial.speed < 1.0 else 12.0
+    drive.finish(drive.send(FollowPath, _sine(length_m)), 2.0 * length_m / drive.trial.speed)
+    x = drive.trail[:, 0]
+    scored = drive.trail[(x > 1.0) & (x < x.max() - (1.0 if drive.succeeded else 0.0))]
+    return {
+        'tracking_cm': 100.0 * _rms(steering.off_path(scored)),
+        'localiser_cm': 100.0 * _rms(drive.robot.localiser_errors),
+    }
 
 
-def nav2_parameters(trial: Trial) -> dict[str, Any]:
-    """Return Nav2's own file, with the trial's controller, speed and recipe."""
-    stock = Path(get_package_share_directory('nav2_bringup'), 'params/nav2_params.yaml')
-    found = yaml.safe_load(stock.read_text())
-    sections = {name: node.get(name, node).get('ros__parameters') for name, node in found.items()}
-    if trial.controller == 'pursuit':
-        sections['controller_server']['FollowPath'] = {
-            'plugin': 'nav2_regulated_pure_pursuit_controller::RegulatedPurePursuitController',
-            'desired_linear_vel': trial.speed,
-        }
+def fault(drive: Drive, node_signal: signal.Signals | None) -> Metrics:
+    """Measure how far the robot drives on once our node gets a signal, or else odometry stops."""
+    drive.send(FollowPath, _sine(7.5))
+    drive.wait(FAULT_AFTER_S)
+    first, speed = len(drive.trail), drive.robot.base.twist.vx
+    if node_signal:
+        drive.stack.signal_our_node(node_signal)
     else:
-        sections['controller_server']['FollowPath'] |= {'vx_max': trial.speed, 'visualize': False}
-    sections['controller_server']['FollowPath'] |= dict(trial.tuning)
-    sections['velocity_smoother']['max_velocity'][0] = trial.speed
-    for name in 'controller_server', 'velocity_smoother', 'collision_monitor':
-        sections[name]['enable_stamped_cmd_vel'] = False
-    sections['amcl'] |= {'set_initial_pose': True, 'initial_pose': {'yaw': _start().theta}}
-    sections['global_costmap']['static_layer']['map_topic'] = '/map'
-    if trial.recipe == 'plain':
-        sections['collision_monitor']['base_shift_correction'] = False
-        sections['local_costmap']['transform_tolerance'] = 1.0
-    if trial.recipe in RECIPES:
-        found = merged(found, yaml.safe_load((OVERLAYS / RECIPES[trial.recipe][1]).read_text()))
-    return dict(found)
+        drive.robot.odometry_alive = False
+    drive.wait(WATCH_FOR_S + (2.0 if drive.trial.managed else 0.0))
+    # A robot that was not at speed, or still moves, has not shown a stop.
+    drive.succeeded = speed > 0.9 * drive.trial.speed and abs(drive.robot.base.twist.vx) < 0.01
+    return {'overrun_m': float(np.hypot(*np.diff(drive.trail[first:], axis=0).T).sum())}
+
+
+def wall(drive: Drive) -> Metrics:
+    """Measure how near the robot's rim comes to a wall that is not on the map."""
+    drive.robot.walls.append((WALL_X_M - 3j, WALL_X_M + 3j))
+    drive.wait(10.0, drive.send(FollowPath, _sine(7.5)).done)
+    drive.wait(1.0)
+    return {'clearance_m': WALL_X_M - ROBOT_RADIUS_M - float(drive.trail[:, 0].max())}
+
+
+def safety_stop(drive: Drive) -> Metrics:
+    """Score the predicted yaw in turns on the spot, before and after a hold during such a turn."""
+    predictions: list[Odometry] = []
+    drive.robot.create_subscription(Odometry, 'predicted/odom', predictions.append, 10)
+
+    def turn(*angles: float) -> float:
+        predictions.clear()
+        for angle in angles:
+            goal = Spin.Goal(target_yaw=angle, time_allowance=Duration(seconds=10).to_msg())
+            drive.finish(drive.send(Spin, goal), 10.0)
+            drive.wait(0.5)
+        scored = list(predictions)
+        drive.wait(0.1)  # The truth must reach the last prediction's stamp.
+        return math.degrees(_rms(drive.robot.yaw_errors(scored))) if scored else math.nan
+
+    drive.finish(drive.send(FollowPath, _sine(3.0)), 15.0)
+    turn(1.5, -1.5)  # The node starts with nothing learned, so its first turns are no baseline.
+    before = turn(1.5, -1.5)
+    drive.robot.hold(SAFETY_STOP_S)
+    turn(1.0)
+    return {'before_deg': before, 'after_deg': turn(1.5, -1.5)}
+
+
+def navigate(drive: Drive) -> Metrics:
+    """Time NavigateToPose around an obstacle that is not on the map, with a turn at the goal."""
+    drive.robot.walls += box(2.5, -1.0, 3.0, 0.5)
+    result = drive.send(NavigateToPose, NavigateToPose.Goal(pose=_pose(6.0, 0.0, 0.5 * math.pi)))
+    started = drive.robot.elapsed
+    drive.finish(result, 45.0)
+    return {'duration_s': drive.robot.elapsed - started}
+
+
+SCENARIOS: dict[str, Callable[[Drive], Metrics]] = {
+    'follow': follow,
+    'node_killed': functools.partial(fault, node_signal=signal.SIGKILL),
+    'node_frozen': functools.partial(fault, node_signal=signal.SIGSTOP),
+    'odometry_lost': functools.partial(fault, node_signal=None),
+    'wall': wall,
+    'safety_stop': safety_stop,
+    'navigate': navigate,
+}
 
 
 def run(trial: Trial, domain: int) -> Outcome:
-    """Bring Nav2 up, follow the path, and end all that was started."""
+    """Bring Nav2 up, play the trial's scenario, and end all that was started."""
     rclpy.init(domain_id=domain)
-    with contextlib.ExitStack() as stack:
-        stack.callback(rclpy.shutdown)
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        log = stack.enter_context((folder / 'log').open('w'))
-
-        def start(package: str, program: str, *arguments: str) -> 'subprocess.Popen[bytes]':
-            path = Path(get_package_prefix(package), 'lib', package, program)
-            command = ['env', f'ROS_DOMAIN_ID={domain}', path, '--ros-args', *arguments]
-            process = stack.enter_context(subprocess.Popen(command, stdout=log, stderr=log))
-            stack.callback(_end, process)
-            return process
-
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(rclpy.shutdown)
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         robot = Robot(
-            _start(),
+            START,
             latency=trial.latency,
             localiser=trial.localiser,
-            own_transform=trial.recipe != 'base',
-            wall=WALL if trial.failure == 'wall' else None,
+            publish_tf=trial.recipe != 'base',
+            command_topic=trial.command_topic,
             seed=trial.seed,
         )
         executor = make_executor()
         executor.add_node(robot)
-        stack.callback(executor.shutdown)
-
-        def wait(seconds: float, done: Callable[[], Any] = bool) -> bool:
-            end = robot.elapsed + seconds
-            while robot.elapsed < end and not done():
-                executor.spin_until_future_complete(Future(), timeout_sec=0.05)
-            return bool(done())
-
-        (folder / 'nav2.yaml').write_text(yaml.safe_dump(nav2_parameters(trial)))
-        ours, managers = _bring_up(trial, start, str(folder / 'nav2.yaml'))
-        client, said = ActionClient(robot, FollowPath, 'follow_path'), (folder / 'log').read_text
-        if not wait(BRING_UP, lambda: said().count('Managed nodes are active') == managers):
-            raise RuntimeError(f'Nav2 did not come up for {trial}:\n{said()}')
-        wait(BRING_UP, client.server_is_ready)
-        wait(1.5)
-        sent = client.send_goal_async(_goal(trial))
-        if not wait(BRING_UP, sent.done):
-            raise RuntimeError(f'Nav2 took no goal for {trial}:\n{said()}')
-        result, failed = sent.result().get_result_async(), None
-        if trial.failure in ('', 'wall'):
-            wait(10.0 if trial.failure else 2.0 * trial.length / trial.speed, result.done)
-            wait(1.0 if trial.failure else 0.0)
-        else:
-            wait(FAILS_AT)
-            failed, robot.odometry_alive = len(robot.base.trail), trial.failure != 'odometry'
-            if ours and robot.odometry_alive:
-                ours.send_signal(signal.SIGKILL if trial.failure == 'killed' else signal.SIGSTOP)
-            wait(WATCHED + 2.0 * trial.managed)
-        trail = np.array(robot.base.trail)[:, 4:6]
-        return Outcome(
-            result.done() and result.result().status == GoalStatus.STATUS_SUCCEEDED,
-            trail,
-            float(np.hypot(*np.diff(trail[failed:], axis=0).T).sum()),
-            float(np.sqrt(np.mean(np.square(robot.map_errors or [math.nan])))),
-            said(),
-        )
+        cleanup.callback(executor.shutdown)
+        stack = cleanup.enter_context(running(trial, domain, folder))
+        drive = Drive(trial, robot, stack, executor)
+        drive.require(lambda: stack.active, 'Nav2 to start')
+        metrics = SCENARIOS[trial.scenario](drive)
+        return Outcome(drive.succeeded, metrics, drive.trail, stack.log.read_text())
 
 
-def _end(process: 'subprocess.Popen[bytes]') -> None:
-    """End a process. It is asked first, since Fast DDS leaves shared memory behind if killed."""
-    process.send_signal(signal.SIGINT)
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(2.0)
-    process.kill()
+def _rms(values: Array | list[float]) -> float:
+    return float(np.sqrt(np.mean(np.square(values)))) if len(values) else math.nan
 
 
-def _bring_up(trial: Trial, start: Callable[..., Any], file: str) -> tuple[Any, int]:
-    """Start the processes, wired as Nav2's launch files do. Return ours, and how many managers."""
-    given, ours = ('--params-file', file), None
-    names = ['controller_server', 'velocity_smoother', 'collision_monitor']
-    if trial.recipe in RECIPES:
-        values = RECIPES[trial.recipe][0] | {'nav2_params_file': file}
-        values['lookahead'] = trial.lookahead
-        if trial.map_tf:
-            values |= {'use_pose': True, 'publish_map_tf': True}
-        arguments = [word for item in values.items() for word in ('-p', '{}:={}'.format(*item))]
-        program = 'platform_motion_lifecycle_node' if trial.managed else 'platform_motion_node'
-        ours = start(
-            'platform_motion_py', program, *arguments, *['-r', 'pose:=/tf'] * trial.map_tf
-        )
-    start('nav2_controller', 'controller_server', *given, '-r', 'cmd_vel:=cmd_vel_nav')
-    start('nav2_velocity_smoother', 'velocity_smoother', *given, '-r', 'cmd_vel:=cmd_vel_nav')
-    start('nav2_collision_monitor', 'collision_monitor', *given)
-    if trial.localiser == 'amcl':
-        start('nav2_amcl', 'amcl', *given)
-        names.insert(0, 'amcl')
-    managers = [(['platform_motion'] * trial.managed + names, 4.0)]
-    if trial.recipe == 'beside':  # Its footprint is the monitor's. The planner would hold it.
-        where = '-r', '__ns:=/global_costmap', '-r', '__node:=global_costmap'
-        start('nav2_costmap_2d', 'nav2_costmap_2d', *given, *where)
-        managers.append((['global_costmap/global_costmap'], 0.0))
-    for i, (nodes, timeout) in enumerate(managers):
-        start(
-            *('nav2_lifecycle_manager', 'lifecycle_manager', '-r', f'__node:=manager_{i}'),
-            *('-p', 'autostart:=true', '-p', f'node_names:={nodes}'),
-            *('-p', f'bond_timeout:={timeout}'),
-        )
-    return ours, len(managers)
+def _pose(x: float, y: float, yaw: float) -> PoseStamped:
+    message = PoseStamped(header=header(0, 'map'))
+    message.pose.position.x, message.pose.position.y = x, y
+    message.pose.orientation = from_yaw(yaw)
+    return message
 
 
-def _start() -> Pose:
-    return Pose(0.0, 0.0, float(steering.path(np.zeros(1))[1][0]))
-
-
-def _goal(trial: Trial) -> Any:
-    goal, xs = FollowPath.Goal(), np.arange(0.0, trial.length, 0.05)
+def _sine(length_m: float) -> Any:
+    goal, xs = FollowPath.Goal(), np.arange(0.0, length_m, 0.05)
     goal.path.header = header(0, 'map')
-    for x, y, heading in zip(xs, *steering.path(xs), strict=True):
-        point = PoseStamped(header=goal.path.header)
-        fill(point.pose.position, (x, y))
-        fill(point.pose.orientation, quaternion.from_yaw(heading))
-        goal.path.poses.append(point)
+    goal.path.poses = list(map(_pose, xs, *steering.path(xs)))
     return goal
