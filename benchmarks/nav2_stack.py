@@ -89,7 +89,8 @@ def nav2_parameters(trial: Trial) -> dict[str, Any]:
     sections['global_costmap']['static_layer']['map_topic'] = '/map'
     if trial.recipe == 'plain':
         sections['collision_monitor']['base_shift_correction'] = False
-        sections['local_costmap']['transform_tolerance'] = 1.0
+        for name in 'local_costmap', 'global_costmap':
+            sections[name]['transform_tolerance'] = 1.0
     if trial.recipe in RECIPES:
         nodes = merged(nodes, yaml.safe_load((CONFIG / RECIPES[trial.recipe][1]).read_text()))
     if trial.watchdog != 'monitor':

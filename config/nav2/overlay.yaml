@@ -18,6 +18,11 @@ local_costmap:
       robot_base_frame: base_link_predicted  # the controller's pose
       transform_tolerance: 1.0  # or scans are dropped while they wait for the late odometry
 
+global_costmap:
+  global_costmap:
+    ros__parameters:
+      transform_tolerance: 1.0  # likewise, or the planner never sees a new obstacle
+
 collision_monitor:
   ros__parameters:
     # The correction looks the real frame up at now, which late odometry never reaches. Without it
