@@ -16,12 +16,12 @@ MAX_LEARNED = 32_000_000  # bytes; several times what every input together comes
 
 
 class NotLearned(ParameterError):
-    """The file is sound, and of another kind: a mistake in the path, and no damaged state."""
+    """The file is of another kind, which means a wrong path rather than a damaged state."""
 
 
 @contextlib.contextmanager
 def written_whole(path: Path) -> Iterator[TextIO]:
-    """Open a text file that takes the place and the mode of `path` if the block ends well."""
+    """Open a text file that takes the place and the mode of `path` unless the block raises."""
     # A device or a pipe, such as /dev/stdout, has to be written to and cannot be replaced.
     direct = path.exists() and not path.is_file()
     target = path if direct else path.resolve()
@@ -46,7 +46,7 @@ def written_whole(path: Path) -> Iterator[TextIO]:
 
 
 def remove_drafts(path: Path) -> None:
-    """Delete what processes that were killed while they wrote `path` have left beside it."""
+    """Delete the partial files that killed writers of `path` have left beside it."""
     target = path.resolve()
     for draft in target.parent.glob(f'.{glob.escape(target.name)}.*.part'):
         writer = draft.name.split('.')[-2]

@@ -19,9 +19,9 @@ from ..sim.base import BaseModel, Commands, Sensors, SimulatedBase, course, driv
 from ..sim.steering import START
 from ..usage import Parser, latency, seconds
 
-TRACTION = Twist(0.95, 1.0, 0.85)  # so that the localiser has something to teach
+TRACTION = Twist(0.95, 1.0, 0.85)  # wheel slip, which the localiser reveals
 SENSORS = Sensors(pose_rate=5.0, imu_rate=50.0)
-RATE = 30.0  # Hz of the simulated odometry
+ODOMETRY_RATE_HZ = 30.0
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ def simulated(
     base: SimulatedBase, commands: Commands, sensors: Sensors = SENSORS
 ) -> Iterator[Event]:
     """Yield the events of a simulated drive, on time."""
-    return drive(base, commands, RATE, START, sensors)
+    return drive(base, commands, ODOMETRY_RATE_HZ, START, sensors)
 
 
 def parser(program: str, description: str, duration: float, late: float = 0.2) -> Parser:

@@ -18,7 +18,7 @@ from ..files import written_whole
 from ..offline.analysis.replay import Replay
 from ..offline.analysis.scoring import WARM_UP_S, Track, predict_from_samples, statistics
 from ..offline.readers.loading import check_outputs
-from ..offline.report import plots
+from ..offline.report import plots, summary
 from ..parameter_files import read_parameters
 from ..sim import steering
 from ..sim.base import Sensors
@@ -26,10 +26,10 @@ from ..sim.steering import START
 from . import live, picture
 from .base import TRACTION, Script, parser, simulated
 
-DURATION, LATENCY = 25.0, 0.4  # s
+DURATION_S, LATENCY_S = 25.0, 0.4
 SENSORS = Sensors(pose_rate=5.0)
-STEERING_RATE = 100.0  # Hz; so that the controller finds a fresh prediction
-RECORDING_RATE = 250.0  # Hz; so that a tick closely follows each arrival, as a row of replay does
+STEERING_RATE_HZ = 100.0  # so that the controller finds a fresh prediction
+RECORDING_RATE_HZ = 250.0  # so that a tick closely follows each arrival, as a row of replay does
 
 _Result = tuple[dict[str, Array], Figure, list[str]]  # Track.errors by method, and more lines
 
@@ -52,17 +52,16 @@ def main(stopped: Callable[[], bool]) -> None:
         )
         figure.savefig(file.buffer, format='png', dpi=130)
     print(*lines, sep='\n')
-    titles = 'Error of the pose', 'position RMS (mm)', '95 %', 'yaw RMS (mrad)', '95 %'
-    print('{:24}{:>18}{:>9}{:>17}{:>9}'.format(*titles))
+    table = [['Error of the pose', 'position RMS (mm)', '95 %', 'yaw RMS (mrad)', '95 %']]
     for name, values in errors.items():
-        figures = (value * 1e3 for value in statistics(values).values())
-        print('{:24}{:18.2f}{:9.2f}{:17.2f}{:9.2f}'.format(name, *figures))
+        table.append([name, *(f'{value * 1e3:.2f}' for value in statistics(values).values())])
+    print(*summary.aligned(table), sep='\n')
     print(f'\nThe plot is in {options.plot.resolve()}')
 
 
 def _parse() -> argparse.Namespace:
     description = 'Let the node steer a simulated base, or follow a recorded one, and measure it.'
-    result = parser('platform_motion_demo', description, DURATION, LATENCY)
+    result = parser('platform_motion_demo', description, DURATION_S, LATENCY_S)
     result.add_argument('--params', type=Path, metavar='FILE', help='a ROS parameter file')
     result.add_argument(
         '--plot', type=Path, default=Path('demo.png'), metavar='FILE', help='the PNG to write'
@@ -75,23 +74,23 @@ def _steer(
 ) -> _Result:
     """Close the loop through the node, over DDS."""
     base = steering.placed(dataclasses.replace(steering.NIMBLE, traction=TRACTION))
-    heard: live.Rows = []
+    predictions: live.Rows = []
     in_map: live.Rows = []
     commands = steering.following(
-        steering.PurePursuit(), lambda _: Pose(*heard[-1][1:]) if heard else None
+        steering.PurePursuit(), lambda _: Pose(*predictions[-1][1:]) if predictions else None
     )
     timeout = min(options.latency + options.jitter + 1.0, MAX_TIMEOUT)
-    parameters += _arguments(use_pose=True, rate=STEERING_RATE, odom_timeout=timeout)
+    parameters += _arguments(use_pose=True, rate=STEERING_RATE_HZ, odom_timeout=timeout)
     live.run(
         Script(options, lambda: simulated(base, commands, SENSORS), ('odom', 'cmd_vel', 'pose')),
         parameters,
         stopped,
-        heard,
+        predictions,
         in_map,
     )
     trail, errors = np.array(base.trail), {}
     for rows, columns, latency, prefix in (
-        (heard, np.s_[1:4], options.latency, ''),
+        (predictions, np.s_[1:4], options.latency, ''),
         (in_map, np.s_[4:], options.pose_latency, 'map, '),
     ):
         (t, predicted), poses = _split(rows, START), trail[:, columns].copy()
@@ -99,7 +98,7 @@ def _steer(
         truth = Track(START, trail[:, 0], poses, np.zeros_like(poses), np.zeros(len(poses)))
         errors[f'{prefix}without prediction'] = truth.errors(t, truth.at(t - latency))
         errors[f'{prefix}with prediction'] = truth.errors(t, predicted)
-    trails = picture.rivals(options.latency, base.t) | {picture.OURS: trail}
+    trails = picture.baseline_trails(options.latency, base.t) | {picture.OURS: trail}
     lines = [
         f'Steered on {name + ":":18}{steering.tracking_error(rows) * 1e3:7.1f} mm from the path'
         for name, rows in trails.items()
@@ -114,7 +113,7 @@ def _follow(
     script, (settings, limits) = Script.from_options(options), read_parameters(options.params)
     timeout = min(settings.odom_timeout + options.latency + options.jitter, MAX_TIMEOUT)
     source = 'ins' if 'fix' in script.topics else 'odometry'
-    parameters += _arguments(input=source, rate=RECORDING_RATE, odom_timeout=timeout)
+    parameters += _arguments(input=source, rate=RECORDING_RATE_HZ, odom_timeout=timeout)
     rows: live.Rows = []
     live.run(script, parameters, stopped, rows, [])
     predictor = ReplayPredictor(
@@ -127,14 +126,12 @@ def _follow(
     t, predicted = _split(rows, odometry.start)
     # The ticks that are as far from a sample as the replay's rows are.
     due = odometry.t + latency
-    ticks, heard = (
-        np.searchsorted(t, due + 0.5 / RECORDING_RATE).clip(max=len(t) - 1),
-        due <= t[-1],
-    )
+    ticks = np.searchsorted(t, due + 0.5 / RECORDING_RATE_HZ).clip(max=len(t) - 1)
+    covered = due <= t[-1]
     errors = {
-        'without prediction': odometry.errors(due[heard], odometry.poses[heard]),
-        'with prediction': odometry.errors(t[ticks[heard]], predicted[ticks[heard]]),
-        'offline replay': odometry.errors(due[heard], replayed[heard, 0, 0]),
+        'without prediction': odometry.errors(due[covered], odometry.poses[covered]),
+        'with prediction': odometry.errors(t[ticks[covered]], predicted[ticks[covered]]),
+        'offline replay': odometry.errors(due[covered], replayed[covered, 0, 0]),
     }
     return errors, plots.live(odometry, errors), ['']
 

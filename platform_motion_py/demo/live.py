@@ -1,4 +1,4 @@
-"""Runs the real node in a process of its own against a script, and collects what it says."""
+"""Runs the real node in a process of its own against a script, and collects its output."""
 
 import os
 import subprocess
@@ -17,8 +17,7 @@ from ..core.math import quaternion
 from ..ros.running import ros_context, spin
 from .base import Script
 
-DISCOVERY = 20.0  # s that the node may take to appear
-
+DISCOVERY_TIMEOUT_S = 20.0
 
 Rows = list[tuple[float, float, float, float]]  # t in seconds on the script's clock, x, y, theta
 
@@ -33,7 +32,10 @@ def run(
     command += '-r', f'__ns:={namespace}', '--log-level', 'error'
     with ros_context(), subprocess.Popen(command) as process:
         try:
-            base, deadline = script.node(namespace=namespace), time.monotonic() + DISCOVERY
+            base, deadline = (
+                script.node(namespace=namespace),
+                time.monotonic() + DISCOVERY_TIMEOUT_S,
+            )
 
             def collector(into: Rows) -> Callable[[Any], None]:
                 def collect(message: Any) -> None:

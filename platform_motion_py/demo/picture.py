@@ -11,8 +11,8 @@ _COLOURS = '#888888', '#e69f00', '#0072b2'
 OURS, TRUE = 'platform_motion', 'the true pose'
 
 
-def rivals(latency: float, duration: float) -> dict[str, Array]:
-    """Return the trails of the same robot, steered on other poses than ours."""
+def baseline_trails(latency: float, duration: float) -> dict[str, Array]:
+    """Return the trails of the same robot, steered on each of the baseline poses."""
     arc = Settings(model='constant_twist', odom_timeout=latency + 1.0)
     return {
         'the late pose': steering.steer(Predictor(arc), latency, duration=duration, late=True),

@@ -6,6 +6,7 @@ What only some runs need is imported where it is used, since imports are much of
 import argparse
 import contextlib
 import json
+import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -52,6 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             recording = without_leaps(recording)
         check_outputs(outputs, options.recording, recording.files)
         options.run(options, Setup(recording, settings, limits, options.learned))
+        sys.stdout.flush()
         _print_notes(recording.notes)
     except UserError as error:
         _print_notes([str(error)])
@@ -59,6 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         _print_notes([f'this needs the Python package {error.name}, which is not installed'])
         return 1
+    except BrokenPipeError:  # as after `| head`; Python would flush, and fail again, on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except KeyboardInterrupt:
         _print_notes(['interrupted'])
         return 130

@@ -1,11 +1,13 @@
 import os
 import stat
+import subprocess
 import sys
 
 import pytest
 
 from platform_motion_py.offline import progress
 
+from support import ROOT
 from support.bags import write_bag
 
 
@@ -66,3 +68,13 @@ def test_progress_is_shown_only_on_a_terminal(run, folder, monkeypatch, terminal
     monkeypatch.setattr(sys.stderr, 'isatty', lambda: terminal)
     run.replay(folder)
     assert ('reading' in run.stderr) == terminal
+
+
+def test_a_closed_pipe_ends_a_command_quietly(folder):
+    code = 'from platform_motion_py.entry_points import offline; raise SystemExit(offline())'
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as pipe:
+        command = sys.executable, '-c', code, 'evaluate', folder
+        done = subprocess.run(command, cwd=ROOT, stdout=pipe, stderr=subprocess.PIPE, timeout=120)
+    assert (done.returncode, done.stderr) == (141, b'')

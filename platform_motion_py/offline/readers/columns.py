@@ -47,7 +47,7 @@ class Column(NamedTuple):
     parse: Callable[[str], float] = float
 
     def heading(self, cell: str) -> tuple[int, str] | None:
-        """If a header's cell names this column, return how remotely, and in what unit."""
+        """If a header's cell names this column, return the alias's rank and the unit."""
         name, *unit = re.split(r'[(\[{]', cell, maxsplit=1)
         name = plain(name)
         for rank, spelling in enumerate(map(plain, (self.name, *self.aliases.split()))):

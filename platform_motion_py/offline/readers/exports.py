@@ -52,7 +52,7 @@ HEADLESS = {
 
 def headless(cells: list[str]) -> list[str] | None:
     """Return the names of a row's cells, if it is one of `ros2 topic echo --csv`."""
-    if len(cells) < 3 or not (cells[0].isdigit() and cells[1].isdigit()):
+    if len(cells) < 3 or not all(re.fullmatch(r'\d+(\.0*)?', cell) for cell in cells[:2]):
         return None
     count = len(cells) - (cells[-1] == '' and len(cells) not in HEADLESS)  # A separator may trail.
     return None if re.fullmatch(r'[-+\d.eE]+', cells[2]) else HEADLESS.get(count)
@@ -85,8 +85,8 @@ def renamed(cells: list[str], wanted: Collection[str], topic: str) -> list[str] 
     header = list(cells)
     for name, i in places.items():
         header[i] = name + unit * (name == 't')
-    if cells[0] in ('time', '__time'):
-        header[0] = ('received' if 't' in places else 't') + unit
+    for name in {'time', '__time'}.intersection(cells):
+        header[cells.index(name)] = ('received' if 't' in places else 't') + unit
     return header if any(name.split(' ')[0] == 't' for name in header) else None
 
 

@@ -30,18 +30,16 @@ def load(
 ) -> Recording:
     """Read a recording, or raise UserError. The pose's topic may be a trajectory file too.
 
-    To `explore` is to read the inputs that were not named as well, as candidates.
+    To `explore` is to read the sensors that were not named as well, as candidates.
     """
     topics, settings = topics or Topics(), settings or Settings()
-    apart, read = (
-        Path(topics.pose or ''),
-        functools.partial(_read, path, settings, explore=explore),
-    )
+    pose_file = Path(topics.pose or '')
+    read = functools.partial(_read, path, settings, explore=explore)
     try:
-        if apart.suffix.lower() in folders.SUFFIXES and apart.is_file():
+        if pose_file.suffix.lower() in folders.SUFFIXES and pose_file.is_file():
             rest = read(topics._replace(pose=''))
-            streams = {**rest.streams, 'pose': text_streams.read_trajectory(apart)}
-            recording = dataclasses.replace(rest, streams=streams, files=(*rest.files, apart))
+            streams = {**rest.streams, 'pose': text_streams.read_trajectory(pose_file)}
+            recording = dataclasses.replace(rest, streams=streams, files=(*rest.files, pose_file))
         else:
             recording = read(topics)
         return _checked(recording, path, settings)
@@ -103,7 +101,7 @@ def _read(path: Path, settings: Settings, topics: Topics, *, explore: bool) -> R
 
 
 def _checked(recording: Recording, path: Path, settings: Settings) -> Recording:
-    """Refuse a recording with nothing to predict from, and note streams that miss each other."""
+    """Refuse a recording with nothing to predict from, and note streams that do not overlap."""
     streams = {
         name: stream
         for name, stream in recording.streams.items()

@@ -13,7 +13,7 @@ from ...core.math.history import Array
 from ...core.streams.commands import Steering
 from ..recording import Convert, Recording, Stamps, Stream, Topics
 from .columns import ACCELERATION, ANGLE, LENGTH, SPEED, TIME, TURN, Column
-from .tables import NoHeader, read_table, stacked
+from .tables import MAX_LINE, NoHeader, read_table, stacked
 
 TUM = 't x y z qx qy qz qw'
 QUATERNION = 'qx', 'qy', 'qz', 'qw'
@@ -60,7 +60,7 @@ def read_trajectory(path: Path, topic: str = '') -> Stream:
         return _stream(path, table, names, lambda row: from_plane(row[:3], row[3:]))
     if not table.keys() >= set(QUATERNION):
         raise UserError(f'{path}: no header row has the columns theta, or qx,qy,qz,qw; {wanted}')
-    return _stream(path, table, (*TUM.split()[1:], *twist), _in_space)
+    return _stream(path, table, (*TUM.split()[1:], *twist), _spatial_message)
 
 
 def read_commands(path: Path, topic: str = '') -> Stream:
@@ -99,7 +99,7 @@ READERS = {'odom': read_trajectory, 'cmd': read_commands, 'pose': read_trajector
 def has_topics(path: Path) -> bool:
     """Tell whether a file is an export of PlotJuggler, which may hold several topics."""
     with path.open('rb') as file:
-        return b'__time' in file.read(16)
+        return b'__time' in file.readline(MAX_LINE)
 
 
 def read_topics(path: Path, topics: Topics) -> Recording:
@@ -114,7 +114,7 @@ def read_topics(path: Path, topics: Topics) -> Recording:
     return Recording(streams, (path,))
 
 
-def _in_space(row: list[float]) -> PlatformMotionMessage:
+def _spatial_message(row: list[float]) -> PlatformMotionMessage:
     message = from_plane((0.0, 0.0, 0.0), row[7:])
     message.position, message.orientation = row[:3], row[3:7]
     return message
@@ -127,7 +127,7 @@ def _stream(path: Path, table: dict[str, Array], names: Sequence[str], convert: 
     if (received == NOT_AVAILABLE).all():
         return Stream(stamps, rows[:, 3:], convert)
     for row in np.flatnonzero(~np.isfinite(received) | (received == NOT_AVAILABLE))[:1]:
-        raise UserError(f'{path}: received is empty at t = {t[row]}')
+        raise UserError(f'{path}: received is empty or not finite at t = {t[row]}')
     arrivals, stamped = _stamps(path, 'received', received), bool(stamps.any())
     return Stream(stamps if stamped else arrivals, rows[:, 3:], convert, '', arrivals, stamped)
 

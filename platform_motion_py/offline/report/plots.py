@@ -18,6 +18,7 @@ MAX_POINTS = 4000  # in a line; more would not show
 CLOSE_UP_S = 0.6  # on each side of the moment that is shown
 MIN_HALF_WIDTH_M = 0.002  # of the close-up
 MIN_SPEED = 0.02  # m/s or rad/s; an axis that stays under this gets no panel
+MIN_LATENCY_S = 0.01
 AXES = 'vx (m/s)', 'vy (m/s)', 'yaw rate (rad/s)'
 ACCENT = '#d55e00'
 COLOURS = {
@@ -63,7 +64,8 @@ def track(trace: Trace) -> Figure:
 
 
 def error_against_latency(table: list[dict[str, Any]]) -> Figure:
-    """Draw each method's RMS error."""
+    """Draw each method's RMS error. A latency of next to nothing would only stretch the axis."""
+    table = [row for row in table if row['latency_s'] >= MIN_LATENCY_S] or table
     figure = Figure((9, 3.8), constrained_layout=True)
     quantities = (
         ('position_rms_m', 'position error, RMS (mm)'),

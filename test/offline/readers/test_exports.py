@@ -57,6 +57,7 @@ def write(path, rows, *, header=True):
         pytest.param(rostopic, id='rostopic echo -p'),
         pytest.param(lambda m: {k.upper(): v for k, v in rostopic(m).items()}, id='in capitals'),
         pytest.param(bagpy, id='bagpy'),
+        pytest.param(lambda m: dict(reversed(plotjuggler(m).items())), id='columns reversed'),
         pytest.param(plotjuggler, id='PlotJuggler'),
         pytest.param(lambda m: plotjuggler(m, split), id='PlotJuggler, in two parts'),
     ],
