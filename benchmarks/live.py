@@ -1,11 +1,15 @@
 """Benchmarks of the live node. Run them with scripts/ros-env, on an otherwise idle machine."""
 
 import argparse
+import sys
 
 import numpy as np
 import rclpy
 from rig import PROGRAMS, Load, Result, measure
 from tables import head, row
+
+CAPPED_RATES_HZ = {200.0: 40.0, 1000.0: 20.0}  # the lowest output rate, by the rate of the IMU
+CAPPED_GAP_S = 0.25
 
 
 def compare(load: Load, seconds: float, rounds: int) -> None:
@@ -67,6 +71,21 @@ def rates(_: int) -> None:
             )
 
 
+def capped(_: int) -> None:
+    """On a fifth of a core, with 50 Hz odometry, a pose and an IMU; fails on a missed target."""
+    head('IMU (Hz)', 'Rate (Hz)', 'Target', 'Heartbeat gap (s)', 'TF gap (s)', 'CPU', 'Error (mm)')
+    met = True
+    for imu, target in CAPPED_RATES_HZ.items():
+        load = Load(odometry=50.0, rate=50.0, sensors=True, imu=imu, cap=0.2)
+        ((result,),) = measure('ours', load, 30.0)
+        gaps = result.gaps['heartbeat'], result.gaps['tf']
+        rates = f'{imu:g}', f'{result.rate:.1f}', f'{target:g}'
+        row(*rates, *(f'{gap:.2f}' for gap in gaps), f'{result.cpu:.1%}', f'{result.error:.1f}')
+        met &= result.rate >= target and max(gaps) <= CAPPED_GAP_S
+    if not met:
+        sys.exit(f'a rate is under its target, or a gap is over {CAPPED_GAP_S} s')
+
+
 def fleet(_: int) -> None:
     """Ten robots on ten courses in ten namespaces; a node that heard another would be far out."""
     (results,) = measure('ours', Load(robots=10), 20.0)
@@ -89,7 +108,8 @@ def _line(result: Result) -> str:
 
 if __name__ == '__main__':
     benchmarks = {
-        function.__name__: function for function in (cost, sensors, tf, clock, rates, fleet, soak)
+        function.__name__: function
+        for function in (cost, sensors, tf, clock, rates, capped, fleet, soak)
     }
     parser = argparse.ArgumentParser(
         description=__doc__,

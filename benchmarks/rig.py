@@ -21,7 +21,7 @@ from plain_node import LOCALISED, OUTPUTS
 from rclpy.node import Node
 from rclpy.task import Future
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Imu
+from sensor_msgs.msg import Imu, LaserScan
 from tf2_msgs.msg import TFMessage
 
 from platform_motion_py.core import Twist
@@ -39,7 +39,8 @@ PROGRAMS = {
 }
 LATENCY = 0.1  # s; the odometry is up to one period later still, so that it drifts past the ticks
 POSE_LATENCY = 0.2  # s
-SENSORS = Sensors(pose_rate=10.0, imu_rate=200.0)
+POSE_RATE = 10.0  # Hz
+CAP = [sys.executable, str(Path(__file__).with_name('cpu_cap.py'))]
 INPUTS = {'odom': Odometry, 'cmd_vel': RosTwist, 'pose': PoseWithCovarianceStamped, 'imu': Imu}
 WARM_UP = 5.0  # s
 DISCOVERY = 60.0  # s
@@ -53,8 +54,10 @@ class Load:
     odometry: float = 100.0  # Hz; commands come at 20 Hz
     rate: float = 100.0  # Hz of each output
     clock: bool = False  # whether time comes from a 1 kHz /clock
-    sensors: bool = False  # whether SENSORS come in too, and map_pose goes out
+    sensors: bool = False  # whether a pose and an IMU come in too, and map_pose goes out
+    imu: float = 200.0  # Hz
     tf: bool = False  # whether a localiser comes in on a busy /tf, and map_pose goes out
+    cap: float = 0.0  # if set, the node's share of a core; it then also serves Nav2
     robots: int = 1
 
 
@@ -70,6 +73,7 @@ class Result:
     delays: dict[str, Array]  # ms from stamp to receipt, by topic
     error: float  # RMS distance from where its robot was, mm
     arrival_error: float  # the same for the odometry as it arrived
+    gaps: dict[str, float]  # the longest silence of each topic, s
 
 
 class Robot:
@@ -78,7 +82,8 @@ class Robot:
     def __init__(self, rig: Node, number: int, load: Load, duration: float) -> None:
         """Simulate the whole drive beforehand, so that playing it costs little."""
         self.namespace, self.process, self._load = f'/bench_{os.getpid()}_{number}', None, load
-        base, sensors = SimulatedBase(BaseModel(), number), SENSORS if load.sensors else None
+        base = SimulatedBase(BaseModel(), number)
+        sensors = Sensors(pose_rate=POSE_RATE, imu_rate=load.imu) if load.sensors else None
         stream = drive(base, course(seed=number), load.odometry, 0, sensors)
         self.events = list(itertools.takewhile(lambda e: e.now < duration * 1e9, stream))
         rows = [(t, *m.position[:2]) for t, m, name in self.events if name == 'odom']
@@ -89,10 +94,11 @@ class Robot:
             if load.sensors or name in ('odom', 'cmd_vel')
         }
         outputs = LOCALISED if load.sensors or load.tf else OUTPUTS
+        outputs = outputs | ({'heartbeat': LaserScan, 'tf': TFMessage} if load.cap else {})
         self._heard: dict[str, list[tuple[int, bytes]]] = {name: [] for name in outputs}
         for name, kind in outputs.items():
             receive = functools.partial(_receive, self._heard[name])
-            topic = f'{self.namespace}/predicted/{name}'
+            topic = '/tf' if name == 'tf' else f'{self.namespace}/predicted/{name}'
             rig.create_subscription(kind, topic, receive, 1000, raw=True)
         self._since = 0.0, 0.0
 
@@ -137,6 +143,7 @@ class Robot:
             name: np.array([(_stamp(data) - start, now - start) for now, data in heard]).T
             for name, heard in self._heard.items()
         }
+        span = np.array([-elapsed * 1e9, 0.0]) + (time.time_ns() - start)
         stamps = times['pose_stamped'][0]
         said = np.array([_POSITION.unpack(d[-24:]) for _, d in self._heard['pose_stamped']]).T
         truth, late = (
@@ -151,6 +158,7 @@ class Robot:
             _since_due(*times['odom'] * 1e-6, 1e3 / self._load.rate),
             {name: (received - stamped) * 1e-6 for name, (stamped, received) in times.items()},
             *(1e3 * np.sqrt(np.mean(np.sum((p - truth) ** 2, axis=0))) for p in (said, late)),
+            {n: np.diff(np.sort([*t, *span])).max() * 1e-9 for n, (_, t) in times.items()},
         )
 
     def _cpu_time(self) -> float:
@@ -193,6 +201,7 @@ def measure(program: str, load: Load, seconds: float, spans: int = 1) -> Iterato
             arguments += '-p', f'rate:={load.rate}', '-p', f'use_sim_time:={load.clock}'
             arguments += '-p', f'use_pose:={load.sensors or load.tf}'
             arguments += '-p', f'use_imu:={load.sensors}'
+            arguments += '-p', f'publish_base_tf:={bool(load.cap)}'
             if load.tf:
                 arguments += (
                     ('-r', 'pose:=/tf') if program == 'ours' else ('-p', 'listen_to_tf:=true')
@@ -215,6 +224,9 @@ def measure(program: str, load: Load, seconds: float, spans: int = 1) -> Iterato
             if time.monotonic() > deadline:
                 sys.exit(f'the {program} node was not discovered')
             spin(0.2)
+        for robot in robots if load.cap else ():
+            cap = subprocess.Popen([*CAP, str(robot.process.pid), str(load.cap)])
+            cleanup.callback(cleanup.enter_context(cap).kill)
         player = _Player(rig, robots, load)
         spin(WARM_UP)
         for _ in range(spans):

@@ -1,4 +1,4 @@
-"""Starts the platform_motion node. It sets no parameter that it is not given."""
+"""Starts the platform_motion node. Naming pose_topic or imu_topic switches that input on."""
 
 import atexit
 import os
@@ -31,7 +31,12 @@ TOPICS = 'odom', 'cmd_vel', 'pose', 'imu', 'fix', 'velocity'
 ARGUMENTS = {
     'namespace': ('', 'The namespace of the node and its topics.'),
     'params_file': ('', 'A ROS parameter file, such as those in config/.'),
-    **{f'{topic}_topic': (topic, f'The topic to read as {topic}.') for topic in TOPICS},
+    **{f'{topic}_topic': ('', f'The topic to read in place of {topic}.') for topic in TOPICS},
+    'pose_topic': (
+        '',
+        "A localiser's topic, or /tf. Naming it sets use_pose, unless that is false.",
+    ),
+    'imu_topic': ('', "An IMU's topic. Naming it sets use_imu, unless that is false."),
     **{name: ('false', spec.description) for name, spec in SWITCHES.items()},
     **{
         name: ('', f'{spec.description} If empty, as in params_file, or else {spec.default!r}.')
@@ -54,6 +59,8 @@ def generate_launch_description() -> LaunchDescription:
 def _node(context: LaunchContext) -> list[Node]:
     given = _arguments(context)
     parameters: list[object] = []
+    if implied := {f'use_{topic}': True for topic in ('pose', 'imu') if given[f'{topic}_topic']}:
+        parameters.append(_parameter_file('/**/**', implied))
     if path := os.path.expanduser(given['params_file']):
         # launch_ros would only warn, and the robot would run on default limits.
         if not os.path.isfile(path):
@@ -65,7 +72,9 @@ def _node(context: LaunchContext) -> list[Node]:
         name: _value(name, spec, given[name]) for name, spec in PARAMETERS.items() if given[name]
     }
     if values:
-        parameters += [_typed(values), _last_word(values)] if path else [_typed(values)]
+        parameters.append(_typed(values))
+        if len(parameters) > 1:
+            parameters.append(_parameter_file('/**/*', values))
     lifecycle, namespaced_tf = (_value(name, spec, given[name]) for name, spec in SWITCHES.items())
     node = Node(
         package='platform_motion_py',
@@ -120,14 +129,14 @@ def _typed(values: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _last_word(values: dict[str, Any]) -> str:
-    """Return a parameter file that wins over every section of the user's.
+def _parameter_file(section: str, values: dict[str, Any]) -> str:
+    """Write a parameter file, and return its path.
 
-    Sections apply in the order in which their names first appear, in any file. The one that
-    launch_ros writes can therefore lose, and this one has a name that nobody else uses.
+    Sections apply in the order in which their names first appear, in any file. Only a `section`
+    that nobody else uses is therefore sure to apply before all of the user's, or after them.
     """
     with tempfile.NamedTemporaryFile('w', prefix='launch_params_', delete=False) as file:
-        yaml.safe_dump({'/**/*': {'ros__parameters': values}}, file)
+        yaml.safe_dump({section: {'ros__parameters': values}}, file)
     atexit.register(os.unlink, file.name)
     return file.name
 

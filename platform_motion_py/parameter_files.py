@@ -40,6 +40,34 @@ def read_nav2_limits(path: str, namespace: str = '') -> dict[str, Found]:
         raise ParameterError(f'nav2_params_file {path}: {error}') from None
 
 
+def nav2_stop_warning(path: str, namespace: str = '') -> str | None:
+    """Say why Nav2, on a file that `read_nav2_limits` accepts, would not stop if the node died.
+
+    Its collision monitor stops the robot when an enabled source has no data that it can transform,
+    unless that source's `source_timeout` is 0. The monitor's own is each source's default.
+    """
+    if not path:
+        return None
+    sections = _read_sections(Path(path).expanduser())
+    monitor = _merged(sections, _namespace_in(sections, namespace), 'collision_monitor')
+    default, names = monitor.get('source_timeout'), monitor.get('observation_sources')
+    names = map(str, names) if isinstance(names, list) else ()
+    sources = [name for name in names if monitor.get(f'{name}.enabled', True)]
+    # With a frame beside the base, only the heartbeat's source notices.
+    heartbeats = [n for n in sources if 'predicted/heartbeat' in str(monitor.get(f'{n}.topic'))]
+    timeouts = [monitor.get(f'{name}.source_timeout', default) for name in heartbeats or sources]
+    if any(timeout != 0 for timeout in timeouts):
+        return None
+    if timeouts or default == 0:
+        cause, remedy = 'source_timeout: 0.0 in its collision monitor', 'set a timeout'
+    else:
+        cause, remedy = 'no collision monitor with a source', 'add one'
+    return (
+        f'nav2_params_file has {cause}, so Nav2 would drive on if this node or the odometry died: '
+        f'{remedy}, or have twist_mux lock on predicted/lock'
+    )
+
+
 def read_parameters(path: Path | None) -> tuple[Settings, Limits]:
     """Return what the node would take from this file, in any namespace; raise ParameterError."""
     if path is None:

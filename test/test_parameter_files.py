@@ -6,6 +6,7 @@ from platform_motion_py.core import Limits, ParameterError
 from platform_motion_py.parameter_files import (
     MAX_BYTES,
     foreign_file,
+    nav2_stop_warning,
     read_nav2_limits,
     read_parameters,
 )
@@ -215,3 +216,26 @@ def test_odd_yaml_gets_one_short_line(path, text, cause):
 def test_a_file_with_nothing_for_our_node_is_told_apart(tmp_path, section):
     (path := tmp_path / 'params.yaml').write_text(f'{section}: {{ros__parameters: {{rate: 5}}}}')
     assert ('nav2_params_file' in (foreign_file(str(path)) or '')) == (section == 'amcl')
+
+
+@pytest.mark.parametrize(
+    ('monitor', 'said'),
+    [
+        (None, 'no collision monitor'),
+        ('observation_sources: [scan], scan: {enabled: false}', 'no collision monitor'),
+        ('observation_sources: [scan]', None),
+        ('observation_sources: [scan], source_timeout: 0.0', 'source_timeout: 0.0'),
+        ('observation_sources: [scan], scan: {source_timeout: 0.0}', 'source_timeout: 0.0'),
+        ('observation_sources: [scan], source_timeout: 0.0, scan: {source_timeout: 1.0}', None),
+        ('observation_sources: [scan, zone], zone: {source_timeout: 0.0}', None),
+        (
+            'observation_sources: [a, b], b: {topic: predicted/heartbeat, source_timeout: 0.0}',
+            'source_timeout: 0.0',
+        ),
+    ],
+)
+def test_a_file_under_which_nav2_would_not_stop_is_named(path, monitor, said):
+    section = f'collision_monitor: {{ros__parameters: {{{monitor}}}}}' if monitor else ''
+    path.write_text(SMOOTHER + section)
+    warning = nav2_stop_warning(str(path))
+    assert said in warning if said else warning is None

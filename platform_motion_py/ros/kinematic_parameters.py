@@ -77,7 +77,7 @@ class KinematicParameters:
         return self._shared.limits.clamp(x, y, theta)
 
     def is_valid_speed(self, x: float, y: float, theta: float) -> bool:
-        """Tell whether a velocity is neither too fast, nor under both minimums, nor nil."""
+        """Return whether a velocity is neither too fast, nor under both minimums, nor zero."""
         return self._shared.limits.is_valid_speed(x, y, theta)
 
     def calculate_new_velocity(

@@ -16,11 +16,12 @@ from ..core.config.errors import UserError
 from ..files import NotLearned, load_learned, remove_drafts, written_whole
 from .timers import steady_timer
 
-FIRST, LONGEST = 5.0, 60.0  # s between saves: doubling from the one, since the start teaches most
+# The time between saves doubles, since most is learned at the start.
+MIN_PERIOD_S, MAX_PERIOD_S = 5.0, 60.0
 
 
 class LearnedFile:
-    """Loads at once, and saves now and then on a thread, so that no tick waits for the disk."""
+    """Loads at once, and saves periodically on a thread, so that no tick waits for the disk."""
 
     def __init__(self, node: Node, predictor: Predictor, path: str) -> None:
         """Load the file, if there is one; raise ParameterError if the path can never be one."""
@@ -35,7 +36,7 @@ class LearnedFile:
             self._load()
         remove_drafts(self._path)
         self._saved = predictor.export_learned()
-        self._period, self._due = FIRST, time.monotonic() + FIRST
+        self._period, self._due = MIN_PERIOD_S, time.monotonic() + MIN_PERIOD_S
         steady_timer(node, 1.0, self._save_if_due)
 
     def close(self) -> None:
@@ -72,7 +73,7 @@ class LearnedFile:
 
     def _save_if_due(self) -> None:
         if time.monotonic() >= self._due and not (self._writer and self._writer.is_alive()):
-            self._period = min(2.0 * self._period, LONGEST)
+            self._period = min(2.0 * self._period, MAX_PERIOD_S)
             self._due = time.monotonic() + self._period
             self._writer = threading.Thread(
                 target=self._write, args=[self._predictor.export_learned()]

@@ -1,5 +1,6 @@
 """The platform_motion node as a managed node."""
 
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from .wiring import NODE_OPTIONS, Wiring
 
 
 class PlatformMotionLifecycleNode(LifecycleNode):
-    """Listens and learns once configured, and publishes predictions only while active."""
+    """Subscribes and learns once configured, and publishes predictions only while active."""
 
     def __init__(self, **options: Any) -> None:
         """Take rclpy's options for a node; raise ParameterError for an invalid parameter."""
@@ -36,19 +37,20 @@ class PlatformMotionLifecycleNode(LifecycleNode):
     def on_activate(self, state: State) -> TransitionCallbackReturn:
         """Start publishing."""
         self._wiring.set_active(active=True)
-        self._bond.make()
+        self._bond.start()
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: State) -> TransitionCallbackReturn:
         """Stop publishing, and go on learning."""
         self._wiring.set_active(active=False)
-        self._bond.end()
+        self._bond.stop()
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: State) -> TransitionCallbackReturn:
         """Save what was learned, and be as before `on_configure`."""
-        self._bond.end()
+        self._bond.stop()
         self._wiring.disconnect()
+        gc.collect()  # Reference cycles hold about 1 MB for each round, and full passes are rare.
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_error = on_cleanup
@@ -56,13 +58,13 @@ class PlatformMotionLifecycleNode(LifecycleNode):
     def destroy_node(self) -> None:
         """Save what was learned first."""
         if hasattr(self, '_wiring'):  # Kilted also destroys a node whose parameters were refused.
-            self._bond.end()
-            self._wiring.disconnect()
+            self._bond.stop()
+            self._wiring.close()
         super().destroy_node()
 
 
 def _refusing(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """Refuse the id of a transition that is not on offer, on which rclpy would end the node."""
+    """Refuse the id of a transition that is not available, on which rclpy would end the node."""
 
     def callback(request: ChangeState.Request, response: ChangeState.Response) -> Any:
         try:

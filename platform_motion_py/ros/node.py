@@ -22,7 +22,7 @@ class PlatformMotionNode(Node):
     def destroy_node(self) -> None:
         """Save what was learned first."""
         if hasattr(self, '_wiring'):  # Kilted also destroys a node whose parameters were refused.
-            self._wiring.disconnect()
+            self._wiring.close()
         super().destroy_node()
 
 

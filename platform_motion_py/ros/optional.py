@@ -1,4 +1,4 @@
-"""Message types that some distributions lack, and that the node can do without."""
+"""Interface types that some installations lack, and that the node can do without."""
 
 import importlib
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 
 def message_type(name: str) -> Any:
     """Return the type named as in 'nav_2d_msgs/msg/Twist2D', or None if it is not installed."""
-    package, _, kind = name.split('/')
+    package, folder, kind = name.split('/')
     try:
-        return getattr(importlib.import_module(f'{package}.msg'), kind, None)
+        return getattr(importlib.import_module(f'{package}.{folder}'), kind, None)
     except ImportError:
         return None

@@ -1,40 +1,34 @@
 """Publishes predictions, building only the messages that somebody subscribes to."""
 
 import math
-import operator
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Path
 from rclpy.node import Node
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool
 
-from ..core import Pose, Prediction, Predictor, Settings
-from ..core.adapters.covariance import repaired
+from ..core import Prediction, Predictor, Settings
 from ..core.adapters.ros_layout import ODOMETRY, POSE_2D, POSE_WITH_COVARIANCE, Flat
-from ..core.math import quaternion
-from ..core.math.quaternion import IDENTITY, Quaternion
-from . import wire
+from . import fields, wire
 from .conversions import fill, header
 from .optional import message_type
 
 DEPTH = 10
-PATH_PERIOD = 100_000_000  # ns
-RECOUNT = 0.04  # s for which a count of subscribers stands
-# The variance of a height, roll or pitch that the input says nothing of. A filter would take a
-# small one for certainty, and zero would leave the matrix singular.
-UNKNOWN_VARIANCE = 1e6
+SLOW_PERIOD_NS = 100_000_000  # of the path and the stop
+RECOUNT_PERIOD_S = 0.04
+HEARTBEAT, LOCK = 'predicted/heartbeat', 'predicted/lock'
+PATH, STOP = 'predicted/path', 'predicted/stop'
 
 Maker = Callable[[Prediction], Flat | None]
 
 
 def topics(settings: Settings) -> dict[str, tuple[str, Maker]]:
-    """Return each topic's type, and what makes the fields of its message."""
-    in_world = settings.twist_frame == 'world'
+    """Return the type of each topic that holds the prediction, and what makes its fields."""
     found: dict[str, tuple[str, Maker]] = {
         'predicted/pose': (POSE_2D, lambda p: Flat(0, '', '', p.pose)),
         'predicted/twist': (wire.TWIST_2D, lambda p: Flat(0, '', '', p.twist)),
@@ -46,155 +40,85 @@ def topics(settings: Settings) -> dict[str, tuple[str, Maker]]:
             wire.TWIST_2D_STAMPED,
             lambda p: Flat(p.stamp, p.child_frame_id, '', p.twist),
         ),
-        'predicted/odom': (ODOMETRY, lambda p: _odometry(p, in_world=in_world)),
-        'predicted/ellipse': (POSE_WITH_COVARIANCE, lambda p: _ellipse(p.in_map or p)),
+        'predicted/odom': (ODOMETRY, lambda p: fields.odometry(p, settings)),
+        'predicted/ellipse': (POSE_WITH_COVARIANCE, lambda p: fields.ellipse(p.in_map or p)),
     }
     if settings.use_pose:
-        alone = settings.input == 'pose'
         found['predicted/map_pose'] = (
             POSE_WITH_COVARIANCE,
-            lambda p: _map_pose(p if alone else p.in_map),
+            lambda p: fields.pose(in_map) if (in_map := fields.in_map(p, settings)) else None,
         )
     return found
 
 
 class Outputs:
-    """The node's publishers."""
+    """The node's publishers of predictions."""
 
-    def __init__(self, node: Node, settings: Settings, *, packed: bool = True) -> None:
-        """Send bytes if `packed` and this distribution reads them as meant; otherwise objects."""
-        self._topics: list[tuple[Any, Callable[[Flat], Any], Maker]] = []
-        missing = []
-        for topic, (name, make) in topics(settings).items():
-            if kind := message_type(name):
-                publisher = node.create_publisher(kind, topic, DEPTH)
-                self._topics.append((publisher, wire.writer(name, packed=packed), make))
-            else:
-                missing.append(f'{topic} ({name})')
-        if missing:
+    def __init__(self, node: Node, predictor: Predictor, settings: Settings) -> None:
+        """Advertise each topic whose type is installed."""
+        self._predictor, self._topics = predictor, topics(settings)
+        kinds = {topic: message_type(name) for topic, (name, _) in self._topics.items()}
+        if missing := [f'{t} ({name})' for t, (name, _) in self._topics.items() if not kinds[t]]:
             node.get_logger().info(
                 f'Not published, since their types are not installed: {", ".join(missing)}'
             )
-        self._path = node.create_publisher(Path, 'predicted/path', DEPTH)
-        self._heartbeat = node.create_publisher(LaserScan, 'predicted/heartbeat', DEPTH)
-        self._lock = node.create_publisher(Bool, 'predicted/lock', DEPTH)
-        self._lock_wanted = False
-        self._path_sent = self._counted = -math.inf
-        self._wanted, self._path_wanted, self._heartbeat_wanted = self._topics, False, False
+        kinds |= {HEARTBEAT: LaserScan, LOCK: Bool, PATH: Path, STOP: PoseWithCovarianceStamped}
+        self._publishers = {
+            topic: node.create_publisher(kind, topic, DEPTH)
+            for topic, kind in kinds.items()
+            if kind
+        }
+        self._wanted: dict[str, Any] = {}  # the publishers that have a subscriber
+        self._unlocked = serialize_message(Bool(data=False))
+        self._counted = -math.inf
+        self._sent = dict.fromkeys((PATH, STOP), -math.inf)
+
+    def has_subscriber(self, topic: str) -> bool:
+        """Return whether anybody subscribes to one of the topics."""
+        return bool(self._publishers[topic].get_subscription_count())
 
     def count_subscribers(self) -> None:
-        """See which topics are wanted. Done before a prediction, it does not delay that."""
-        if time.monotonic() - self._counted > RECOUNT:
+        """See which topics are wanted. Call it before predicting, so that it adds no latency."""
+        if time.monotonic() - self._counted > RECOUNT_PERIOD_S:
             self._counted = time.monotonic()
-            self._wanted = [topic for topic in self._topics if topic[0].get_subscription_count()]
-            self._path_wanted = bool(self._path.get_subscription_count())
-            self._heartbeat_wanted = bool(self._heartbeat.get_subscription_count())
-            self._lock_wanted = bool(self._lock.get_subscription_count())
+            self._wanted = {t: p for t, p in self._publishers.items() if self.has_subscriber(t)}
 
     def publish(self, prediction: Prediction, now: int) -> None:
-        """Publish a prediction as pose, twist and odometry; and a heartbeat, unless overdue."""
-        # All are made first: a subscriber that a message wakes may take over the core.
-        ready = []
-        for publisher, write, make in self._wanted:
-            if flat := make(prediction):
-                ready.append((publisher, write(flat)))
-        for publisher, message in ready:
-            publisher.publish(message)
-        if self._heartbeat_wanted and not prediction.overdue:
-            # Stamped now, since a lookahead would add to the monitor's timeout.
+        """Publish a prediction; and the heartbeat and the lock, unless the odometry is overdue."""
+        # All are built first: a subscriber that one of them wakes may preempt this process.
+        ready = {
+            topic: wire.pack(kind, flat)
+            for topic, (kind, make) in self._topics.items()
+            if topic in self._wanted and (flat := make(prediction))
+        }
+        if HEARTBEAT in self._wanted and not prediction.overdue:
+            # Stamped now, since a lookahead would add to the collision monitor's timeout.
             frame = prediction.child_frame_id.lstrip('/') or 'base_link'
-            self._heartbeat.publish(wire.pack_empty_scan(now, frame))
-        if self._lock_wanted and not prediction.overdue:
-            self._lock.publish(Bool(data=False))
+            ready[HEARTBEAT] = wire.pack_empty_scan(now, frame)
+        if LOCK in self._wanted and not prediction.overdue:
+            ready[LOCK] = self._unlocked
+        for topic, data in ready.items():
+            self._wanted[topic].publish(data)
 
-    def publish_path(self, predictor: Predictor, prediction: Prediction, now: int) -> None:
-        """Publish the path, if one is due."""
-        if not self._path_wanted or 0 <= now - self._path_sent < PATH_PERIOD:
-            return
-        self._path_sent = now
+    def publish_slow(self, prediction: Prediction, now: int) -> None:
+        """Publish the stop and the path, if they are due."""
+        if self._take_turn(STOP, now) and (stop := self._predictor.stop(now)):
+            self._wanted[STOP].publish(wire.pack(POSE_WITH_COVARIANCE, fields.ellipse(stop)))
+        if self._take_turn(PATH, now):
+            self._wanted[PATH].publish(self._path(prediction, now))
+
+    def _take_turn(self, topic: str, now: int) -> bool:
+        due = topic in self._wanted and not 0 <= now - self._sent[topic] < SLOW_PERIOD_NS
+        if due:
+            self._sent[topic] = now
+        return due
+
+    def _path(self, prediction: Prediction, now: int) -> Path:
         path = Path(header=header(now, prediction.frame_id))
-        for stamp, pose in predictor.path(now):
-            point, place = (
-                PoseStamped(header=header(stamp, prediction.frame_id)),
-                placement(prediction, pose),
-            )
+        for stamp, pose in self._predictor.path(now):
+            point = PoseStamped(header=header(stamp, prediction.frame_id))
+            place = fields.placement(prediction, pose)
             fill(point.pose.position, place[:3])
             fill(point.pose.orientation, place[3:])
             path.poses.append(point)
-        self._path.publish(path)
-
-
-def placement(prediction: Prediction, pose: Pose) -> tuple[float, ...]:
-    """Return the position and the quaternion of the input's child frame, at a planar pose."""
-    return pose.x, pose.y, prediction.height, *prediction.orientation(pose.theta)
-
-
-def _map_pose(prediction: Prediction | None) -> Flat | None:
-    if prediction is None:
-        return None
-    own = _planar(*prediction.covariance[:4])
-    values = *placement(prediction, prediction.pose), *_sum(prediction.source.pose_covariance, own)
-    return Flat(prediction.stamp, prediction.frame_id, '', values)
-
-
-def _ellipse(prediction: Prediction) -> Flat:
-    """Return the pose with the covariance of x, y and yaw alone, which RViz draws flat."""
-    total = _sum(prediction.source.pose_covariance, _planar(*prediction.covariance[:4]))
-    values = *placement(prediction, prediction.pose), *_planar(*[total[i] for i in (0, 1, 7, 35)])
-    return Flat(prediction.stamp, prediction.frame_id, '', values)
-
-
-def _odometry(prediction: Prediction, *, in_world: bool) -> Flat:
-    (vx, vy, omega), own, source = prediction.twist, prediction.covariance, prediction.source
-    twist, given, added = (
-        (vx, vy, 0.0, 0.0, 0.0, omega),
-        source.twist_covariance,
-        _planar(own.vx, 0.0, own.vy, own.omega),
-    )
-    unpredicted = _UNPREDICTED
-    if in_world and given:
-        facing = quaternion.normalized(source.orientation) or quaternion.from_yaw(
-            prediction.pose.theta
-        )
-        given = _rotated(repaired(tuple(given)), quaternion.inverse(facing), IDENTITY)
-    if prediction.askew != IDENTITY:
-        back = quaternion.inverse(prediction.askew)
-        twist = *quaternion.apply(back, twist[:3]), *quaternion.apply(back, twist[3:])
-        added = _rotated(added, back, back)
-        unpredicted = tuple(i for i in range(0, 36, 7) if added[i] < 1e-20)
-    values = [
-        *placement(prediction, prediction.pose),
-        *_sum(source.pose_covariance, _planar(*own[:4])),
-    ]
-    values += *twist, *_sum(given, added, unpredicted)
-    return Flat(prediction.stamp, prediction.frame_id, prediction.child_frame_id, values)
-
-
-_UNPREDICTED: tuple[int, ...] = 14, 21, 28  # where the variances of z, roll and pitch lie
-
-
-def _planar(xx: float, xy: float, yy: float, yaw: float) -> list[float]:
-    matrix = [0.0] * 36
-    matrix[0], matrix[1], matrix[6], matrix[7], matrix[35] = xx, xy, xy, yy, yaw
-    return matrix
-
-
-def _sum(
-    given: list[float] | None, own: list[float], unpredicted: tuple[int, ...] = _UNPREDICTED
-) -> list[float]:
-    """Add the input's covariance to the prediction's, but for the axes that it marks unknown."""
-    total = list(map(operator.add, repaired(tuple(given)), own)) if given else own
-    for index in unpredicted:
-        if total[index] < 1e-20:
-            total[index] = UNKNOWN_VARIANCE
-    return total
-
-
-def _rotated(covariance: Sequence[float], linear: Quaternion, angular: Quaternion) -> list[float]:
-    turn = np.zeros((6, 6))
-    for block, rotation in (np.s_[:3, :3], linear), (np.s_[3:, 3:], angular):
-        turn[block] = np.transpose(
-            [quaternion.apply(rotation, axis) for axis in np.eye(3).tolist()]
-        )
-    rotated = turn @ np.reshape(covariance, (6, 6)) @ turn.T
-    return list((0.5 * (rotated + rotated.T)).ravel().tolist())
+        return path

@@ -15,7 +15,7 @@ _Table = TypeVar('_Table', Limits, Settings)
 
 
 class BoundParameters(Generic[_Table]):
-    """Keeps `value` equal to the node's parameters, and refuses changes that would spoil it.
+    """Keeps `value` equal to the node's parameters, and refuses any invalid change.
 
     The parameters are dynamically typed, since rclpy would otherwise refuse `1` for a double.
     The table checks the types instead.

@@ -21,12 +21,15 @@ TOPIC = 'base2d_kinematics'
 LATCHED = QoSProfile(
     depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
-# Adopted limits are latched again only after a quiet spell, so that the echo cannot overtake a
-# burst. Its length is random, so that two nodes that disagree do not swap limits for ever.
-QUIET = (0.15, 0.35)  # s
-IN_FLIGHT = 0.1  # s during which a peer may still echo limits that were just replaced here
-DISCOVERY = 1.0  # s after start in which a latched message may be from before it
-HAS_INFO = hasattr(Subscription, 'CallbackType')  # Humble does not say when a message was sent.
+# Adopted limits are latched again only after a delay, so that the echo cannot overtake a burst.
+# The delay is random, so that two nodes that disagree do not swap limits for ever.
+ECHO_DELAY_S = (0.15, 0.35)
+IN_FLIGHT_S = 0.1  # during which a peer may still echo limits that were just replaced here
+DISCOVERY_S = 1.0  # after the start, in which a latched message may predate it
+ROUND_TRIP_S = 2.0  # within which our own message comes back
+HAS_MESSAGE_INFO = hasattr(
+    Subscription, 'CallbackType'
+)  # Humble does not say when a message was sent.
 
 
 def to_message(limits: Limits) -> Base2DKinematics:
@@ -76,7 +79,7 @@ class SharedLimits:
         return self._limits
 
     def replace(self, limits: Limits) -> None:
-        """Put these limits in force as they are, and latch them if they are news."""
+        """Put these limits in force as they are, and latch them if they have changed."""
         before, self._limits = self._limits, limits
         if self._publisher and not self._adopting and limits != before:
             self._replaced.append((time.monotonic(), before))
@@ -84,8 +87,8 @@ class SharedLimits:
 
     def follow_parameters(self, node: Node, defaults: Limits, prefix: str = '') -> None:
         """Declare the fourteen parameters, take their values, and follow later changes."""
-        self._parameters = BoundParameters(node, defaults, self._take, prefix)
-        self._take(self._parameters.value, ())
+        self._parameters = BoundParameters(node, defaults, self._apply, prefix)
+        self._apply(self._parameters.value, ())
 
     def start_publisher(self, node: Node) -> None:
         """Latch the limits, now and after each change."""
@@ -98,28 +101,30 @@ class SharedLimits:
         """Adopt valid limits from the topic; a publisher skips those latched before its own."""
 
         def receive(message: Base2DKinematics, info: Mapping[str, int]) -> None:
-            if info or time.time() > self._started + DISCOVERY:
+            if info or time.time() > self._started + DISCOVERY_S:
                 self._receive(node, from_message(message), info.get('source_timestamp', 0) * 1e-9)
             elif self._echo and from_message(message).resolved() != self.limits:
-                self._echo.start(DISCOVERY + random.uniform(*QUIET))  # Its sender may be new.
+                self._echo.start(
+                    DISCOVERY_S + random.uniform(*ECHO_DELAY_S)
+                )  # Its sender may be new.
 
         node.create_subscription(Base2DKinematics, TOPIC, _on_any_executor(receive), LATCHED)
-        if not HAS_INFO:
-            self._listen_for_news(node)
+        if not HAS_MESSAGE_INFO:
+            self._subscribe_volatile(node)
 
     def stop(self) -> None:
-        """Let go of the topic, whose publisher and subscription are about to be destroyed."""
+        """Release the topic, whose publisher and subscription are about to be destroyed."""
         self._publisher = self._echo = None
 
-    def _listen_for_news(self, node: Node) -> None:
+    def _subscribe_volatile(self, node: Node) -> None:
         """While a latched message may be old, also subscribe in a way that gets only new ones."""
 
         def receive(message: Base2DKinematics) -> None:
-            if time.time() <= self._started + DISCOVERY:
+            if time.time() <= self._started + DISCOVERY_S:
                 self._receive(node, from_message(message), 0.0)
 
         volatile = node.create_subscription(Base2DKinematics, TOPIC, receive, 10)
-        OneShot(node, lambda: node.destroy_subscription(volatile)).start(DISCOVERY)
+        OneShot(node, lambda: node.destroy_subscription(volatile)).start(DISCOVERY_S)
 
     def _latch(self) -> None:
         if self._echo:
@@ -127,45 +132,49 @@ class SharedLimits:
         self._sent.append((time.monotonic(), self._limits))
         self._publisher.publish(to_message(self._limits))
 
-    def _receive(self, node: Node, heard: Limits, sent: float) -> None:
-        """Take limits that were published at wall time `sent`, which is 0 if unknown."""
-        if self._is_own(heard) or heard.resolved() == self.limits or 0.0 < sent < self._started:
+    def _receive(self, node: Node, received: Limits, sent: float) -> None:
+        """Process limits that were published at wall time `sent`, which is 0 if unknown."""
+        if (
+            self._is_own(received)
+            or received.resolved() == self.limits
+            or 0.0 < sent < self._started
+        ):
             return
         now = time.monotonic()
-        if not any(now - t < IN_FLIGHT and old == heard for t, old in self._replaced):
+        if not any(now - t < IN_FLIGHT_S and old == received for t, old in self._replaced):
             try:
-                self._adopt(heard)
+                self._adopt(received)
             except ParameterError as error:
                 node.get_logger().warning(f'Refused the limits on {TOPIC}: {error}')
                 return
             node.get_logger().info(f'Adopted the limits on {TOPIC}: {self._limits.as_dict()}')
         # Adopted or passed over, latching what is in force here brings the others to agree.
         if self._echo:
-            self._echo.start(random.uniform(*QUIET))
+            self._echo.start(random.uniform(*ECHO_DELAY_S))
 
-    def _is_own(self, heard: Limits) -> bool:
-        """Tell whether this is the return of something latched here, and tick it off if so."""
+    def _is_own(self, received: Limits) -> bool:
+        """Return whether this is our own message coming back, and remove it from the sent ones."""
         now = time.monotonic()
         for index, (t, sent) in enumerate(self._sent):
-            if sent == heard and now - t < 2.0:
+            if sent == received and now - t < ROUND_TRIP_S:
                 for _ in range(index + 1):
                     self._sent.popleft()
                 return True
         return False
 
-    def _take(self, given: Limits, names: Collection[str]) -> None:
-        """Pass limits on as they were given, so that a derived one is not taken for chosen."""
+    def _apply(self, given: Limits, names: Collection[str]) -> None:
+        """Pass limits on as they were given, so that a derived one does not count as given."""
         self.replace(given.resolved())
         if self._on_change:
             self._on_change(given, () if self._adopting else names)
 
-    def _adopt(self, heard: Limits) -> None:
-        valid = heard.updated({})
+    def _adopt(self, received: Limits) -> None:
+        valid = received.updated({})
         self._adopting = True
         try:
             if self._parameters:
                 self._parameters.set(valid.unresolved().as_dict())
             else:
-                self._take(valid, ())
+                self._apply(valid, ())
         finally:
             self._adopting = False

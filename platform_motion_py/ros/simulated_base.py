@@ -26,7 +26,7 @@ _TOPICS = {
 
 
 def is_ins(message: PlatformMotionMessage) -> bool:
-    """Tell whether a message has no position, and so goes out as fix, imu and velocity."""
+    """Return whether a message has no position, and so goes out as fix, imu and velocity."""
     return message.position[0] == NOT_AVAILABLE
 
 

@@ -1,4 +1,4 @@
-"""A subscription that follows the type of its topic's publisher, and says what goes unheard."""
+"""A subscription that follows the type of its topic's publisher, and warns of any other."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -12,9 +12,14 @@ from .optional import message_type
 
 # Best effort matches every publisher, and a short queue keeps a flood from building a backlog.
 QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
-TF_QOS = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)  # for /tf
-LATCHED = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-SETTLED = 1.0  # s between looks at the publishers, while all of them are heard
+TF_QOS = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED_QOS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+SETTLED_POLL_S = 1.0  # between checks of the publishers, while all of them match
+
+
+def qos_for(kind: str) -> QoSProfile:
+    """Return the profile for a subscription to this type."""
+    return TF_QOS if kind == TF else QOS
 
 
 class Subscription:
@@ -30,7 +35,7 @@ class Subscription:
         expected: str | None = None,
         latched: bool = False,
     ) -> None:
-        """Take a callback for each type's name, and the cure for a publisher of another type.
+        """Take a callback for each type's name, and the remedy for a publisher of another type.
 
         With several types and none `expected` it waits for a publisher, because a subscription of
         the wrong type would break `ros2 topic echo` for everybody. With `latched` it also asks for
@@ -38,29 +43,29 @@ class Subscription:
         """
         self.topic = node.resolve_topic_name(topic)
         self._name = topic
-        self.warning: str | None = None  # set while messages go unheard for their type
+        self.warning: str | None = None  # set while a publisher has a type that is not read
         self._node, self._callbacks, self._advise = node, callbacks, advise
         self._subscription: Any = None
         self._type: str | None = None
-        self._next_look = 0.0
+        self._next_poll = 0.0
         self._may_latch, self._latched = latched, False
         if expected or len(callbacks) == 1:
             self._subscribe(expected or next(iter(callbacks)))
 
     @property
-    def is_astray(self) -> bool:
+    def is_remapped_to_nothing(self) -> bool:
         """Whether the topic was remapped to one that nobody publishes."""
         remapped = self.topic != self._node.resolve_topic_name(self._name, only_expand=True)
         return remapped and not self._node.get_publishers_info_by_topic(self._name)
 
-    def look(self) -> None:
+    def poll(self) -> None:
         """See who publishes, and subscribe accordingly."""
-        if time.monotonic() < self._next_look:
+        if time.monotonic() < self._next_poll:
             return
         publishers = self._node.get_publishers_info_by_topic(self._name)
         offered = {info.topic_type for info in publishers}
         latched = self._may_latch and all(_latches(info.qos_profile) for info in publishers)
-        usable = sorted(filter(self._can_take, offered & self._callbacks.keys()))
+        usable = sorted(filter(self._can_subscribe, offered & self._callbacks.keys()))
         if usable and (self._type not in usable or latched != self._latched):
             if self._subscription:
                 # DDS holds one type for a topic, and lets go of it only once the executor has.
@@ -72,17 +77,17 @@ class Subscription:
             return
         self.warning = None
         for name in sorted(offered - {self._type})[:1]:
-            cure = self._advise(name)
+            remedy = self._advise(name)
             if name in self._callbacks and not message_type(name):
-                cure = f'install {name.split("/")[0]}'
+                remedy = f'install {name.split("/")[0]}'
             elif name in self._callbacks:
-                cure = 'give each type, and each input, a topic of its own'
-            self.warning = f'messages on {self.topic} go unheard: they are {name}; {cure}'
+                remedy = 'give each type, and each input, a topic of its own'
+            self.warning = f'messages on {self.topic} go unheard: they are {name}; {remedy}'
         if offered == {self._type}:
-            self._next_look = time.monotonic() + SETTLED
+            self._next_poll = time.monotonic() + SETTLED_POLL_S
 
-    def _can_take(self, name: str) -> bool:
-        """Tell whether a type is installed, and the node does not hold the topic as another."""
+    def _can_subscribe(self, name: str) -> bool:
+        """Return whether a type is installed, and the node does not hold the topic as another."""
         kind, node = message_type(name), self._node
         return bool(kind) and all(
             each.msg_type is kind
@@ -91,9 +96,9 @@ class Subscription:
         )
 
     def _subscribe(self, name: str) -> None:
-        if self._can_take(name):
+        if self._can_subscribe(name):
             kind, callback = message_type(name), self._callbacks[name]
-            qos = LATCHED if self._latched else TF_QOS if name == TF else QOS
+            qos = LATCHED_QOS if self._latched else qos_for(name)
             self._subscription = self._node.create_subscription(
                 kind, self._name, callback, qos, raw=True
             )
@@ -101,4 +106,6 @@ class Subscription:
 
 
 def _latches(qos: QoSProfile) -> bool:
-    return bool(qos.durability == LATCHED.durability and qos.reliability == LATCHED.reliability)
+    return bool(
+        qos.durability == LATCHED_QOS.durability and qos.reliability == LATCHED_QOS.reliability
+    )

@@ -8,8 +8,9 @@ from rclpy.node import Node
 from rclpy.timer import Timer
 
 
-def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:
+def steady_timer(node: Node, period: float, callback: Callable[[], object]) -> Timer:
     """Call `callback` every `period` seconds of real time."""
+    # A clock for each: on the events executor, overdue timers that share one multiply their calls.
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 

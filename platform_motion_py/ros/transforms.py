@@ -15,7 +15,7 @@ from ..core.math import quaternion
 from ..core.math.geometry import frame_offset
 from . import wire
 from .continuity import ContinuousPose
-from .outputs import placement
+from .fields import placement
 from .tf_watch import TfWatch
 from .timers import Now
 

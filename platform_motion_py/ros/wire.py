@@ -1,11 +1,11 @@
-"""The hot messages as CDR bytes, which cost a fraction of what rclpy's message objects do.
+"""The high-rate messages as CDR bytes, which cost a fraction of what rclpy's message objects do.
 
 Each is a stamp and some frames, or neither, and then doubles.
 """
 
 import functools
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rclpy.serialization import deserialize_message, serialize_message
@@ -109,16 +109,6 @@ def build(kind: str, flat: Flat) -> Any:
         message.child_frame_id = flat.child_frame_id
     _fill(message, iter(flat.values))
     return message
-
-
-def writer(kind: str, *, packed: bool = True) -> Callable[[Flat], Any]:
-    """Return `pack` for a type if rclpy reads our bytes as they are meant, and else `build`."""
-    probe = Flat(10**9 + 1, 'odom', 'base_link', [float(i) for i in range(LAYOUTS[kind][1])])
-    try:
-        packed &= deserialize_message(pack(kind, probe), message_type(kind)) == build(kind, probe)
-    except RuntimeError:
-        packed = False
-    return functools.partial(pack if packed else build, kind)
 
 
 def _fill(message: Any, values: Iterator[float]) -> None:

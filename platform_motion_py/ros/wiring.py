@@ -8,11 +8,15 @@ from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
 from ..core import Limits, Predictor, Settings
-from ..parameter_files import misspellings, read_nav2_limits
+from ..parameter_files import misspellings, nav2_stop_warning, read_nav2_limits
 from .diagnostics import Diagnostics
 from .inputs import Inputs
 from .learned_file import LearnedFile
+from .learned_topics import LearnedTopics
+from .optional import message_type
+from .overload import InputQueue, LoadShedder
 from .parameters import BoundParameters, undeclare_overrides
+from .rollout_service import ROLLOUT, RolloutService, make_host
 from .shared_limits import SharedLimits
 from .ticker import Ticker
 from .timers import Now
@@ -28,32 +32,50 @@ class Wiring:
         """Declare the parameters; raise ParameterError if one is invalid."""
         self._node, self._now = node, Now(node)
         self._ticker: Ticker | None = None
-        self._learned: LearnedFile | None = None
+        self._learned_file: LearnedFile | None = None
+        self._learned_topics: LearnedTopics | None = None
+        self._rollout: RolloutService | None = None
+        self._rollout_host: Node | None = None
         for advice in misspellings(undeclare_overrides(node)):
             node.get_logger().warning(advice)
         self._settings = BoundParameters(node, Settings(), self._apply_settings).value
         if self._settings.predicted_frame and not self._settings.publish_tf:
             node.get_logger().warning('predicted_frame has no effect without publish_tf')
+        if not message_type(ROLLOUT):
+            node.get_logger().info(
+                'platform_motion_msgs is not installed, so there is no learned/base_model and '
+                'no ~/rollout'
+            )
         self._predictor = Predictor(self._settings)
         self._limits = SharedLimits(self._apply_limits)
         self._declare_limits()
-        self._lasting = self._entities()
+        self._nav2_warning = nav2_stop_warning(
+            self._settings.nav2_params_file, node.get_namespace()
+        )
+        self._permanent: dict[Any, Any] | None = None  # what the node held before `connect`
 
     def connect(self) -> None:
-        """Listen and learn; raise ParameterError."""
-        node, predictor, settings = self._node, self._predictor, self._settings
+        """Subscribe and start learning; raise ParameterError."""
+        node, predictor, settings, now = self._node, self._predictor, self._settings, self._now
+        self._permanent = self._entities()
         predictor.reset()  # Callbacks that were queued may have run since `disconnect`.
         if settings.learned_file:
-            self._learned = LearnedFile(node, predictor, settings.learned_file)
+            self._learned_file = LearnedFile(node, predictor, settings.learned_file)
         if settings.kinematics_role != 'subscriber':
             self._limits.start_publisher(node)
         if settings.kinematics_role != 'publisher':
             self._limits.start_subscriber(node)
-        ticker = self._ticker = Ticker(node, predictor, settings, self._now)
-        watched: dict[str, Any] = {'rate': ticker}
-        watched |= {'learned_file': self._learned} if self._learned else {}
-        inputs = Inputs(node, predictor, settings, self._now, ticker.transforms.watch.is_ours)
-        Diagnostics(node, predictor, inputs, ticker, watched)
+        queue = InputQueue(now)
+        ticker = self._ticker = Ticker(node, predictor, settings, now, queue)
+        inputs = Inputs(node, predictor, settings, now, queue, ticker.transforms.watch.is_ours)
+        shedder = LoadShedder(node, predictor, queue)
+        Diagnostics(
+            node, predictor, inputs, ticker, shedder, self._learned_file, self._nav2_warning
+        )
+        self._learned_topics = LearnedTopics(node, predictor, now)
+        if message_type(ROLLOUT):
+            self._rollout_host = self._rollout_host or make_host(node)
+            self._rollout = RolloutService(node, self._rollout_host, predictor, ticker, now)
         node.create_service(Trigger, '~/reset', self._reset)
 
     def set_active(self, *, active: bool) -> None:
@@ -63,13 +85,25 @@ class Wiring:
 
     def disconnect(self) -> None:
         """Save what was learned, and destroy all that `connect` made."""
-        if self._learned:
-            self._learned.close()
-        self._ticker = self._learned = None
+        permanent, self._permanent = self._permanent, None
+        if permanent is None:
+            return
+        if self._learned_file:
+            self._learned_file.close()
+        if self._rollout:
+            self._rollout.close()
+        self._ticker = self._learned_file = self._learned_topics = self._rollout = None
         self._limits.stop()
         for entity, destroy in self._entities().items():
-            if entity not in self._lasting:
+            if entity not in permanent:
                 destroy(entity)
+
+    def close(self) -> None:
+        """Disconnect for good."""
+        self.disconnect()
+        if self._rollout_host:
+            self._rollout_host.destroy_node()
+            self._rollout_host = None
 
     def _entities(self) -> dict[Any, Any]:
         """Return all that the node holds, each with the method that destroys it."""
@@ -96,6 +130,8 @@ class Wiring:
 
     def _apply_limits(self, limits: Limits, names: Collection[str]) -> None:
         self._predictor.set_limits(limits, forget=names)
+        if self._learned_topics:
+            self._learned_topics.publish_limits()
 
     def _apply_settings(self, settings: Settings, _: Collection[str]) -> None:
         self._settings = settings
@@ -105,5 +141,5 @@ class Wiring:
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._predictor.reset()
-        response.success, response.message = True, 'Forgot all that was heard and learned.'
+        response.success, response.message = True, 'Forgot all inputs, and all that was learned.'
         return response

@@ -1,5 +1,7 @@
 """ROS is imported inside the fixtures, so that this file loads without it."""
 
+import json
+
 import pytest
 
 
@@ -33,3 +35,23 @@ def log(capfd):
         return ''.join(chunks)
 
     return read
+
+
+@pytest.fixture(scope='session')
+def trained():
+    """Give a predictor that has learned from a minute's drive."""
+    from platform_motion_py.core import Predictor
+
+    from support import motion
+
+    predictor = Predictor()
+    motion.feed(predictor, motion.simulate(60))
+    return predictor
+
+
+@pytest.fixture
+def learned_file(trained, tmp_path):
+    """Give a file with what that predictor has learned."""
+    path = tmp_path / 'learned.json'
+    path.write_text(json.dumps(trained.export_learned()))
+    return path

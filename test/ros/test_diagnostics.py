@@ -2,14 +2,14 @@ import math
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Pose2D, PoseStamped, Twist
 from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, NavSatFix
 from std_msgs.msg import String
 
-from support.graph import odometry, twist, worst_miss
+from support.graph import max_error, odometry, twist
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
@@ -57,6 +57,29 @@ def test_stamps_from_another_clock_give_no_output_but_the_offset(graph, log, now
     assert '1699996383' in graph.report('use_sim_time', ERROR)[0]
     assert 'use_sim_time' in log()
     assert not poses
+
+
+def test_a_clock_that_the_inputs_are_on_and_the_node_is_not_is_named(graph):
+    graph.start()
+    graph.probe.create_publisher(Clock, '/clock', 1)
+    graph.drive()
+    graph.report('predicting', OK)  # These stamps are not of that clock.
+    graph.driver.cancel()
+    start = graph.now()
+    graph.keep('odom', lambda t: odometry(t - start + 100.0))
+    graph.report('/clock is published, and this node is not on it: set use_sim_time')
+
+
+def test_types_that_have_no_stamp_get_no_warning_about_it(graph):
+    graph.start(use_pose=True)
+    graph.drive(0.0)
+    graph.keep('pose', lambda _: Pose2D(x=3.0), 0.1)
+    commands = graph.publisher(Twist, 'cmd_vel')
+    graph.probe.create_timer(0.2, lambda: [commands.publish(twist()) for _ in range(5)])
+    for _ in range(3):
+        message, values = graph.report('command rate')
+        assert 'stamp' not in f'{message} {values}'
+    assert 'none' not in (values['pose age (s)'], values['command age (s)'])
 
 
 def test_unstamped_odometry_is_used_with_one_warning(graph, log):
@@ -144,14 +167,6 @@ def test_the_start_of_a_simulated_clock_is_not_taken_for_a_low_rate(graph, log):
     assert 'short of the rate' not in log()
 
 
-def test_an_output_rate_that_falls_short_is_warned_of(graph):
-    node = graph.start(use_sim_time=True)
-    for step in range(20):
-        graph.set_clock(node, 10.0 + 0.2 * step)
-        graph.send('odom', odometry(10.0 + 0.2 * step))
-    graph.report('Hz, short of the rate of 50', WARN)
-
-
 @pytest.mark.parametrize(
     ('topic', 'stream', 'message'),
     [
@@ -168,7 +183,7 @@ def test_a_truncated_message_is_counted_and_dropped(graph, topic, stream, messag
     graph.publisher(type(message), topic).publish(serialize_message(message)[:24])
     graph.report(f"'{stream} dropped: unreadable': '1'", WARN)
     graph.fresh(poses)
-    assert worst_miss(poses, truth) < 1e-3
+    assert max_error(poses, truth) < 1e-3
 
 
 def test_a_misspelt_parameter_is_warned_of_with_what_was_meant(graph, log):
@@ -179,7 +194,7 @@ def test_a_misspelt_parameter_is_warned_of_with_what_was_meant(graph, log):
 
 
 @pytest.mark.parametrize(
-    ('topic', 'kind', 'cure'),
+    ('topic', 'kind', 'remedy'),
     [
         ('odom', PoseStamped, 'input: pose'),
         ('odom', NavSatFix, 'input: ins'),
@@ -187,12 +202,12 @@ def test_a_misspelt_parameter_is_warned_of_with_what_was_meant(graph, log):
         ('imu', String, 'publish sensor_msgs/msg/Imu there'),
     ],
 )
-def test_a_topic_of_the_wrong_type_is_named_with_the_cure(graph, topic, kind, cure):
+def test_a_topic_of_the_wrong_type_is_named_with_the_remedy(graph, topic, kind, remedy):
     graph.spawn(use_pose=True, use_imu=True)
     graph.probe.create_publisher(kind, topic, 1)
     message, _ = graph.report(f'{graph.namespace}/{topic} go unheard')
     assert f'msg/{kind.__name__}; ' in message
-    assert cure in message
+    assert remedy in message
 
 
 def test_two_inputs_on_one_topic_are_named_and_survived(graph):
@@ -214,7 +229,7 @@ def test_a_frame_that_is_not_published_is_logged(graph, log):
     assert 'without publish_tf' in log()
 
 
-def test_odometry_that_is_only_late_is_told_of_the_timeout(graph):
+def test_odometry_that_is_only_late_is_advised_of_the_timeout(graph):
     graph.start(odom_timeout=0.4)
     graph.drive(latency=0.8)
     graph.report('raise odom_timeout', ERROR)

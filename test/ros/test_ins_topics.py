@@ -57,7 +57,7 @@ class Car:
     def velocity(self, t):
         return twist(SPEED, stamp=t)
 
-    def miss(self, message):
+    def error(self, message):
         return math.dist((message.pose.x, message.pose.y), self.pose(stamp(message))[:2])
 
 
@@ -66,7 +66,7 @@ def test_the_topics_are_joined_by_their_stamps_in_the_map(graph, topics, toleran
     graph.start(input='ins', datum=DATUM)
     car, poses = Car(graph, topics.split()), graph.poses()
     graph.fresh(poses, 75)
-    assert max(map(car.miss, poses[-25:])) < tolerance
+    assert max(map(car.error, poses[-25:])) < tolerance
     assert poses[-1].header.frame_id == 'map'
     assert float(graph.report('origin')[1]['origin longitude (deg)']) == pytest.approx(DATUM[1])
 
@@ -81,7 +81,7 @@ def test_a_lost_fix_is_ridden_out_up_to_the_timeout(graph):
     assert 0.5 < stamp(poses[-1]) - lost < 1.5
     car.timers['fix'].reset()
     graph.fresh(poses, 10)
-    assert max(map(car.miss, poses)) < 0.02
+    assert max(map(car.error, poses)) < 0.02
 
 
 def test_without_a_datum_the_first_fix_is_the_origin(graph):

@@ -54,7 +54,7 @@ def test_the_node_started_with_the_printed_line_has_the_stated_error(graph, tmp_
     t, x, y = np.transpose([(stamp(p) - offset * 1e-9, p.pose.x, p.pose.y) for p in poses])
     true = np.transpose([(m.timestamp * 1e-6, *m.position[:2]) for m in messages(drive)])
     scored = (t > true[0, 0] + 1.0) & (t < true[0, -1])
-    misses = np.hypot(x - np.interp(t, *true[:2]), y - np.interp(t, *true[::2]))[scored]
+    errors = np.hypot(x - np.interp(t, *true[:2]), y - np.interp(t, *true[::2]))[scored]
     stated = verdict['with_node']['position_rms_m']
-    assert np.sqrt(np.mean(misses**2)) == pytest.approx(stated, rel=0.25, abs=0.002)
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(stated, rel=0.25, abs=0.002)
     assert stated < 0.2 * verdict['today']['position_rms_m']

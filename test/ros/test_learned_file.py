@@ -11,7 +11,6 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from platform_motion_py.core import ParameterError, Predictor
 from platform_motion_py.files import load_learned
 
-from support import motion
 from support.graph import PATIENCE
 
 # Python ignores SIGXFSZ. With its default action, a limit on file size kills in mid-write.
@@ -23,11 +22,9 @@ sys.exit(node())
 """
 
 
-@pytest.fixture(scope='module')
-def trained():
-    predictor = Predictor()
-    motion.feed(predictor, motion.simulate(60))
-    return json.dumps(predictor.export_learned())
+@pytest.fixture
+def text(trained):
+    return json.dumps(trained.export_learned())
 
 
 @pytest.fixture
@@ -44,7 +41,9 @@ def top_speed(path):
 @pytest.mark.parametrize('ending', [signal.SIGTERM, signal.SIGHUP])
 def test_it_is_saved_at_exit_and_loaded_at_the_next_start(graph, log, tmp_path, ending):
     path = tmp_path / 'new' / 'learned.json'
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup it is ignored.
     node = graph.spawn(learned_file=str(path))
+    signal.signal(signal.SIGHUP, inherited)
     graph.drive(3.0)
     graph.report('max_vel_x')
     node.send_signal(ending)
@@ -65,42 +64,40 @@ def test_it_is_saved_while_the_node_runs(graph, path):
 
 
 @pytest.mark.parametrize('learning', ['yes', 'no'])
-def test_diagnostics_say_whether_it_is_still_learning(graph, path, trained, learning):
+def test_diagnostics_say_whether_it_is_still_learning(graph, path, text, learning):
     if learning == 'no':
-        path.write_text(trained)
+        path.write_text(text)
     graph.start(learned_file=str(path))
     graph.drive()
     assert graph.report('position error')[1]['learning'] == learning
 
 
-@pytest.mark.parametrize('said', ['damaged', 'version 99'])
-def test_a_file_that_cannot_be_read_is_set_aside(graph, log, path, trained, said):
-    text = (
-        trained[:500] if said == 'damaged' else json.dumps(json.loads(trained) | {'version': 99})
-    )
+@pytest.mark.parametrize('expected', ['damaged', 'version 99'])
+def test_a_file_that_cannot_be_read_is_set_aside(graph, log, path, text, expected):
+    text = text[:500] if expected == 'damaged' else json.dumps(json.loads(text) | {'version': 99})
     path.write_text(text)
     earlier = path.with_suffix('.json.unreadable')
     earlier.write_text('set aside before')
     graph.start(learned_file=str(path))
     (line,) = [line for line in log().splitlines() if 'set aside as' in line]
-    assert said in line
+    assert expected in line
     assert path.with_suffix('.json.unreadable1').read_text() == text
     assert earlier.read_text() == 'set aside before'
     graph.drive()
     assert graph.report('predicting', DiagnosticStatus.OK)[1]['learning'] == 'yes'
 
 
-def test_a_kill_during_a_save_loses_nothing(graph, path, trained):
-    path.write_text(trained)
+def test_a_kill_during_a_save_loses_nothing(graph, path, text):
+    path.write_text(text)
     node = graph.run([sys.executable, '-c', MORTAL, *graph.options(learned_file=str(path))])
     graph.drive(3.0)
     graph.report('max_vel_x')
-    for limit, size in (resource.RLIMIT_CORE, 0), (resource.RLIMIT_FSIZE, len(trained) // 2):
+    for limit, size in (resource.RLIMIT_CORE, 0), (resource.RLIMIT_FSIZE, len(text) // 2):
         resource.prlimit(node.pid, limit, (size, size))
     node.terminate()
     assert node.wait(PATIENCE) == -signal.SIGXFSZ
     (draft,) = path.parent.glob('.learned.json.*')
-    assert draft.stat().st_size == len(trained) // 2
+    assert draft.stat().st_size == len(text) // 2
     predictor = Predictor()
     load_learned(path, predictor)
     assert not predictor.status(0).learning

@@ -12,7 +12,7 @@ from platform_motion_py.ros.inputs import Inputs
 from platform_motion_py.ros.lifecycle_node import PlatformMotionLifecycleNode
 from platform_motion_py.ros.ticker import Ticker
 
-from support.graph import PATIENCE, increasing, odometry, worst_miss
+from support.graph import PATIENCE, increasing, max_error, odometry
 
 PROGRAM = 'platform_motion_lifecycle_node'
 both_executors = pytest.mark.parametrize('graph', ['events', 'default'], indirect=True)
@@ -53,7 +53,7 @@ def test_it_listens_once_configured_and_publishes_only_while_active(graph, log, 
         assert is_silent(graph, poses)
         assert change(graph, 'cleanup') == 'unconfigured'
         assert path.exists()
-    assert worst_miss(poses, truth) < 1e-3
+    assert max_error(poses, truth) < 1e-3
     assert increasing(poses)
     assert log().count('Loaded what was learned') == 1
     assert change(graph, 'configure', 'activate', 'shutdown') == 'finalized'
@@ -118,7 +118,7 @@ def test_a_configuration_that_fails_says_why_and_can_be_tried_again(graph, log, 
     assert change(graph, 'configure') == 'inactive'
 
 
-def test_a_transition_that_is_not_on_offer_is_survived(graph):
+def test_a_transition_that_is_not_available_is_survived(graph):
     node = graph.spawn(program=PROGRAM)
     for wrong in Transition(label='activate'), Transition(id=Transition.TRANSITION_ACTIVATE):
         request = ChangeState.Request(transition=wrong)

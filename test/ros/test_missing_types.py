@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from base2d_kinematics_msgs.msg import Base2DKinematics
 from nav_msgs.msg import Odometry
 
 from support.graph import PATIENCE, executable, stamp
@@ -74,3 +75,13 @@ def test_steering_commands_without_their_package_are_named(graph, log, tmp_path)
     graph.run([program, *graph.options()], env=without)
     graph.probe.create_publisher(kind, 'cmd_vel', 1)
     graph.report('install ackermann_msgs')
+
+
+def test_the_node_runs_without_its_own_interfaces_and_says_so_once(graph, log, tmp_path):
+    command = executable('platform_motion_node'), *graph.options()
+    graph.run(command, env=environment(tmp_path, ['platform_motion_msgs']))
+    graph.drive()
+    graph.fresh(graph.poses())
+    graph.listen(Base2DKinematics, 'learned/base2d_kinematics')
+    assert not graph.probe.count_publishers(f'{graph.namespace}/learned/base_model')
+    assert log().count('platform_motion_msgs is not installed') == 1

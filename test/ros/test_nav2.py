@@ -28,8 +28,8 @@ as_the_base = pytest.mark.parametrize(
 )
 
 
-def links_to(child, heard):
-    return [each for m in heard for each in m.transforms if each.child_frame_id == child]
+def links_to(child, received):
+    return [each for m in received for each in m.transforms if each.child_frame_id == child]
 
 
 def localise_on_tf(graph, ahead):
@@ -42,11 +42,11 @@ def localise_on_tf(graph, ahead):
 def test_the_bases_transform_is_of_the_frame_that_the_odometry_names(graph):
     graph.start(*NAMESPACED, publish_base_tf=True)
     truth = graph.drive(latency=0.3, child_frame_id='base_footprint')
-    heard = graph.listen(TFMessage, 'tf')
-    (last,) = graph.fresh(heard, 30).transforms
+    received = graph.listen(TFMessage, 'tf')
+    (last,) = graph.fresh(received, 30).transforms
     assert (last.header.frame_id, last.child_frame_id) == ('odom', 'base_footprint')
     assert last.transform.translation.x == pytest.approx(truth(stamp(last)), abs=1e-3)
-    assert increasing(links_to('base_footprint', heard))
+    assert increasing(links_to('base_footprint', received))
     assert graph.report()[0] == 'predicting'
 
 
@@ -62,15 +62,15 @@ def test_a_driver_that_still_publishes_the_bases_transform_is_warned_of(graph, r
 def test_what_nav2_drives_on_ends_with_the_link_whatever_the_timeout(graph, recipe):
     graph.start(*NAMESPACED, odom_timeout=30.0, **recipe)
     graph.drive(latency=0.3)
-    poses, heard = graph.poses(), graph.listen(TFMessage, 'tf')
+    poses, received = graph.poses(), graph.listen(TFMessage, 'tf')
     beats = graph.listen(LaserScan, 'predicted/heartbeat', qos_profile_sensor_data)
     locks = graph.listen(Bool, 'predicted/lock')
-    graph.fresh(heard, 30)
+    graph.fresh(received, 30)
     graph.driver.cancel()
     died = graph.now()
     graph.report('the odometry is overdue', WARN)
     graph.until(lambda: stamp(poses[-1]) > died + 1.0)
-    assert max(stamp(beats[-1]), stamp(heard[-1].transforms[0])) < died + 0.5
+    assert max(stamp(beats[-1]), stamp(received[-1].transforms[0])) < died + 0.5
     assert {lock.data for lock in locks} == {False}
     locks.clear()
     graph.fresh(poses, 5)
@@ -78,7 +78,7 @@ def test_what_nav2_drives_on_ends_with_the_link_whatever_the_timeout(graph, reci
     graph.driver.reset()
     graph.fresh(locks)
     graph.fresh(beats)
-    graph.fresh(heard)
+    graph.fresh(received)
 
 
 def test_the_heartbeat_is_an_empty_scan_of_now_that_comes_only_while_predicting(graph):
@@ -99,11 +99,13 @@ def test_the_heartbeat_is_an_empty_scan_of_now_that_comes_only_while_predicting(
 def test_the_bases_transform_reaches_past_the_next_tick(graph, recipe, lookahead, lead):
     node = graph.start(*NAMESPACED, use_sim_time=True, lookahead=lookahead, **recipe)
     graph.tick(node, odometry(10.0, vx=1.0), 10.1)
-    heard = graph.listen(TFMessage, 'tf')
+    received = graph.listen(TFMessage, 'tf')
     graph.until(lambda: node.count_subscribers(f'{graph.namespace}/tf') == 2)
     graph.set_clock(node, 10.2)
-    ours = graph.until(lambda: [m for m in links_to('base_link', heard) if stamp(m) > 10.2 + 1e-6])
-    graph.until(lambda: stamp(heard[-1].transforms[0]) == pytest.approx(10.2 + lead))
+    ours = graph.until(
+        lambda: [m for m in links_to('base_link', received) if stamp(m) > 10.2 + 1e-6]
+    )
+    graph.until(lambda: stamp(received[-1].transforms[0]) == pytest.approx(10.2 + lead))
     assert ours[-1].transform.translation.x == pytest.approx(stamp(ours[-1]) - 10.0)
 
 
@@ -111,13 +113,13 @@ def test_the_transform_is_continuous_through_an_abrupt_stop_and_the_topics_are_n
     node = graph.start(*NAMESPACED, use_sim_time=True, publish_base_tf=True)
     poses, publisher = graph.poses(), graph.publisher(Odometry, 'odom')
     graph.tick(node, odometry(9.7, -0.15, vx=0.5), 10.0)
-    heard = graph.listen(TFMessage, 'tf')
+    received = graph.listen(TFMessage, 'tf')
     for step in range(1, 70):
         t = 0.02 * step - 0.3  # The base stops at 0.4 s, and the node learns of it at 0.7 s.
         publisher.publish(odometry(10.0 + t, 0.5 * min(t, 0.4), vx=0.5 * (t < 0.399)))
         graph.set_clock(node, 10.0 + t + 0.3)
     t, x = np.transpose(
-        [(stamp(m), m.transform.translation.x) for m in links_to('base_link', heard)]
+        [(stamp(m), m.transform.translation.x) for m in links_to('base_link', received)]
     )
     assert x.max() > 0.33
     assert np.abs(np.diff(x) / np.diff(t)).max() < 1.2
@@ -141,9 +143,9 @@ def test_the_localisers_transform_is_repeated_if_it_trails_ours(graph, tmp_path,
     graph.start(*NAMESPACED, *('-r', 'pose:=tf') * ('use_pose' in recipe), **recipe)
     graph.drive()
     localise_on_tf(graph, ahead)
-    heard = graph.listen(TFMessage, 'tf')
-    graph.fresh(heard, 40)
-    ours = [m.transforms for m in heard if len(m.transforms) == 2]
+    received = graph.listen(TFMessage, 'tf')
+    graph.fresh(received, 40)
+    ours = [m.transforms for m in received if len(m.transforms) == 2]
     assert bool(ours) == (ahead < 0.0)
     assert all(stamp(b) > stamp(a) and b.transform.translation.x == 2.0 for a, b in ours)
 
@@ -153,9 +155,9 @@ def test_a_localiser_whose_stamps_have_stopped_is_no_longer_repeated(graph):
     graph.drive()
     frozen = tf(link(graph.now(), 'map', 'odom', 2.0))
     graph.keep('tf', lambda _: frozen, 0.05)
-    heard = graph.listen(TFMessage, 'tf')
-    graph.until(lambda: any(len(m.transforms) == 2 for m in heard))
-    graph.until(lambda: all(len(m.transforms) == 1 for m in heard[-30:]))
+    received = graph.listen(TFMessage, 'tf')
+    graph.until(lambda: any(len(m.transforms) == 2 for m in received))
+    graph.until(lambda: all(len(m.transforms) == 1 for m in received[-30:]))
 
 
 def test_the_maps_transform_is_ahead_of_the_next_prediction_when_amcl_started_first(graph):
@@ -164,11 +166,20 @@ def test_the_maps_transform_is_ahead_of_the_next_prediction_when_amcl_started_fi
     amcl.publish(PoseWithCovarianceStamped(header=latched.header, pose=latched.pose))
     graph.start(*NAMESPACED, use_pose=True, publish_map_tf=True, lookahead=0.2, **BESIDE)
     graph.drive(0.0)
-    heard = graph.listen(TFMessage, 'tf')
-    graph.until(lambda: len(links_to('odom', heard)) > 10)
-    pose, in_map = heard[-1].transforms
+    received = graph.listen(TFMessage, 'tf')
+    graph.until(lambda: len(links_to('odom', received)) > 10)
+    pose, in_map = received[-1].transforms
     assert in_map.transform.translation.x == pytest.approx(3.0)
     assert 0.1 < stamp(in_map) - stamp(pose) < 0.15
+
+
+def test_a_nav2_file_that_would_not_stop_the_robot_is_warned_of_until_a_mux_locks(graph, tmp_path):
+    (file := tmp_path / 'nav2.yaml').write_text(NAV2_FILE.split('collision')[0])
+    graph.start(*NAMESPACED, nav2_params_file=str(file), publish_base_tf=True)
+    graph.drive()
+    graph.report('no collision monitor', WARN)
+    graph.listen(Bool, 'predicted/lock')
+    graph.report('predicting', DiagnosticStatus.OK)
 
 
 def test_the_smoothers_repeated_stamps_are_no_warning(graph):

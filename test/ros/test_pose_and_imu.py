@@ -13,7 +13,7 @@ from tf2_msgs.msg import TFMessage
 from platform_motion_py.core.adapters.ros_layout import xyzw
 from platform_motion_py.core.math import quaternion
 
-from support.graph import increasing, odometry, planar, stamp, worst_miss
+from support.graph import increasing, max_error, odometry, planar, stamp
 
 WARN = DiagnosticStatus.WARN
 KINDS = PoseWithCovarianceStamped, PoseStamped, Odometry
@@ -58,7 +58,7 @@ def test_a_late_pose_is_brought_up_to_now_and_leaves_the_odometrys_frame_alone(g
     assert last.header.frame_id == 'map'
     assert last.pose.covariance[::7].min() > 0.0
     assert worst_in_map(in_map, truth) < 0.005
-    assert worst_miss(poses, truth) < 1e-3
+    assert max_error(poses, truth) < 1e-3
     assert increasing(in_map)
     graph.at(poses, stamp(last))
 
@@ -77,13 +77,13 @@ def test_pose_and_imu_are_left_alone_unless_asked_for(graph):
 @pytest.mark.parametrize('kind', KINDS)
 def test_from_poses_alone_the_twist_is_estimated_and_the_outputs_are_in_their_frame(graph, kind):
     graph.start(input='pose')
-    heard, start = graph.listen(Odometry, 'predicted/odom'), graph.now()
+    received, start = graph.listen(Odometry, 'predicted/odom'), graph.now()
     graph.keep('pose', lambda t: pose(kind, t, 0.5 * (t - start)), 0.05, 0.3)
-    last = graph.fresh(heard, 50)
+    last = graph.fresh(received, 50)
     assert (last.header.frame_id, last.child_frame_id) == ('map', 'base_link')
     assert last.pose.pose.position.x == pytest.approx(0.5 * (stamp(last) - start), abs=0.005)
     assert last.twist.twist.linear.x == pytest.approx(0.5, abs=0.01)
-    assert increasing(heard)
+    assert increasing(received)
     assert not graph.probe.count_subscribers(f'{graph.namespace}/odom')
 
 
@@ -139,12 +139,12 @@ def test_the_maps_transform_is_published_on_request_and_a_rival_is_warned_of(gra
     graph.fresh(in_map)
     assert not graph.probe.count_publishers('/tf')
     graph.set(publish_map_tf=True)
-    heard = graph.listen(TFMessage, '/tf')
-    (link,) = graph.fresh(heard, 10).transforms
+    received = graph.listen(TFMessage, '/tf')
+    (link,) = graph.fresh(received, 10).transforms
     shift, yaw = link.transform.translation, quaternion.yaw_of(xyzw(link.transform.rotation))
     assert (link.header.frame_id, link.child_frame_id) == ('map', 'odom')
     assert (shift.x, shift.y, yaw) == pytest.approx((3.0, 4.0, math.pi / 2), abs=0.005)
-    assert increasing([message.transforms[0] for message in heard])
+    assert increasing([message.transforms[0] for message in received])
 
     other = TransformStamped(header=link.header, child_frame_id='dock')
     graph.send('/tf', TFMessage(transforms=[other]))

@@ -54,6 +54,10 @@ def test_the_demo_launch_file_can_be_echoed_and_tuned(graph, log):
         assert 'linear' in ros2('topic', 'echo', '--once', *ALONE, '/cmd_vel')
         assert 'successful' in ros2('param', 'set', *ALONE, '/platform_motion', 'lookahead', '1')
         assert 'rate must' in ros2('param', 'set', *ALONE, '/platform_motion', 'rate', '0')
+        service = '/platform_motion/rollout', 'platform_motion_msgs/srv/Rollout'
+        answer = ros2('service', 'call', *service, '{stamps: [{sec: 0}], in_map: true}')
+        assert "frame_id='map'" in answer
+        assert "error=''" in answer
     assert log().count('finished cleanly') == 2
 
 
@@ -94,6 +98,22 @@ def test_a_parameter_on_the_launch_line_wins_over_the_file(graph, tmp_path, name
     assert found == [0.15, 20.0, 2.0, [48.0, 11.5, 0.0]]
 
 
+@pytest.mark.parametrize(
+    ('section', 'argument', 'expected'),
+    [('/**', 'rate:=20', [True, False]), ('other', 'use_pose:=false', [False, True])],
+)
+def test_naming_a_topic_switches_its_input_on_unless_that_is_given_as_false(
+    graph, tmp_path, section, argument, expected
+):
+    path = tmp_path / 'robot.yaml'
+    path.write_text(yaml.safe_dump({section: {'ros__parameters': {'use_imu': False}}}))
+    named = 'pose_topic:=pose', 'imu_topic:=imu/data', f'namespace:={graph.namespace}'
+    with launched(NODE, *named, argument, f'params_file:={path}'):
+        request = GetParameters.Request(names=['use_pose', 'use_imu'])
+        values = graph.call(GetParameters, 'platform_motion/get_parameters', request).values
+    assert [value.bool_value for value in values] == expected
+
+
 def test_two_robots_keep_their_transforms_apart_and_one_is_managed(graph, log):
     a, b = (f'{graph.namespace}/{name}' for name in 'ab')
     both = 'namespaced_tf:=true', 'publish_tf:=true'
@@ -117,7 +137,7 @@ def test_two_robots_keep_their_transforms_apart_and_one_is_managed(graph, log):
 
 
 @pytest.mark.parametrize(
-    ('argument', 'said'),
+    ('argument', 'expected'),
     [
         ('params_file:=absent', 'params_file absent is not a file'),
         ('lookahed:=0.1', 'did you mean lookahead?'),
@@ -126,10 +146,10 @@ def test_two_robots_keep_their_transforms_apart_and_one_is_managed(graph, log):
         ('lifecycle:=maybe', 'lifecycle must be true or false'),
     ],
 )
-def test_a_wrong_argument_stops_the_launch_with_one_line(argument, said):
+def test_a_wrong_argument_stops_the_launch_with_one_line(argument, expected):
     output = ros2('launch', 'platform_motion_py', NODE, argument)
     (line,) = [line for line in output.splitlines() if not line.startswith('[INFO] [launch]')]
-    assert said in line
+    assert expected in line
 
 
 PARENT = """

@@ -27,10 +27,10 @@ def test_a_late_subscriber_gets_one_message_with_the_newest_limits(graph):
     graph.start()
     graph.set(max_vel_x=0.5)
     graph.spin(1.0)
-    heard = graph.listen(Base2DKinematics, TOPIC, LATCHED)
-    graph.until(lambda: heard)
+    received = graph.listen(Base2DKinematics, TOPIC, LATCHED)
+    graph.until(lambda: received)
     graph.spin(0.5)
-    assert [(m.max_vel_x, m.max_speed_xy, m.decel_lim_x) for m in heard] == [(0.5, 0.5, -1.0)]
+    assert [(m.max_vel_x, m.max_speed_xy, m.decel_lim_x) for m in received] == [(0.5, 0.5, -1.0)]
 
 
 def test_a_publisher_ignores_others(graph):
@@ -53,9 +53,9 @@ def test_both_starts_from_its_parameters_and_then_adopts_shows_and_latches(graph
     node = graph.start(max_vel_x=0.9)
     graph.spin(0.6)
     assert top_speed(node) == 0.9
-    heard = graph.listen(Base2DKinematics, TOPIC, LATCHED)
+    received = graph.listen(Base2DKinematics, TOPIC, LATCHED)
     latch(graph, max_vel_x=0.6, decel_lim_theta=-4.0)
-    graph.until(lambda: [m.max_vel_x for m in heard].count(0.6) == 2)
+    graph.until(lambda: [m.max_vel_x for m in received].count(0.6) == 2)
     names = 'max_vel_x', 'max_speed_xy', 'decel_lim_x', 'decel_lim_theta'
     assert [node.get_parameter(name).value for name in names] == [0.6, 0.0, 0.0, -4.0]
     assert 'Adopted' in log()
@@ -70,11 +70,11 @@ def test_invalid_limits_on_the_topic_are_refused_whole_and_by_name(graph, log, b
     assert top_speed(node) == 1.0
 
 
-def falls_quiet(graph, heard):
+def falls_quiet(graph, received):
     def quiet():
-        heard.clear()
+        received.clear()
         graph.spin(1.0)
-        return not heard
+        return not received
 
     return graph.until(quiet)
 
@@ -83,12 +83,12 @@ def falls_quiet(graph, heard):
 @pytest.mark.parametrize('contested', [False, True])
 def test_after_a_burst_the_topic_falls_quiet_with_all_in_agreement(graph, contested):
     nodes = [graph.start('-r', f'__node:={name}') for name in 'abc']
-    heard, chance = graph.listen(Base2DKinematics, TOPIC, LATCHED), random.Random(0)
+    received, chance = graph.listen(Base2DKinematics, TOPIC, LATCHED), random.Random(0)
     for step in range(40):
         node = chance.choice(nodes) if contested else nodes[0]
         node.set_parameters([Parameter('max_vel_x', value=2.0 + step)])
         graph.spin(chance.choice((0.0, 0.002, 0.02)))
-    falls_quiet(graph, heard)
+    falls_quiet(graph, received)
     (agreed,) = set(map(top_speed, nodes))
     assert agreed > 30.0 if contested else agreed == 41.0
 

@@ -10,7 +10,7 @@ from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
 from tf2_msgs.msg import TFMessage
 
-from support.graph import LATCHED, NAMESPACED, link, odometry, planar, stamp, tf, worst_miss
+from support.graph import LATCHED, NAMESPACED, link, max_error, odometry, planar, stamp, tf
 
 WARN = DiagnosticStatus.WARN
 MAP = 3.0, 4.0, math.pi / 2  # where the odometry's frame lies
@@ -23,8 +23,8 @@ def drive_on_tf(graph):
 
 
 def assert_in_map(graph, truth):
-    heard = graph.listen(PoseWithCovarianceStamped, 'predicted/map_pose')
-    last = graph.fresh(heard, 50)
+    received = graph.listen(PoseWithCovarianceStamped, 'predicted/map_pose')
+    last = graph.fresh(received, 50)
     assert last.header.frame_id == 'map'
     expected = 3.0, 4.0 + truth(stamp(last)), math.pi / 2
     assert planar(last.pose.pose) == pytest.approx(expected, abs=0.005)
@@ -71,11 +71,11 @@ def test_faults_on_tf_are_counted_named_and_survived(graph):
     assert [values[f'tf dropped: {why}'] for why in ('no transform', 'cycle', 'unreadable')] == [
         '1'
     ] * 3
-    assert worst_miss(poses[10:], truth) < 0.005
+    assert max_error(poses[10:], truth) < 0.005
 
 
 @pytest.mark.parametrize('before', [True, False])
-def test_a_latched_pose_is_heard_however_old(graph, before):
+def test_a_latched_pose_is_received_however_old(graph, before):
     def latch():
         publisher = graph.probe.create_publisher(PoseWithCovarianceStamped, 'pose', LATCHED)
         old = odometry(graph.now() - 600.0, *MAP, frame_id='map')
@@ -88,6 +88,17 @@ def test_a_latched_pose_is_heard_however_old(graph, before):
     for step in (latch, start) if before else (start, latch):
         step()
     assert assert_in_map(graph, lambda t: 0.0).pose.covariance[0] > 0.1
+
+
+def test_a_latched_pose_that_arrives_before_the_first_clock_is_used(graph):
+    node = graph.start(use_sim_time=True, use_pose=True)
+    old = odometry(5.0, *MAP, frame_id='map')
+    publisher = graph.publisher(PoseWithCovarianceStamped, 'pose', LATCHED)
+    publisher.publish(PoseWithCovarianceStamped(header=old.header, pose=old.pose))
+    received = graph.listen(PoseWithCovarianceStamped, 'predicted/map_pose')
+    graph.report('/clock is silent')
+    graph.tick(node, odometry(10.0), 10.2)
+    assert planar(graph.at(received, 10.2).pose.pose) == pytest.approx(MAP)
 
 
 @pytest.mark.parametrize('given', ['static', 'parameter'])
@@ -122,12 +133,12 @@ def test_odometry_on_its_own_clock_is_predicted_on_ours(graph):
     start, poses = graph.now(), graph.poses()
     graph.keep('odom', lambda t: odometry(t - 1e6, 0.5 * (t - start), vx=0.5), latency=0.2)
     graph.fresh(poses, 150)
-    assert worst_miss(poses[-25:], lambda t: 0.5 * (t - start)) < 0.005
+    assert max_error(poses[-25:], lambda t: 0.5 * (t - start)) < 0.005
     assert float(graph.report()[1]['odometry clock ahead (s)']) == pytest.approx(-1e6, abs=0.01)
 
 
 @pytest.mark.parametrize(
-    ('frame', 'rival', 'said'),
+    ('frame', 'rival', 'expected'),
     [
         ('/map', ('map', 'odom'), 'also publishes the transform from map to odom'),
         ('map', ('odom', 'map'), 'also publishes the transform from odom to map'),
@@ -135,16 +146,16 @@ def test_odometry_on_its_own_clock_is_predicted_on_ours(graph):
         ('odom', ('a', 'b'), 'a frame of its own'),
     ],
 )
-def test_a_map_transform_that_cannot_stand_is_warned_of(graph, frame, rival, said):
+def test_a_map_transform_that_cannot_stand_is_warned_of(graph, frame, rival, expected):
     graph.start(*NAMESPACED, use_pose=True, publish_map_tf=True)
     graph.drive(0.0)
     graph.keep('pose', lambda t: odometry(t, *MAP, frame_id=frame), 0.1)
     publisher = graph.probe.create_publisher(TFMessage, 'tf', 10)
     graph.probe.create_timer(0.1, lambda: publisher.publish(tf(link(graph.now(), *rival))))
-    graph.report(said, WARN)
+    graph.report(expected, WARN)
 
 
-def test_a_planar_covariance_in_the_first_cells_is_published_as_a_sound_one(graph):
+def test_a_planar_covariance_in_the_first_cells_is_published_as_a_valid_one(graph):
     graph.start()
     cells = [0.04, 0.01, 0.0, 0.01, 0.09, 0.0, 0.0, 0.0, 0.01] + [0.0] * 27
     graph.drive(pose_covariance=cells)

@@ -13,11 +13,11 @@ from tf2_msgs.msg import TFMessage
 
 from platform_motion_py.core import Predictor, Settings
 from platform_motion_py.core.math import quaternion
-from platform_motion_py.ros import outputs
+from platform_motion_py.ros import outputs, to_odometry
 from platform_motion_py.ros.optional import message_type
 
 from support import motion
-from support.graph import increasing, odometry, stamp, twist, worst_miss
+from support.graph import increasing, max_error, odometry, stamp, twist
 
 ARC = 0.198669, 0.019933, 0.2  # the pose after 0.2 s at 1 m/s and 1 rad/s
 both_executors = pytest.mark.parametrize('graph', ['events', 'default'], indirect=True)
@@ -31,31 +31,27 @@ def triple(message):
 def test_every_output_holds_the_same_prediction(graph):
     node = graph.start(use_sim_time=True)
     topics = outputs.topics(Settings())
-    heard = [graph.listen(message_type(kind), topic) for topic, (kind, _) in topics.items()]
+    received = [graph.listen(message_type(kind), topic) for topic, (kind, _) in topics.items()]
     graph.tick(node, odometry(10.0, vx=1.0, omega=1.0), 10.2)
-    pose, velocity, odom, ellipse = (graph.at(messages, 10.2) for messages in heard[2:])
-    graph.until(lambda: len(heard[0]) == len(heard[1]) == len(heard[2]))
-    assert triple(heard[0][-1]) == triple(pose.pose) == pytest.approx(ARC, abs=1e-6)
-    assert triple(heard[1][-1]) == triple(velocity.velocity) == (1.0, 0.0, 1.0)
+    pose, velocity, odom, ellipse = (graph.at(messages, 10.2) for messages in received[2:])
+    graph.until(lambda: len(received[0]) == len(received[1]) == len(received[2]))
+    assert triple(received[0][-1]) == triple(pose.pose) == pytest.approx(ARC, abs=1e-6)
+    assert triple(received[1][-1]) == triple(velocity.velocity) == (1.0, 0.0, 1.0)
     assert (pose.header.frame_id, velocity.header.frame_id) == ('odom', 'base_link')
     assert (odom.pose.pose.position.x, odom.twist.twist.angular.z) == (pose.pose.x, 1.0)
     assert ellipse.pose.pose == odom.pose.pose
 
 
-@pytest.mark.parametrize('packed', [True, False])
-def test_odometry_keeps_frames_height_and_tilt_and_adds_to_the_covariance(graph, packed):
+def test_odometry_keeps_frames_height_and_tilt_and_adds_to_the_covariance(graph):
     tilt = [math.sin(0.05), 0.0, 0.0, math.cos(0.05)]
     source = motion.odometry(10.0, vx=1.0, frame_id='world', child_frame_id='chassis')
     source.position[2], source.orientation = 0.3, tilt
     source.pose_covariance = (0.5 * np.eye(6)).ravel().tolist()
-    predictor, publishers = Predictor(), outputs.Outputs(graph.other(), Settings(), packed=packed)
-    predictor.add_motion(source, motion.ns(10.0))
-    heard, prediction = (
-        graph.listen(Odometry, 'predicted/odom'),
-        predictor.predict(motion.ns(10.2)),
-    )
-    graph.until(lambda: publishers.publish(prediction, 0) or heard)
-    message, own = heard[0], prediction.covariance
+    node, received = graph.start(use_sim_time=True), graph.listen(Odometry, 'predicted/odom')
+    graph.tick(node, to_odometry(source), 10.2)
+    predictor = Predictor()
+    predictor.add_motion(source, motion.ns(10.15))
+    message, own = graph.at(received, 10.2), predictor.predict(motion.ns(10.2)).covariance
     position, q = message.pose.pose.position, message.pose.pose.orientation
     assert (message.header.frame_id, message.child_frame_id) == ('world', 'chassis')
     assert [position.x, position.z, q.x, q.y, q.z, q.w] == pytest.approx([0.2, 0.3, *tilt])
@@ -65,9 +61,10 @@ def test_odometry_keeps_frames_height_and_tilt_and_adds_to_the_covariance(graph,
 
 
 def test_an_output_with_no_subscriber_is_not_built(graph):
-    publishers, unusable = outputs.Outputs(graph.other(), Settings()), object()
+    publishers, unusable = outputs.Outputs(graph.other(), None, Settings()), object()
     publishers.count_subscribers()
     publishers.publish(unusable, 0)
+    publishers.publish_slow(unusable, 0)
     graph.poses()
     with pytest.raises(AttributeError):
         graph.until(lambda: publishers.count_subscribers() or publishers.publish(unusable, 0))
@@ -105,9 +102,9 @@ def test_tf_is_published_only_on_request_and_to_a_frame_of_its_own(graph):
     assert not graph.probe.count_publishers('/tf')
     graph.set(publish_tf=True)
     graph.set_clock(node, 10.15)
-    heard = graph.listen(TFMessage, '/tf')
+    received = graph.listen(TFMessage, '/tf')
     graph.set_clock(node, 10.2)
-    (link,) = graph.until(lambda: heard)[-1].transforms
+    (link,) = graph.until(lambda: received)[-1].transforms
     shift, q = link.transform.translation, link.transform.rotation
     assert (link.header.frame_id, link.child_frame_id) == ('odom', 'base_link_predicted')
     yaw = quaternion.yaw_of((q.x, q.y, q.z, q.w))
@@ -154,7 +151,7 @@ def test_late_odometry_is_made_up_for_in_real_time(graph, qos):
     graph.start()
     truth, poses = graph.drive(latency=0.3, qos=qos), graph.poses()
     graph.fresh(poses, 25)
-    assert worst_miss(poses, truth) < 1e-3
+    assert max_error(poses, truth) < 1e-3
     assert increasing(poses)
 
 
@@ -168,7 +165,7 @@ def test_a_looping_bag_starts_afresh(graph):
     assert all(pose.pose.x < 1.0 for pose in poses if stamp(pose) < 200.0)
 
 
-def test_reset_forgets_what_was_heard(graph):
+def test_reset_forgets_the_inputs(graph):
     node, poses = graph.start(use_sim_time=True), graph.poses()
     graph.tick(node, odometry(10.0, vx=1.0), 10.2)
     graph.at(poses, 10.2)
@@ -178,7 +175,7 @@ def test_reset_forgets_what_was_heard(graph):
     assert stamp(poses[-1]) == pytest.approx(10.2)
 
 
-def test_robots_in_two_namespaces_do_not_hear_each_other(graph):
+def test_robots_in_two_namespaces_do_not_interfere(graph):
     truths = {}
     for name, speed in ('a', 0.5), ('b', -0.25):
         graph.start('-r', f'__ns:={graph.namespace}/{name}')
@@ -186,7 +183,7 @@ def test_robots_in_two_namespaces_do_not_hear_each_other(graph):
     for name, truth in truths.items():
         poses = graph.listen(Pose2DStamped, f'{name}/predicted/pose_stamped')
         graph.fresh(poses, 10)
-        assert worst_miss(poses, truth) < 1e-3
+        assert max_error(poses, truth) < 1e-3
 
 
 def test_predicted_frame_names_the_child_of_the_transform(graph):
@@ -198,20 +195,20 @@ def test_predicted_frame_names_the_child_of_the_transform(graph):
 
 def test_a_twist_covariance_in_the_world_frame_is_rotated_with_the_twist(graph):
     node = graph.start(use_sim_time=True, twist_frame='world')
-    heard = graph.listen(Odometry, 'predicted/odom')
+    received = graph.listen(Odometry, 'predicted/odom')
     given = np.diag([4.0, 9.0, 1.0, 1.0, 1.0, 1.0]).ravel().tolist()
     graph.tick(node, odometry(10.1, theta=math.pi / 2, vy=0.5, twist_covariance=given), 10.2)
-    result = graph.at(heard, 10.2).twist
+    result = graph.at(received, 10.2).twist
     assert (result.twist.linear.x, result.twist.linear.y) == pytest.approx((0.5, 0.0))
     assert result.covariance[[0, 7]] == pytest.approx([9.0, 4.0], abs=0.2)
 
 
 @pytest.mark.parametrize('variance', [0.0, -1.0])
 def test_what_the_input_does_not_know_is_not_published_as_certain(graph, variance):
-    node, heard = graph.start(use_sim_time=True), graph.listen(Odometry, 'predicted/odom')
+    node, received = graph.start(use_sim_time=True), graph.listen(Odometry, 'predicted/odom')
     given = np.diag([0.01, 0.01, variance, variance, variance, 0.01]).ravel().tolist()
     graph.tick(node, odometry(10.1, vx=0.5, pose_covariance=given, twist_covariance=given), 10.2)
-    result = graph.at(heard, 10.2)
+    result = graph.at(received, 10.2)
     for covariance in result.pose.covariance, result.twist.covariance:
         assert covariance[[14, 21, 28]].min() > 1e3
         assert 0.01 < covariance[0] < 1.0
@@ -220,25 +217,25 @@ def test_what_the_input_does_not_know_is_not_published_as_certain(graph, varianc
 def test_a_car_turns_as_its_actual_speed_and_steering_say(graph):
     drive = pytest.importorskip('ackermann_msgs.msg').AckermannDriveStamped()
     node = graph.start(use_sim_time=True, wheelbase=0.5, acc_lim_theta=100.0)
-    heard = graph.listen(Odometry, 'predicted/odom')
+    received = graph.listen(Odometry, 'predicted/odom')
     graph.set_clock(node, 10.0)
     drive.drive.speed, drive.drive.steering_angle = 1.0, math.atan(0.25)
     graph.send('cmd_vel', drive)
     graph.tick(node, odometry(10.0), 10.4)
-    result = graph.at(heard, 10.4).twist.twist
+    result = graph.at(received, 10.4).twist.twist
     assert (result.linear.x, result.angular.z) == pytest.approx((0.4, 0.2), abs=1e-3)
 
 
 @pytest.mark.parametrize(
-    ('wheelbase', 'angle', 'said'),
+    ('wheelbase', 'angle', 'expected'),
     [(0.0, 0.1, 'set wheelbase'), (0.5, 20.0, 'degrees'), (0.5, math.nan, 'not finite')],
 )
-def test_a_steering_command_that_cannot_be_used_is_named(graph, wheelbase, angle, said):
+def test_a_steering_command_that_cannot_be_used_is_named(graph, wheelbase, angle, expected):
     drive = pytest.importorskip('ackermann_msgs.msg').AckermannDriveStamped()
     graph.start(cmd_vel_type='ackermann', wheelbase=wheelbase)
     truth, poses = graph.drive(), graph.poses()
     drive.drive.steering_angle = angle
     graph.send('cmd_vel', drive)
-    graph.report(said, DiagnosticStatus.WARN)
+    graph.report(expected, DiagnosticStatus.WARN)
     graph.fresh(poses)
-    assert worst_miss(poses, truth) < 1e-3
+    assert max_error(poses, truth) < 1e-3

@@ -72,12 +72,6 @@ def test_an_empty_scan_is_written_as_rclpy_reads_it(frame):
 
 
 @pytest.mark.parametrize('kind', KINDS)
-def test_bytes_are_written_unless_objects_are_asked_for(kind):
-    assert wire.writer(kind)(counted(kind)) == wire.pack(kind, counted(kind))
-    assert wire.writer(kind, packed=False)(counted(kind)) == wire.build(kind, counted(kind))
-
-
-@pytest.mark.parametrize('kind', KINDS)
 def test_a_message_that_is_cut_anywhere_is_unreadable(kind):
     data = wire.pack(kind, counted(kind))
     for length in range(len(data)):

@@ -129,19 +129,19 @@ class Graph:
 
     def listen(self, kind, topic, qos=1000):
         """Return a list that grows by each message, once a publisher has been found."""
-        heard = []
-        subscription = self.probe.create_subscription(kind, topic, heard.append, qos)
+        received = []
+        subscription = self.probe.create_subscription(kind, topic, received.append, qos)
         self.until(lambda: self.probe.count_publishers(subscription.topic_name))
-        return heard
+        return received
 
     def poses(self):
         return self.listen(Pose2DStamped, 'predicted/pose_stamped')
 
-    def fresh(self, heard, count=1):
+    def fresh(self, received, count=1):
         """Wait for so many more messages, and return the last."""
-        wanted = len(heard) + count
-        self.until(lambda: len(heard) >= wanted)
-        return heard[-1]
+        wanted = len(received) + count
+        self.until(lambda: len(received) >= wanted)
+        return received[-1]
 
     def publisher(self, kind, topic, qos=10):
         """Return the probe's publisher on a topic, once somebody subscribes."""
@@ -185,9 +185,9 @@ class Graph:
         self.send(topic, message)
         self.set_clock(node, t)
 
-    def at(self, heard, t):
+    def at(self, received, t):
         """Wait for the message that is stamped `t`."""
-        return self.until(lambda: next((m for m in heard if abs(stamp(m) - t) < 1e-7), None))
+        return self.until(lambda: next((m for m in received if abs(stamp(m) - t) < 1e-7), None))
 
     def call(self, kind, service, request):
         new = service not in self._clients
@@ -238,7 +238,7 @@ def increasing(messages):
     return all(stamp_ns(a.header) < stamp_ns(b.header) for a, b in itertools.pairwise(messages))
 
 
-def worst_miss(poses, truth):
+def max_error(poses, truth):
     """Return the largest error in x among Pose2DStamped messages; NaN counts as infinite."""
-    misses = [abs(pose.pose.x - truth(stamp(pose))) for pose in poses]
-    return max(math.inf if math.isnan(miss) else miss for miss in misses)
+    errors = [abs(pose.pose.x - truth(stamp(pose))) for pose in poses]
+    return max(math.inf if math.isnan(error) else error for error in errors)
