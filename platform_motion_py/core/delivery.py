@@ -19,12 +19,12 @@ class Event(NamedTuple):
     stream: str = 'odom'  # or 'pose', 'correction' or 'imu'; it means nothing for a command
 
     def is_of(self, stream: str) -> bool:
-        """Tell whether this is a message of that stream."""
+        """Return whether this is a message of that stream."""
         return self.stream == stream and isinstance(self.content, PlatformMotionMessage)
 
 
 def deliver(predictor: Predictor, event: Event, stamp: int = 0) -> bool:
-    """Hand over an event, with its `stamp` if it is a command; tell whether it was used."""
+    """Hand over an event, with its `stamp` if it is a command; return whether it was used."""
     now, content, stream = event
     if isinstance(content, Twist):
         return predictor.add_command(content, now, stamp)

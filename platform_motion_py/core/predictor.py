@@ -1,39 +1,34 @@
 """The predictor that the node and the offline commands share. Time is integer nanoseconds."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from .adapters.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
+from . import status, stopping
+from .adapters.message import PlatformMotionMessage
+from .checks.commands import TimeoutCheck
 from .config.errors import ParameterError
 from .config.limits import Limits
 from .config.settings import Settings
-from .diagnostics.faults import BadInput
-from .estimation import bookkeeping, learned, planning, report
-from .estimation.answers import predictions
-from .estimation.context import Context
-from .estimation.localiser import Localiser
-from .estimation.odometer import Odometer
-from .estimation.results import Measurement, Prediction, Status
+from .diagnostics.faults import BadInput, Faults
 from .math.geometry import Pose, Twist
 from .math.history import Array
+from .model import rollouts
 from .model.base_model import BaseModel
-from .model.registry import MAKERS, Makers
-from .monitor.scorecard import PERIOD
-from .streams import plans
-from .streams.clocks import LOCALISER
-from .streams.commands import Command, Steering
-from .streams.holding import Holding
-from .streams.ins import InsJoin
-from .streams.pose_check import PoseCheck
-from .streams.pose_input import PoseInput
+from .model.scoring import ACCURACY_PERIOD_S, Scorer
+from .model.tuning import Tuning
+from .model.uncertainty import error_features
+from .pipeline import Pipeline
+from .queries import Queries
+from .results import Measurement, Prediction, Status
+from .state import LearnedState
+from .streams.commands import Command, Steering, checked
 
 PATH_SEGMENTS = 20
-PIECE = 0.0125  # s between samples for each piece of learning that is done with one
-MAX_ROLLOUT = 60.0  # s
-POSES_FIRST = 0.05  # s left for a pose to start a check, or its freshest answers never get one
+MAX_ROLLOUT_S = 60.0
+POSE_PRIORITY_S = 0.05  # left for a pose to start a score, or its freshest answers never get one
 
 
 class Predictor:
@@ -44,332 +39,295 @@ class Predictor:
     `now`. Bad input never raises: it is dropped, and `status` counts it. It is not thread-safe.
     """
 
-    _makers: ClassVar[dict[str, Makers]] = MAKERS
+    _tuning = Tuning()
+    _scores_covariance = _scores_accuracy = True
 
     def __init__(self, settings: Settings | None = None, limits: Limits | None = None) -> None:
         """Raise ParameterError if the limits are invalid."""
-        self._ins: InsJoin | None
+        self._shedding = False
         self._start(settings or Settings(), (limits or Limits()).updated({}))
 
     def reset(self) -> None:
-        """Forget all that was heard and learned."""
-        self._start(self._context.settings, self._context.envelope.configured)
+        """Forget all that was received and learned."""
+        self._start(self._pipeline.settings, self._pipeline.learned.envelope.configured)
 
     def set_settings(self, settings: Settings) -> None:
         """Use these settings from now on."""
-        before, self._context.settings = self._context.settings, settings
+        pipeline = self._pipeline
+        before, pipeline.settings = pipeline.settings, settings
         if settings.command_timeout != before.command_timeout:
-            self._context.commands.sent.set_timeout(settings.command_timeout)
-            self._odometer.holding = Holding()
+            pipeline.commands.set_timeout(settings.command_timeout)
+            pipeline.timeout = TimeoutCheck()
         if settings.command_delay != before.command_delay:
-            self._odometer.estimator.configure(['command_delay'])
+            pipeline.learned.configure(['command_delay'], settings.command_delay)
         if settings.lookahead != before.lookahead or settings.model != before.model:
-            self._odometer.estimator.void()
-            self._localiser.estimator.void()
+            pipeline.odometry.scorer, pipeline.localiser.scorer = Scorer(), Scorer()
+        self._use(pipeline.learned)
 
     def set_limits(self, limits: Limits, *, forget: Collection[str] = ()) -> None:
         """Use these limits from now on, or raise ParameterError.
 
         What was measured is forgotten for each limit that changed, or is named in `forget`.
         """
-        envelope = self._context.envelope
-        self._odometer.estimator.configure(envelope.set_limits(limits.updated({}), forget))
-        self._context.commands.sent.set_limits(envelope.presumed)
+        learned = self._pipeline.learned
+        changed = learned.envelope.set_limits(limits.updated({}), forget)
+        learned.configure(changed, self._pipeline.settings.command_delay)
+        self._use(learned)
+
+    def set_shedding(self, shedding: bool) -> None:
+        """Skip learning and scoring while this is set, to save CPU time under overload."""
+        self._shedding = shedding
 
     def add_motion(self, message: PlatformMotionMessage, now: int) -> bool:
-        """Take a message that holds the whole motion, and tell whether it was used."""
-        stamp = self._receive('odometry', message, now)
-        self._ins_leads = False
-        return self._add_motion(message.copy(), stamp)
+        """Add a message that holds the whole motion; return False if it was dropped."""
+        return self._measured(self._at(now).add_odometry(message))
 
     def add_pose(self, message: PlatformMotionMessage, now: int) -> bool:
-        """Take a localiser's pose, and tell whether it was used."""
-        context, poses, odometry = self._context, self._poses, self._odometer.track
-        settings, alone = context.settings, context.settings.input == 'pose'
-        stamp = self._receive('pose' if alone else LOCALISER, message, now)
-        side = self._odometer if alone else self._localiser
-        if poses.realign(settings):
-            side.track.interrupt()
-            side.estimator.forget()  # It has learned to reproduce the lag.
-        base = settings.base_frame or ('' if alone else odometry.message.child_frame_id)
-        pose, stamp = poses.of_base(message, settings, base), poses.aligned(stamp, now)
-        verdicts = self._localiser.track.verdicts
-        used = self._add_motion(pose, stamp) if alone else self._localiser.add_pose(pose, stamp)
-        if verdicts != self._localiser.track.verdicts:
-            poses.check = PoseCheck()
-        if used and side.track.newest:
-            poses.observe(side.track.newest, None if alone else odometry.history, context.gyro)
-        self._book(in_map=True)
-        return used
+        """Add a localiser's pose; return False if it was dropped."""
+        alone = self._pipeline.settings.input == 'pose'
+        return self._measured(self._at(now).add_pose(message), localiser=not alone)
 
     def add_correction(self, message: PlatformMotionMessage, now: int) -> bool:
-        """Take a localiser's transform from its frame to the odometry's, as TF carries it.
-
-        Tell whether it was news, which only a change of the transform is.
-        """
-        self._keep_time(now)
-        changed = self._localiser.add_correction(message)
-        if changed:
-            self._book(in_map=True)
+        """Add a localiser's transform to the odometry's frame; return whether it is a change."""
+        segment = self._at(now).localiser.track.newest
+        changed = self._pipeline.add_correction(message)
+        self._measured(self._pipeline.localiser.track.newest is not segment, localiser=True)
         return changed
 
     def add_imu(self, message: PlatformMotionMessage, now: int) -> bool:
-        """Take an IMU sample, of which the rotation rate is enough; tell whether it was used."""
-        stamp = self._receive('imu', message, now)
-        return self._context.gyro.add(message, stamp, self._context.settings.odom_timeout)
+        """Add an IMU sample, of which the rotation rate is enough; return False if it was dropped."""
+        if used := self._at(now).add_imu(message):
+            self._queries = Queries(self._pipeline)
+        return used
 
     def add_ins_part(self, part: PlatformMotionMessage, now: int) -> None:
-        """Take a message that holds only a fix, an orientation with rates, or a velocity."""
-        stamp, context = self._receive('INS input', part, now), self._context
-        ins = self._ins = self._ins or InsJoin(context.faults, context.timeline)
-        self._ins_leads = self._ins_leads or self._odometer.track.newest is None
-        kind = ins.add(part.copy(), stamp, context.settings)
-        if kind == 'imu' and part.rotation_rate.count(NOT_AVAILABLE) < 3:
-            context.gyro.add(part, stamp, context.settings.odom_timeout)
-        for message in ins.drain(context.settings):
-            self._ins_leads |= self._add_motion(message, stamp_of(message))
+        """Add a message that holds only a fix, an orientation with rates, or a velocity."""
+        self._measured(self._at(now).add_ins_part(part))
 
     def add_command(self, command: Twist, now: int, stamp: int = 0) -> bool:
-        """Take a command, and tell whether it was used. Its time is `stamp`, or else `now`."""
+        """Add a command; return False if it was dropped. Its time is `stamp`, or else `now`."""
         return self._add_command(command, now, stamp)
 
     def add_steering(self, speed: float, angle: float, now: int, stamp: int = 0) -> bool:
-        """Take a car's command, in m/s and radians to the left, as `add_command` does."""
+        """Add a car's command, in m/s and radians to the left, as `add_command` does."""
         return self._add_command(Steering(speed, angle), now, stamp)
 
     def import_learned(self, data: dict[str, Any]) -> None:
         """Replace what was learned with what `export_learned` gave, or raise ParameterError."""
-        learned.restore(Predictor()._learners, data)
-        learned.restore(self._learners, data)
-        self._context.commands.sent.set_limits(self._context.envelope.presumed)
+        limits, settings = self._pipeline.learned.envelope.configured, self._pipeline.settings
+        learned = LearnedState(limits, settings.command_delay, self._tuning)
+        learned.restore(data)
+        self._use(learned)
 
     def export_learned(self) -> dict[str, Any]:
         """Return all that was learned, as data that JSON can hold."""
-        return learned.export(self._learners)
-
-    def set_shedding(self, shedding: bool) -> None:
-        """Skip learning and scoring while this is set, to save CPU time under overload."""
-        self._context.shedding = shedding
-
-    def stop(self, now: int) -> Prediction | None:
-        """Predict where and when the base would come to rest, were it commanded to stop now."""
-        path = self.rollout([(now, Twist())], range(now, now + 10**10, 10**8))
-        resting = (each for each in path if max(map(abs, each.twist)) < 0.01)
-        return next(resting, path[-1]) if path else None
-
-    @property
-    def learned_limits(self) -> Limits:
-        """The limits as measured, and as configured where no motion has shown one."""
-        return self._context.envelope.limits
+        return self._pipeline.learned.export()
 
     def predict(self, now: int) -> Prediction | None:
-        """Predict for `now` plus the look-ahead; None if there is nothing sound to go on."""
-        if self._problem(now):
+        """Predict for `now` plus the look-ahead; None if there is no valid input to start from."""
+        t, lookahead = self._seconds(now), self._pipeline.settings.lookahead
+        if self._queries.problem(t):
             return None
-        return self._predictions(now, [now + round(self._context.settings.lookahead * 1e9)])[0]
+        forecasts = self._queries.forecasts(t, t + lookahead)
+        return self._queries.prediction(forecasts, now, now + round(lookahead * 1e9))
 
     def state_at(self, stamp: int) -> Prediction | None:
         """Return the state at an instant, or None.
 
         It is interpolated within the recent past, and predicted as far as `predict` could reach.
         """
-        context, track = self._context, self._odometer.track
-        if track.newest is None or self._timeline.seconds(stamp) < track.history.times[0] - 1e-9:
+        track, t = self._pipeline.odometry.track, self._seconds(stamp)
+        if track.newest is None or t < track.history.times[0] - 1e-9:
             return None
-        now = stamp - round(context.settings.lookahead * 1e9)
-        if self._timeline.seconds(stamp) > track.newest.t and self._problem(
-            max(now, self._timeline.stamp(track.newest.t))
-        ):
+        now = stamp - round(self._pipeline.settings.lookahead * 1e9)
+        if t > track.newest.t and self._queries.problem(max(self._seconds(now), track.newest.t)):
             return None
-        return self._predictions(now, [stamp])[0]
+        return self._queries.prediction(self._queries.forecasts(self._seconds(now), t), now, stamp)
 
     def rollout(
         self, commands: Iterable[tuple[int, Twist]], stamps: Iterable[int]
     ) -> list[Prediction]:
         """Predict for each stamp, were these (stamp, twist) commands sent after the real ones.
 
-        Each holds until the next. Returns nothing if there is nothing sound to predict from.
+        Each holds until the next. The list is empty if there is no valid input to start from.
         Raises ParameterError for a bad command, a stamp before the history, or one a minute on.
         """
-        context, newest, stamps = self._context, self._odometer.track.newest, list(stamps)
-        try:
-            plan = [
-                (
-                    self._timeline.seconds(t),
-                    Command.of(twist, context.settings.wheelbase),
-                )
-                for t, twist in commands
-            ]
-        except BadInput as fault:
-            raise ParameterError(f'a command {fault.advice}') from None
-        if not stamps or newest is None or self._problem(self._timeline.now):
-            return []
-        rising = sorted(set(stamps))
-        if self._timeline.seconds(rising[0]) < self._odometer.track.history.times[0] - 1e-9:
-            raise ParameterError('a rollout cannot start before the oldest sample that is kept')
-        if self._timeline.seconds(rising[-1]) - newest.t > MAX_ROLLOUT:
-            raise ParameterError(f'a rollout reaches at most {MAX_ROLLOUT:g} s past the odometry')
-        plan.sort(key=lambda planned: planned[0])
-        by_stamp = dict(
-            zip(rising, self._predictions(self._timeline.now, rising, plan), strict=True)
+        track, timeline, stamps = (
+            self._pipeline.odometry.track,
+            self._pipeline.timeline,
+            list(stamps),
         )
-        return [by_stamp[stamp] for stamp in stamps]
+        try:
+            plan = [(self._seconds(stamp), checked(twist)) for stamp, twist in commands]
+        except BadInput as fault:
+            raise ParameterError(fault.finding('a command').text) from None
+        if not stamps or self._queries.problem(timeline.arrival):
+            return []
+        first, last = self._seconds(min(stamps)), self._seconds(max(stamps))
+        if first < track.history.times[0] - 1e-9:
+            raise ParameterError('a rollout cannot start before the oldest sample that is kept')
+        if last - track.timing.newest > MAX_ROLLOUT_S:
+            raise ParameterError(
+                f'a rollout reaches at most {MAX_ROLLOUT_S:g} s past the odometry'
+            )
+        forecasts = self._queries.forecasts(
+            timeline.arrival, last, sorted(plan, key=lambda each: each[0])
+        )
+        return [self._queries.prediction(forecasts, timeline.now, stamp) for stamp in stamps]
 
     def rollouts(
         self, now: int, commands: npt.ArrayLike, step: float, *, in_map: bool = False
     ) -> Array | None:
-        """Predict many plans at once; None if there is nothing sound to go on, or no map.
+        """Predict many plans at once; None if there is no valid input to start from, or no map.
 
         `commands` is (N, T, 3) twists or (N, T, 2) speeds and steering angles, and command k is
         sent `k * step` seconds after `now`. The result is (N, T, 6): x, y, theta, vx, vy and omega
         at the end of each step. Raises ParameterError for bad commands, or plans of over a minute.
         """
-        given = plans.checked(commands, self._context.settings.wheelbase)
-        if not 1e-3 <= step <= MAX_ROLLOUT / max(given.shape[1], 1):
+        plans, t = (
+            rollouts.checked(commands, self._pipeline.commands.wheelbase),
+            self._seconds(now),
+        )
+        if not 1e-3 <= step <= MAX_ROLLOUT_S / max(plans.shape[1], 1):
             raise ParameterError(
-                f'step must be from 0.001 s, and a plan at most {MAX_ROLLOUT:g} s'
+                f'step must be from 0.001 s, and a plan at most {MAX_ROLLOUT_S:g} s'
             )
-        if self._problem(now) or (in_map and not self._localiser.track.newest):
+        if self._queries.problem(t) or (in_map and not self._pipeline.localiser.track.newest):
             return None
-        if not given.size:
-            return np.zeros((*given.shape[:2], 6))
-        localiser, t = self._localiser if in_map else None, self._timeline.seconds(now)
-        return planning.rollouts(self._context, self._odometer, localiser, t, given, step)
+        if not plans.size:
+            return np.zeros((*plans.shape[:2], 6))
+        return self._queries.rollouts(t, plans, step, in_map=in_map)
+
+    def stop(self, now: int) -> Prediction | None:
+        """Predict where and when the base would come to rest, were it commanded to stop now."""
+        if self._queries.problem(self._seconds(now)):
+            return None
+        return stopping.stop(self._pipeline, self._queries, now)
 
     def path(self, now: int) -> list[tuple[int, Pose]]:
         """Return (stamp, pose) from `now` to the path horizon; nothing if `predict` would not."""
-        if self._problem(now):
+        t, horizon = self._seconds(now), self._pipeline.settings.path_horizon
+        if self._queries.problem(t):
             return []
-        spacing = self._context.settings.path_horizon * 1e9 / PATH_SEGMENTS
-        stamps = sorted({now + round(i * spacing) for i in range(PATH_SEGMENTS + 1)})
-        _, states = self._odometer.trace(
-            self._timeline.seconds(now), [self._timeline.seconds(stamp) for stamp in stamps]
+        stamps = sorted(
+            {now + round(i * horizon * 1e9 / PATH_SEGMENTS) for i in range(PATH_SEGMENTS + 1)}
         )
-        return [(stamp, pose) for stamp, (pose, _) in zip(stamps, states, strict=True)]
+        forecasts = self._queries.forecasts(t, t + horizon)._replace(in_map=None)
+        return [
+            (stamp, self._queries.states(forecasts, self._seconds(stamp))[0][0])
+            for stamp in stamps
+        ]
 
     def status(self, now: int) -> Status:
         """Report on the input, the faults in it, and how well prediction is going."""
-        context, ins = self._context, self._ins if self._ins_leads else None
-        return report.status(
-            context, self._odometer, self._localiser, self._poses, ins, self._timeline.seconds(now)
+        return status.status(
+            self._pipeline, self._queries.problem(self._seconds(now)), self._seconds(now)
         )
 
     @property
     def odometry(self) -> Measurement | None:
-        """The newest good odometry."""
-        track = self._odometer.track
+        """The newest valid odometry."""
+        track, stamp = self._pipeline.odometry.track, self._pipeline.timeline.stamp
         sample = track.newest
-        return sample and Measurement(
-            self._timeline.stamp(sample.t), sample.pose, sample.twist, track.continuous
-        )
+        return sample and Measurement(stamp(sample.t), sample.pose, sample.twist, track.continuous)
 
     @property
     def base_model(self) -> BaseModel | None:
-        """The base's physical numbers with standard errors; None unless the model fits them."""
-        return report.base_model(self._odometer, self._localiser)
+        """The base's physical parameters with standard errors; None unless the model fits them."""
+        return status.base_model(self._pipeline)
+
+    @property
+    def learned_limits(self) -> Limits:
+        """The limits as measured, and as configured where no motion has shown one."""
+        return status.learned_limits(self._pipeline)
+
+    @property
+    def _learns(self) -> bool:
+        return self._pipeline.settings.model == 'adaptive'
 
     def _start(self, settings: Settings, limits: Limits) -> None:
-        context = self._context = Context(settings, limits)
-        self._timeline = context.timeline
-        self._odometer = Odometer(context, {k: v.odometry for k, v in self._makers.items()})
-        self._localiser = Localiser(
-            context, {k: v.localiser for k, v in self._makers.items()}, self._odometer
+        learned = LearnedState(limits, settings.command_delay, self._tuning)
+        self._pipeline = Pipeline(settings, learned, Faults(), None)
+        self._queries = Queries(self._pipeline)
+        self._next_comparison = 0.0  # the next instant at which the accuracy is scored
+
+    def _use(self, learned: LearnedState) -> None:
+        self._pipeline.use(learned)
+        self._queries = Queries(self._pipeline)
+
+    def _seconds(self, stamp: int) -> float:
+        return self._pipeline.timeline.seconds(stamp)
+
+    def _at(self, now: int) -> Pipeline:
+        """Move on to the arrival of an input, and return the pipeline that is to take it."""
+        now, pipeline = int(now), self._pipeline
+        if not pipeline.timeline.continues(now):
+            pipeline = self._follow_clock_jump(now)
+        elif self._scores_accuracy and self._seconds(now) > self._next_comparison:
+            self._compare(self._seconds(now))
+        if pipeline.commands.expire(pipeline.timeline.advance(now)):
+            self._queries = Queries(pipeline)
+        pipeline.learning = self._learns and not self._shedding
+        return pipeline
+
+    def _follow_clock_jump(self, now: int) -> Pipeline:
+        """Replace all that holds a time. What was learned, and the place in the map, are kept."""
+        old = self._pipeline
+        if not old.timeline.started:
+            old.timeline.restart(now)
+            return old
+        new = Pipeline(
+            old.settings, old.learned, old.faults, now, old.odometry.track.projector.origin
         )
-        self._poses = PoseInput()
-        self._ins = None
-        self._tick = 0  # the next instant that the scorecards judge
-        self._ins_leads = False  # whether the INS is what feeds the odometry's track
+        new.before_jump, new.anchor.ambiguous = old.before_jump, old.anchor.ambiguous
+        if sample := old.odometry.track.newest:
+            old.faults.note('clock jump followed')
+            new.before_jump = self.state_at(old.timeline.stamp(sample.t) - 1) or self.state_at(
+                old.timeline.stamp(sample.t)
+            )
+        self._pipeline, self._queries, self._next_comparison = new, Queries(new), 0.0
+        return new
 
-    @property
-    def _learners(self) -> dict[str, learned.Learner]:
-        return {
-            'envelope': self._context.envelope,
-            'odometry': self._odometer.estimator,
-            'localiser': self._localiser.estimator,
-            'alignment': self._poses,
-        }
+    def _add_command(self, command: Command, now: int, stamp: int) -> bool:
+        changed = self._at(now).add_command(command, int(stamp))
+        if changed:
+            self._queries = Queries(self._pipeline)
+        return changed is not None
 
-    def _receive(self, stream: str, message: PlatformMotionMessage, now: int) -> int:
-        """Take the arrival of a measurement, and return its stamp on our clock."""
-        self._keep_time(now)
-        return self._context.clocks.restamp(stream, stamp_of(message), self._context.settings)
+    def _measured(self, used: bool, *, localiser: bool = False) -> bool:
+        """Start on a new trajectory after a measurement, and now and then keep it for scoring."""
+        pipeline = self._pipeline
+        self._queries, now = Queries(pipeline), pipeline.timeline.arrival
+        if not used or not self._scores_covariance or self._shedding or self._queries.problem(now):
+            return used
+        t, own, other = now + pipeline.settings.lookahead, pipeline.odometry, pipeline.localiser
+        if not localiser and own.scorer.is_due(t, own.state.uncertainty):
+            forecasts = self._queries.forecasts(now, t)
+            state, _ = self._queries.states(forecasts._replace(in_map=None), t)
+            own.scorer.record(t, state, error_features(forecasts.odometry.inputs, t, state[1]))
+        if other.track.newest and other.scorer.is_due(
+            t - POSE_PRIORITY_S * (not localiser), other.state.uncertainty
+        ):
+            forecasts = self._queries.forecasts(now, t)
+            _, map_state = self._queries.states(forecasts, t)
+            assert forecasts.in_map is not None and map_state is not None
+            other.scorer.record(
+                t,
+                map_state,
+                pipeline.anchor.error_features(forecasts.in_map.inputs, t, map_state[1]),
+            )
+        return used
 
-    def _keep_time(self, now: int) -> None:
-        context, timeline, newest = self._context, self._timeline, self._odometer.track.newest
-        if timeline.continues(now):
-            if now > self._tick and not context.shedding:
-                self._judge(now)
-            context.commands.sent.expire(timeline.advance(now))
+    def _compare(self, arrival: float) -> None:
+        """Keep what a consumer had at the last scoring instant before an input's arrival."""
+        pipeline, queries = self._pipeline, self._queries
+        now = arrival - (arrival - self._next_comparison) % ACCURACY_PERIOD_S
+        self._next_comparison, t = now + ACCURACY_PERIOD_S, now + pipeline.settings.lookahead
+        if self._shedding or queries.problem(now):
             return
-        last = None
-        if newest:
-            context.faults.note('clock jump followed')
-            (last,) = self._predictions(timeline.now, [timeline.stamp(newest.t)])
-        timeline.restart(now)
-        self._tick = now
-        context.clear()
-        self._odometer.clear()
-        self._localiser.clear(last)
-        self._poses.check.restart()
-        self._ins = None
-
-    def _add_command(self, given: Twist | Steering, now: int, stamp: int) -> bool:
-        self._keep_time(now)
-        context, settings = self._context, self._context.settings
-        stamp = context.clocks.restamp_command(stamp, settings)
-        return context.commands.add(given, stamp, settings.wheelbase)
-
-    def _add_motion(self, message: PlatformMotionMessage, stamp: int) -> bool:
-        if not self._odometer.add(message, stamp):
-            return False
-        self._work()
-        self._book(in_map=False)
-        self._localiser.follow_odometry()
-        if self._localiser.track.newest:
-            self._book(in_map=True, wait=POSES_FIRST)
-        return True
-
-    def _work(self) -> None:
-        """Do some of the learning that is due: the more often odometry comes, the less at once."""
-        odometry, localiser = self._odometer.estimator, self._localiser.estimator
-        for _ in range(1 + int(self._odometer.track.stamps.interval / PIECE)):
-            if not (odometry.work() or localiser.work()):
-                return
-
-    def _book(self, *, in_map: bool, wait: float = 0.0) -> None:
-        """Now and then, make the prediction of this moment, to check it later."""
-        if self._context.shedding:
-            return
-        side, now = self._localiser if in_map else self._odometer, self._timeline.now
-        t = self._timeline.seconds(now + round(self._context.settings.lookahead * 1e9))
-        if side.track.newest and side.estimator.ledger.is_due(t - wait) and not self._problem(now):
-            bookkeeping.book(self._context, self._odometer, self._localiser if in_map else None)
-
-    def _judge(self, now: int) -> None:
-        """Book what a consumer had at the last tick before `now`, since when nothing has come."""
-        period, seconds = round(PERIOD * 1e9), self._timeline.seconds
-        tick = now - 1 - (now - 1 - self._tick) % period
-        self._tick = tick + period
-        if not self._problem(tick):
-            bookkeeping.score(self._context, self._odometer, self._localiser, seconds(tick))
-
-    def _problem(self, now: int) -> str | None:
-        ins, timeout = self._ins if self._ins_leads else None, self._context.settings.odom_timeout
-        return report.problem(self._odometer.track, ins, timeout, self._timeline.seconds(now))
-
-    def _predictions(
-        self, now: int, stamps: list[int], plan: Sequence[tuple[float, Command]] = ()
-    ) -> list[Prediction]:
-        return predictions(self._context, self._odometer, self._localiser, now, stamps, plan)
-
-
-class Replayed(Predictor):
-    """For a recording, whose errors are worked out afterwards."""
-
-    @property
-    def disagreement(self) -> str | None:
-        """That field of the status, at a fraction of the cost of the whole."""
-        return report.disagreement(self._context, self._odometer, self._localiser, self._poses)
-
-    def _judge(self, now: int) -> None:
-        """Keep no score."""
+        states = queries.states(queries.forecasts(now, t), t)
+        for lane, state, baselines in zip(
+            (pipeline.odometry, pipeline.localiser), states, queries.baselines(t), strict=True
+        ):
+            if state:
+                lane.scorer.compare(t, (state[0], *baselines))

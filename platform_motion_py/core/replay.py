@@ -1,96 +1,113 @@
-"""A predictor for judging a recording, which gives poses alone and can be asked of any model."""
+"""The predictors that the offline commands use, which skip what a recording does not need."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from .adapters.message import PlatformMotionMessage, stamp_of
-from .adapters.planar import Projector, heading_from_orientation
+from . import status
+from .adapters.message import PlatformMotionMessage, plain_copy, stamp_of
+from .adapters.planar import Projector, heading_from_orientation, pose_only
 from .config.limits import Limits
 from .config.settings import Settings
 from .delivery import Event
 from .diagnostics.faults import BadInput, Faults
 from .math.geometry import Pose, Twist
-from .predictor import Replayed
+from .model.tuning import Tuning
+from .predictor import Predictor
 from .streams.clocks import LOCALISER
-from .streams.screening import Sample
+from .streams.sample import Sample
 
-MISTIMED = 'too old', 'stamped in the future', 'out of order'  # reasons that fault no pose
-LATEST = 10**10  # ns from its arrival, past which a stamp is no longer late but wrong
+TIMING_FAULTS = 'dropped: too old', 'dropped: stamped in the future', 'dropped: out of order'
+MAX_AGE_NS = 10**10  # a stamp that is further from its arrival is not late but wrong
+
+
+class Replayed(Predictor):
+    """Does not score its own accuracy, which a recording shows afterwards."""
+
+    _scores_accuracy = False
+
+    def __init__(self, settings: Settings, limits: Limits, tuning: Tuning | None = None) -> None:
+        """Start with these constants for the adaptive model."""
+        self._tuning = tuning or Tuning()
+        super().__init__(settings, limits)
+
+    @property
+    def disagreement(self) -> str | None:
+        """That field of the status, at a fraction of the cost of the whole."""
+        return status.disagreement(self._pipeline)
 
 
 class ReplayPredictor(Replayed):
-    """Learns as a predictor with these settings does, but keeps no covariance."""
+    """Gives poses without a covariance, by any of the models."""
+
+    _scores_covariance = False
 
     def __init__(self, settings: Settings, limits: Limits, models: Sequence[str]) -> None:
-        """Take the models that `poses` asks. All of them learn."""
+        """Take the models that `poses` asks."""
+        self._models = models
         super().__init__(settings, limits)
-        self._context.also_learning = models
-        self._variants: Mapping[str, Settings] = {
-            name: settings.updated({'model': name}) for name in models
-        }
 
     @property
     def pose_shift(self) -> float:
         """The seconds that are now taken off the pose's stamps."""
-        return self._poses.shift
+        return self._pipeline.learned.alignment.shift
 
     def newest(self, *, in_map: bool, as_stamped: bool = False) -> tuple[int, Sample | None]:
         """Return a track's newest sample with its stamp: aligned, or `as_stamped`."""
-        sample = (self._localiser if in_map else self._odometer).track.newest
-        shifted = as_stamped and (in_map or self._context.settings.input == 'pose')
-        return self._timeline.stamp(sample.t + shifted * self.pose_shift) if sample else 0, sample
+        pipeline = self._pipeline
+        sample = (pipeline.localiser if in_map else pipeline.odometry).track.newest
+        shifted = as_stamped and (in_map or pipeline.settings.input == 'pose')
+        return pipeline.timeline.stamp(
+            sample.t + shifted * self.pose_shift
+        ) if sample else 0, sample
 
     def mistimed(self, event: Event) -> tuple[int, Pose, Twist] | None:
-        """Return what a message that was just dropped said, if only its timing was at fault."""
-        message, settings = event.content, self._context.settings
+        """Return what a message that was just dropped held, if only its timing was at fault."""
+        pipeline, message, settings = self._pipeline, event.content, self._pipeline.settings
         main = event.stream == 'odom' or settings.input == 'pose'
-        track = (self._odometer if main else self._localiser).track
-        if event.stream == 'correction' or track.refused_for not in MISTIMED:
+        track = (pipeline.odometry if main else pipeline.localiser).track
+        if (
+            event.stream == 'correction'
+            or not track.refusal
+            or track.refusal.code not in TIMING_FAULTS
+        ):
             return None
         assert isinstance(message, PlatformMotionMessage)
-        ahead = self._context.clocks.offsets.get(track.stamps.stream if main else LOCALISER, 0.0)
+        ahead = pipeline.clocks.offsets.get(track.timing.stream if main else LOCALISER, 0.0)
         stamp = stamp_of(message) - round(ahead * 1e9)
-        if not -LATEST < event.now - stamp < LATEST:
+        if abs(event.now - stamp) >= MAX_AGE_NS:
             return None
-        if event.stream == 'pose':
-            message = self._poses.of_base(message, settings, '')
-        projector = Projector('', Faults())
-        projector.origin = track.projector.origin
+        message = (
+            pose_only(message, settings.pose_mounting)
+            if event.stream == 'pose'
+            else plain_copy(message)
+        )
         try:
             read = heading_from_orientation(message, settings) if main else message
-            reading = projector.project(read, 0.0, settings)
+            reading = Projector('', Faults(), track.projector.origin).project(read, 0.0, settings)
         except BadInput:
             return None
         return stamp, reading.pose, Twist(*(value or 0.0 for value in reading.twist))
 
     def answer(self, now: int) -> tuple[Pose | None, Pose | None]:
         """Return the pose that `predict` would give for now, and that in the localiser's frame."""
-        if self._problem(now):
+        if self._queries.problem(t := self._seconds(now)):
             return None, None
-        times = [self._timeline.seconds(now)]
-        scene, states = self._odometer.trace(times[0], times)
-        if not self._localiser.track.newest:
-            return states[0][0], None
-        return states[0][0], self._localiser.trace(scene, times, states)[1][0][0]
+        (pose, _), in_map = self._queries.states(self._queries.forecasts(t, t), t)
+        return pose, in_map and in_map[0]
 
     def poses(self, now: int, stamps: Sequence[int]) -> list[Pose]:
         """Return each model's pose at each of the rising stamps; none if `predict` would not.
 
-        They are in the localiser's frame once it has been heard.
+        They are in the localiser's frame, once there is one.
         """
-        if self._problem(now):
+        if self._queries.problem(t := self._seconds(now)):
             return []
-        context, localiser, poses = self._context, self._localiser, []
-        times, own = list(map(context.timeline.seconds, stamps)), context.settings
-        try:
-            for variant in self._variants.values():
-                context.settings = variant
-                scene, states = self._odometer.trace(context.timeline.seconds(now), times)
-                if localiser.track.newest:
-                    _, states = localiser.trace(scene, times, states)
-                poses += [pose for pose, _ in states]
-        finally:
-            context.settings = own
+        times, poses = list(map(self._seconds, stamps)), []
+        for model in self._models:
+            forecasts = self._queries.forecasts(t, times[-1], model=model)
+            states = (self._queries.states(forecasts, time) for time in times)
+            poses += [(in_map or own)[0] for own, in_map in states]
         return poses
 
-    def _book(self, *, in_map: bool, wait: float = 0.0) -> None:
-        """Check no predictions."""
+    @property
+    def _learns(self) -> bool:
+        return 'adaptive' in (self._pipeline.settings.model, *self._models)

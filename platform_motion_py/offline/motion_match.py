@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..core import NOT_AVAILABLE, PlatformMotionMessage, Twist
+from ..core.adapters.frames import is_base
 from ..core.math import quaternion
 from ..core.math.history import Array
-from ..core.streams.mounting import is_base
 from .recording import Recording, Stamps, Stream
 
 MAX_SAMPLES = 8000  # of a stream; a longer one is thinned

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core import Settings
 from ..core.diagnostics.faults import Faults
-from ..core.streams.clocks import LATEST, LOCALISER, Clocks
-from ..core.streams.scan_time import PRESUMED
+from ..core.fusion.corrections import PRESUMED_LATENCY_S
+from ..core.streams.clocks import LOCALISER, MAX_POSE_AGE_S, Clocks
 from ..core.streams.timeline import LEAP, Timeline
 from .recording import Recording, Stamps, Stream
 
@@ -30,6 +30,8 @@ def synchronised(recording: Recording, settings: Settings) -> Recording:
     if recording.clock == 'simulated' or abs(_pace(lead.stamps, lead.arrivals) - 1.0) > OFF_PACE:
         streams = {name: _in_simulated_time(each, lead) for name, each in streams.items()}
         return dataclasses.replace(recording, streams=streams, clock='simulated')
+    if settings.stamp_clock == 'auto':
+        settings = settings.updated({'stamp_clock': 'shared'})
     ours, doubted = _restamped(streams, recording.lead, settings)
     if settings.stamp_clock == 'shared' and (doubted or _is_foreign(streams, settings)):
         settings = settings.updated({'stamp_clock': 'own'})
@@ -39,7 +41,7 @@ def synchronised(recording: Recording, settings: Settings) -> Recording:
         if stream.arrivals is not None:
             times = ours[name]
             if stream.corrections:  # Its stamps are dated ahead, so they tell no latency.
-                times = np.minimum(times, stream.arrivals - round(PRESUMED * 1e9))
+                times = np.minimum(times, stream.arrivals - round(PRESUMED_LATENCY_S * 1e9))
             known = stream.stamped and not stream.corrections
             streams[name] = dataclasses.replace(
                 stream,
@@ -77,7 +79,7 @@ def _is_foreign(streams: Mapping[str, Stream], settings: Settings) -> bool:
         if name != 'cmd' and stream.arrivals is not None and not stream.corrections:
             age = float(np.median(stream.arrivals - stream.stamps)) * 1e-9
             # A lone pose may have been latched long ago.
-            latest = np.inf if len(stream.stamps) == 1 else LATEST
+            latest = np.inf if len(stream.stamps) == 1 else MAX_POSE_AGE_S
             if not AHEAD <= age <= (latest if name == 'pose' else max(1.0, settings.odom_timeout)):
                 return True
     return False
@@ -113,7 +115,7 @@ def _restamped(
     for name, stream in streams.items():
         if stream.corrections and stream.arrivals is not None:
             age = stream.arrivals - stream.stamps
-            bounding = (age < LATEST * 1e9) & (settings.stamp_clock == 'shared')
+            bounding = (age < MAX_POSE_AGE_S * 1e9) & (settings.stamp_clock == 'shared')
             ours[name] = np.where(bounding, stream.stamps, stream.arrivals)
     return ours, bool(faults.counts)
 

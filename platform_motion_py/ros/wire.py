@@ -87,7 +87,7 @@ def pack_empty_scan(stamp: int, frame: str) -> bytes:
 
 def unreadable() -> BadInput:
     """Return the fault of a message that raised one of UNREADABLE."""
-    return BadInput('unreadable', 'is cut short or corrupt: check its publisher')
+    return BadInput('unreadable')
 
 
 def pack(kind: str, flat: Flat) -> bytes:

@@ -134,13 +134,6 @@ def test_a_car_does_not_turn_at_rest_and_its_yaw_rate_follows_its_speed():
     assert predictor.predict(ns(10.7)).twist == pytest.approx((0.5, 0.0, 0.4))
 
 
-def test_steering_with_no_wheelbase_names_it():
-    predictor = kinematic()
-    assert command(predictor, 10.0)
-    assert not predictor.add_steering(1.0, 0.1, ns(10.1))
-    assert 'set wheelbase' in predictor.status(ns(10.1)).advice['command dropped: no wheelbase']
-
-
 def test_a_controller_settles_from_cold_on_default_limits_and_sooner_when_warm():
     def settled(predictor):
         trail = steering.steer(predictor, 0.4, duration=15.0)

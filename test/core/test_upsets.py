@@ -227,7 +227,7 @@ def test_a_car_that_steers_as_it_brakes_is_obeying():
     for item in invariants.play(scenario):
         if not isinstance(item, invariants.Truth):
             invariants.deliver(predictor, item)
-            disobeyed += not predictor._odometer._obedience.obeyed
+            disobeyed += not predictor._pipeline.tracking.obeyed
     assert not disobeyed
 
 

@@ -1,1 +1,1 @@
-"""PlatformMotionMessage, its projection to the plane, and the faults that it can have."""
+"""From ROS, bag and PolySync messages to planar measurements."""

@@ -10,6 +10,11 @@ from .ros_layout import Flat
 MAX_FRAMES = 2000  # further ones are ignored, should a publisher make up new names for ever
 
 
+def is_base(frame: str) -> bool:
+    """Return whether a frame has a name that ROS reserves for the base, with any prefix."""
+    return frame.rpartition('/')[2] in ('base_link', 'base_footprint')
+
+
 class FrameTree:
     """Each frame's link to its parent, as a `Flat` of origin and quaternion."""
 
@@ -20,12 +25,12 @@ class FrameTree:
         self._paths: dict[tuple[str, str], list[tuple[str, bool]] | None] = {}
 
     def add(self, link: Flat, *, static: bool) -> None:
-        """Take a sound link; raise BadInput if it would close a cycle."""
+        """Add a checked link; raise BadInput if it would close a cycle."""
         _, parent, child, _ = link
         known = self.links.get(child)
         if known is None or known.frame_id != parent or static:
             if child in self._ancestry(parent):
-                raise _cycle(parent, child)
+                raise BadInput('cycle', parent=parent, child=child)
             if len(self.links) >= MAX_FRAMES or (child in self.static and not static):
                 return
             self._paths.clear()
@@ -63,30 +68,19 @@ class FrameTree:
         return frames
 
 
-def sound(link: Flat) -> Flat:
+def checked(link: Flat) -> Flat:
     """Return a link with no slash before its frames, which ROS 1 allowed; raise BadInput."""
     stamp, parent, child, values = link
     if not (math.hypot(*values[:3]) < 1e9 and 0.1 < math.hypot(*values[3:]) < 10.0):
-        raise BadInput(
-            'no transform',
-            f"from '{parent}' to '{child}' holds {list(values)}: check its publisher",
-        )
+        raise BadInput('no transform', parent=parent, child=child, values=list(values))
     if parent[:1] == '/' or child[:1] == '/':
         link = Flat(stamp, parent.lstrip('/'), child.lstrip('/'), values)
     if link.frame_id == link.child_frame_id:
-        raise _cycle(parent, child)
+        raise BadInput('cycle', parent=parent, child=child)
     return link
 
 
-def _cycle(parent: str, child: str) -> BadInput:
-    return BadInput(
-        'cycle',
-        f"from '{parent}' to '{child}' closes a cycle: look for a node that publishes a "
-        'transform the wrong way round',
-    )
-
-
 def rigid(link: Flat) -> Rigid:
-    """Return a sound link's transform."""
+    """Return a checked link's transform."""
     x, y, z, *rotation = link.values
     return Rigid((x, y, z), quaternion.normalized(rotation) or quaternion.IDENTITY)

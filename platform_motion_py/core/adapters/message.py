@@ -2,46 +2,12 @@
 
 import copy
 import dataclasses
-import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 NOT_AVAILABLE = -999999999.0
 _NEVER = 2**63  # µs; stands for a timestamp that no integer of a message could hold
-
-
-class SensorId(enum.IntEnum):
-    """Reserved values of a sensor descriptor's `id` and `type`."""
-
-    INVALID = 0
-    UNKNOWN = 1
-    NOT_AVAILABLE = 2
-
-
-class FrameId(enum.IntEnum):
-    """Coordinate frames of a transform."""
-
-    INVALID = 0
-    UNKNOWN = 1
-    NOT_AVAILABLE = 2
-    LOCAL = 3
-    PLATFORM = 4
-    RELATIVE = 5
-    ABSOLUTE = 6
-
-
-class TimestampFormat(enum.IntEnum):
-    """Formats of a device's own clock."""
-
-    INVALID = 0
-    UNKNOWN = 1
-    NOT_AVAILABLE = 2
-    RELATIVE_MILLI = 3
-    RELATIVE_MICRO = 4
-    ABSOLUTE_NTP64 = 5
-    RELATIVE_NANO = 6
-    ABSOLUTE_GPS_NANO = 7
 
 
 def _unavailable(size: int) -> list[float]:
@@ -87,7 +53,7 @@ class SensorDescriptor:
 
 @dataclass(slots=True)
 class NativeTimestamp:
-    """The device's own clock, in a TimestampFormat."""
+    """The device's own clock, in one of PolySync's timestamp formats."""
 
     format: int = 0
     value: int = 0
@@ -170,6 +136,16 @@ class PlatformMotionMessage:
         message = cls()
         _fill(message, values, 'message')
         return message
+
+
+def plain_copy(message: PlatformMotionMessage) -> PlatformMotionMessage:
+    """Return a copy whose measurements are Python floats, whatever NumPy types they had."""
+    result = message.copy()
+    for values in result.position, result.orientation, result.rotation_rate, result.velocity:
+        values[:] = map(float, values)
+    result.acceleration[:] = map(float, result.acceleration)
+    result.heading, result.altitude = float(result.heading), float(result.altitude)
+    return result
 
 
 def stamp_of(message: PlatformMotionMessage) -> int:

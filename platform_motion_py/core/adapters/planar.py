@@ -11,11 +11,12 @@ from ..math import geodesy, quaternion
 from ..math.geodesy import Fix
 from ..math.geometry import Pose, wrap
 from ..math.quaternion import IDENTITY, Quaternion, Rigid, Vector
-from .message import NOT_AVAILABLE, Header, PlatformMotionMessage, Transform
+from .message import NOT_AVAILABLE, Header, PlatformMotionMessage, Transform, plain_copy
 
 MAX_POSITION = 1e8  # m; admits UTM and Earth-centred coordinates
 MAX_RATE = 1e4  # m/s, rad/s and m/s^2; anything larger is corrupt, not merely a spike
-STUCK_HEADING = 0.02  # rad; an exact 0 this far from where the heading should be is a blank
+STUCK_HEADING = 0.02  # rad; an exact 0 this far from the expected heading is a missing value
+MAX_NORM_ERROR = 0.02  # of a quaternion; more than rounding to two decimals can cause
 ON_ITS_SIDE = 0.35  # cosine of the tilt, about 70 degrees, past which no ground vehicle drives
 
 
@@ -24,11 +25,11 @@ class Reading(NamedTuple):
 
     pose: Pose
     twist: tuple[float | None, float | None, float | None]
-    acceleration: tuple[float, float]  # body frame; 0 where not reported
     height: float
     attitude: Quaternion  # only its roll and pitch count
     from_heading: bool
     askew: Quaternion  # how a child frame that is not upright is turned on the base
+    unit_quaternion: bool = True
 
 
 # By the child frame's axis that is vertical, and whether it points up.
@@ -45,17 +46,15 @@ _ASKEW = {
 class Projector:
     """Applies the conventions in the settings, and remembers the origin of the map."""
 
-    def __init__(self, stream: str, faults: Faults) -> None:
-        """Start with no origin: it is the datum, or else the first fix."""
-        self.origin: Fix | None = None
-        self._stream = stream
-        self._faults = faults
-        self._fix: Fix | None = None
-        self._altitude: float | None = None
-        self._heading: tuple[float, float] | None = None  # time, and the yaw it stood for
+    def __init__(self, stream: str, faults: Faults, origin: Fix | None = None) -> None:
+        """Start from this origin. Without one, it is the datum or else the first fix."""
+        self.origin = self._fix = origin
+        self._stream, self._faults = stream, faults
+        self._altitude = origin.altitude if origin else None
+        self._heading: tuple[float, float] | None = None  # the last time, and the yaw then
 
     def forget_heading(self) -> None:
-        """Stop comparing headings with earlier ones, after a change of clock or source."""
+        """Stop comparing headings with earlier ones, after a change of source."""
         self._heading = None
 
     def project(self, message: PlatformMotionMessage, t: float, settings: Settings) -> Reading:
@@ -70,17 +69,18 @@ class Projector:
             if from_heading
             else required_orientation(message)
         )
+        norm = math.hypot(*message.orientation)
+        if not (unit := from_heading or abs(norm - 1.0) < MAX_NORM_ERROR):
+            self._faults.note('doubted: quaternion length', self._stream, norm=norm)
         mounting = _mounting(message.sensor_descriptor.transform.stack)
         askew = IDENTITY if mounting or not attitude or from_heading else self._askew(attitude)
         if askew is not IDENTITY:
             mounting = Rigid((0.0, 0.0, 0.0), askew)
         velocity, rotation_rate = list(message.velocity), list(message.rotation_rate)
-        acceleration: Sequence[float] = _or_zero(message.acceleration)
         if mounting:
             if attitude:
                 attitude = quaternion.multiply(attitude, quaternion.inverse(mounting.rotation))
             rotation_rate = rotate_known(mounting.rotation, rotation_rate)
-            acceleration = quaternion.apply(mounting.rotation, acceleration)
         attitude = attitude or IDENTITY
 
         if has_position:
@@ -108,8 +108,7 @@ class Projector:
             None if vy == blank else vy,
             None if omega == blank else omega,
         )
-        planar = acceleration[0], acceleration[1]
-        return Reading(Pose(x, y, yaw), twist, planar, z, attitude, from_heading, askew)
+        return Reading(Pose(x, y, yaw), twist, z, attitude, from_heading, askew, unit)
 
     def _askew(self, attitude: Quaternion) -> Quaternion:
         """Return the quarter turns by which a child frame lies on its side or upside down."""
@@ -119,11 +118,7 @@ class Projector:
         up = quaternion.apply(quaternion.inverse(attitude), (0.0, 0.0, 1.0))
         axis = max(range(3), key=lambda i: abs(up[i]))
         name, rotation = _ASKEW[axis, up[axis] > 0.0]
-        self._faults.note(
-            f'{self._stream} mended: child frame not upright',
-            f'the child frame of the {self._stream} is {name}, so it is turned upright: publish '
-            "base_link's motion, with x forward and z up",
-        )
+        self._faults.note('mended: child frame not upright', self._stream, attitude=name)
         return rotation
 
     def _locate(
@@ -152,11 +147,7 @@ class Projector:
             then, yaw_then = self._heading
             expected = yaw_then + yaw_rate * (t - then)
             if yaw_then != yaw and abs(wrap(expected - yaw)) > STUCK_HEADING:
-                self._faults.note(
-                    'heading mended: stuck at 0',
-                    'the heading dropped to exactly 0, so the yaw rate carries it on: '
-                    'if that lasts, try yaw_source: orientation',
-                )
+                self._faults.note('mended: stuck at 0', 'heading')
                 yaw = wrap(expected)
         self._heading = t, yaw
         return yaw
@@ -176,11 +167,20 @@ def from_plane(pose: Sequence[float], twist: Sequence[float]) -> PlatformMotionM
     )
 
 
-def pose_only(message: PlatformMotionMessage) -> PlatformMotionMessage:
-    """Return a copy with no rates. A localiser's, where it has any, are seldom more than zeros."""
-    result = message.copy()
+def pose_only(
+    message: PlatformMotionMessage, mounting: Sequence[float] = (), base_frame: str = ''
+) -> PlatformMotionMessage:
+    """Return a copy with no rates, since a localiser's are seldom more than zeros.
+
+    With a `mounting`, [x, y, z, roll, pitch, yaw], it is the pose of a sensor on that base frame.
+    """
+    result = plain_copy(message)
     result.velocity, result.rotation_rate = [NOT_AVAILABLE] * 3, [NOT_AVAILABLE] * 3
     result.child_frame_id, result.twist_covariance = result.child_frame_id or 'base_link', None
+    if mounting:
+        rotation = list(quaternion.from_euler(*mounting[3:]))
+        result.sensor_descriptor.transform.stack = [Transform(0, 0, list(mounting[:3]), rotation)]
+        result.child_frame_id = base_frame or 'base_link'
     return result
 
 
@@ -222,8 +222,7 @@ def check_values(values: Sequence[float], bound: float) -> None:
     """Raise BadInput if a value that is available is not within the bound."""
     for value in values:
         if not -bound <= value <= bound and value != NOT_AVAILABLE:
-            advice = f'holds the value {value:g}: check its publisher'
-            raise BadInput('not finite or absurdly large', advice)
+            raise BadInput('not finite or absurdly large', value=value)
 
 
 def check_fix(latitude: float, longitude: float, previous: Fix | None) -> None:
@@ -232,25 +231,16 @@ def check_fix(latitude: float, longitude: float, previous: Fix | None) -> None:
     A zero is real only where the `previous` fix was within a kilometre or so of that line.
     """
     if not (abs(latitude) <= math.pi / 2 and abs(longitude) <= math.tau):
-        raise BadInput(
-            'impossible',
-            f'at latitude {latitude:g} rad and longitude {longitude:g} rad is not on Earth: '
-            'check the receiver, and the units',
-            part='fix',
-        )
+        raise BadInput('impossible', 'fix', latitude=latitude, longitude=longitude)
     near = 2e-4
     if (latitude == 0.0 and (previous is None or abs(previous.latitude) > near)) or (
         longitude == 0.0 and previous is not None and abs(previous.longitude) > near
     ):
-        raise BadInput(
-            'zero coordinate',
-            'with a coordinate of exactly 0 is taken as no fix; to start there, set datum',
-            part='fix',
-        )
+        raise BadInput('zero coordinate', 'fix')
 
 
 def _incomplete(missing: str) -> BadInput:
-    return BadInput('incomplete', f'is missing {missing}')
+    return BadInput('incomplete', missing=missing)
 
 
 def _uses_heading(message: PlatformMotionMessage, yaw_source: str, has_position: bool) -> bool:
@@ -271,10 +261,7 @@ def required_orientation(message: PlatformMotionMessage) -> Quaternion:
     """Return the orientation at unit length, or raise BadInput."""
     attitude = quaternion.normalized(message.orientation)
     if attitude is None:
-        raise BadInput(
-            'invalid quaternion',
-            f'has the orientation {list(message.orientation)}, no rotation: check its publisher',
-        )
+        raise BadInput('invalid quaternion', orientation=list(message.orientation))
     return attitude
 
 
@@ -287,10 +274,7 @@ def _mounting(stack: list[Transform]) -> Rigid | None:
         turn = quaternion.normalized(link.orientation) or IDENTITY
         total = total.then(Rigid(_or_zero(link.origin), turn))
     if not math.hypot(*total.origin) <= MAX_MOUNTING:
-        raise BadInput(
-            'impossible mounting',
-            f'puts its sensor at {total.origin} m on the base: check the transform stack',
-        )
+        raise BadInput('impossible mounting', origin=total.origin)
     return total
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from ..config.settings import Settings
 from ..diagnostics.faults import BadInput, Faults
 from ..math.quaternion import Rigid
-from ..streams.mounting import is_base
-from .frames import FrameTree, rigid, sound
+from .frames import FrameTree, checked, is_base, rigid
 from .message import PlatformMotionMessage, Transform
 from .ros_layout import Flat
 
@@ -18,7 +17,7 @@ class TfInput:
     """Picks what the predictor needs out of /tf and /tf_static, for the node and for bags."""
 
     def __init__(self, settings: Settings, faults: Faults) -> None:
-        """Start with nothing heard. The odometry's frames are the settings' until it is heard."""
+        """Start with no frames. Those of the settings apply until odometry names its own."""
         self.odom_frame, self.base_frame = (
             frame.lstrip('/') for frame in (settings.odom_frame, settings.base_frame)
         )
@@ -27,7 +26,7 @@ class TfInput:
         own = settings.predicted_frame.lstrip('/')
         self._own = '' if is_base(own) or own == self.base_frame else own
         self._tree, self._faults = FrameTree(), faults
-        self._moving: list[str] = []  # the children of the odometry's frame that were heard
+        self._moving: list[str] = []  # the children of the odometry's frame that were received
 
     def follow(self, odometry: PlatformMotionMessage) -> None:
         """Take the frames of odometry that comes on a topic."""
@@ -36,13 +35,13 @@ class TfInput:
             self.base_frame = odometry.child_frame_id.lstrip('/')
 
     def add(self, links: Iterable[Flat], *, static: bool = False) -> list[Flat]:
-        """Take the transforms of one message, and return those that are sound and not ours."""
+        """Add the transforms of one message, and return those that are valid and not ours."""
         kept = []
         for given in links:
             if given.child_frame_id == self._own or given.child_frame_id.endswith(PREDICTED):
                 continue
             try:
-                kept.append(link := sound(given))
+                kept.append(link := checked(given))
                 self._tree.add(link, static=static)
             except BadInput as fault:
                 self._faults.drop('tf', fault)
@@ -83,10 +82,8 @@ class TfInput:
         if not sensor or sensor == self.base_frame or (not self.base_frame and is_base(sensor)):
             return
         frames = {*tree.static, *(tree.links[child].frame_id for child in tree.static)}
-        # base_link sorts last, and is the likelier meant.
-        for base in (
-            [self.base_frame] if self.base_frame else sorted(filter(is_base, frames))[::-1]
-        ):
+        bases = sorted(filter(is_base, frames), reverse=True)  # base_link before base_footprint
+        for base in [self.base_frame] if self.base_frame else bases:
             path = tree.path(base, sensor)
             if path and all(frame in tree.static for frame, _ in path):
                 origin, rotation = tree.along(path)
@@ -95,24 +92,21 @@ class TfInput:
                 return
 
     def check(self, *, odometry: bool, correction: bool) -> None:
-        """Count and name whichever of these transforms is not among those that were heard."""
+        """Count and name whichever of these transforms is not among those that were received."""
         links, odom, base = self._tree.links, self.odom_frame, self.base_frame
-        heard = ', '.join(f'{link.frame_id} to {to}' for to, link in [*links.items()][:LISTED])
+        known = ', '.join(f'{link.frame_id} to {to}' for to, link in [*links.items()][:LISTED])
         if odometry and len(self._moving) > 1 and sum(map(is_base, self._moving)) != 1:
-            self._faults.note(
-                'tf doubted: several moving frames',
-                f"{' and '.join(self._moving)} all move in '{odom}', and '{base}' is taken for "
-                'the base: set base_frame',
-            )
-        if not heard:
+            frames = ' and '.join(self._moving)
+            self._faults.note('doubted: several moving frames', 'tf', frames=frames, base=base)
+        if not known:
             return
         if odometry and not self._moving and not (base and self._tree.path(odom, base)):
-            lack = f"from '{odom}' to '{base or 'a base'}': set odom_frame and base_frame"
+            wanted = f"from '{odom}' to '{base or 'a base'}'"
         elif correction and not (odom in links and self.correction(links[odom])):
-            lack = f"to '{odom}': check that the localiser runs, and has been given a first pose"
+            wanted = f"to '{odom}'"
         else:
             return
-        self._faults.note('tf missed: no such frame', f'TF has {heard}, and nothing {lack}')
+        self._faults.note('missed: no such frame', 'tf', known=known, wanted=wanted)
 
 
 def _message(stamp: int, parent: str, child: str, transform: Rigid) -> PlatformMotionMessage:

@@ -5,8 +5,7 @@ import functools
 import math
 from collections.abc import Mapping
 
-from ..math import ramp
-from ..math.geometry import Twist
+from ..math.geometry import Twist, clip
 from .errors import ParameterError
 from .parameters import parameter, refuse_unknown, specs
 
@@ -14,9 +13,7 @@ EPSILON = 1e-5
 
 
 def _limit(default: float, description: str) -> float:
-    # A float object of its own, by whose identity `is_given` tells it from the same number given.
-    # A subclass would do that too, but YAML writers refuse one.
-    return parameter(float(str(default)), description, live=True)
+    return parameter(default, description, live=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,16 +44,15 @@ class Limits:
     )
     min_speed_theta: float = _limit(0.0, 'Slower turns mean no turn, rad/s; negative is off.')
 
+    # The names that were passed to `updated`. This is no field: only the diagnostics depend on it,
+    # so equal limits give equal predictions.
+    _given = frozenset[str]()
+
     def updated(self, changes: Mapping[str, object]) -> 'Limits':
         """Return these limits with some replaced; raise ParameterError if the whole is invalid."""
         refuse_unknown(changes, LIMIT_SPECS)
         values = {**self.as_dict(), **changes}
-        new = {
-            name: value
-            if value is LIMIT_SPECS[name].default
-            else LIMIT_SPECS[name].check(name, value)
-            for name, value in values.items()
-        }
+        new = {name: LIMIT_SPECS[name].check(name, value) for name, value in values.items()}
         for low, high in ('min_vel_x', 'max_vel_x'), ('min_vel_y', 'max_vel_y'):
             if new[low] > new[high]:
                 raise ParameterError(f'{low} ({new[low]:g}) is above {high} ({new[high]:g})')
@@ -65,11 +61,13 @@ class Limits:
                 raise ParameterError(f'{name} must not be negative, not {new[name]:g}')
         if math.isinf(math.hypot(new['max_vel_x'], new['max_vel_y'])):
             raise ParameterError('max_vel_x and max_vel_y are too large to give a finite speed')
-        return Limits(**new)
+        result = Limits(**new)
+        object.__setattr__(result, '_given', self._given | set(changes))
+        return result
 
     def is_given(self, name: str) -> bool:
-        """Tell whether a limit was given, even if that was as its default."""
-        return getattr(self, name) is not LIMIT_SPECS[name].default
+        """Return whether the user chose a limit, even if at its default value."""
+        return name in self._given or getattr(self, name) != LIMIT_SPECS[name].default
 
     def as_dict(self) -> dict[str, float]:
         """Return the values by parameter name."""
@@ -128,7 +126,7 @@ class Limits:
         return Twist(x, y, 0.0 if abs(theta) < self.min_speed_theta else theta)
 
     def is_valid_speed(self, x: float, y: float, theta: float) -> bool:
-        """Tell whether a velocity is neither too fast, nor under both minimums, nor nil."""
+        """Return whether a velocity is neither too fast, nor under both minimums, nor nil."""
         square, top, least = x * x + y * y, self.max_speed_xy, self.min_speed_xy
         too_fast = top >= 0.0 and square > top * top + EPSILON
         crawling = least >= 0.0 and square + EPSILON < least * least
@@ -139,8 +137,9 @@ class Limits:
         """Move each axis toward the command at the one rate that applies at the start."""
         stepped = []
         for target, velocity, (_, _, acc, decel) in zip(command, start, self.axes, strict=True):
-            loss = decel if abs(velocity) >= EPSILON else acc
-            stepped += ramp.follow(velocity, [target], acc * dt, loss * dt)
+            braking = abs(velocity) >= EPSILON and (target - velocity) * velocity < 0.0
+            reach = (decel if braking else acc) * dt
+            stepped.append(clip(target, velocity - reach, velocity + reach))
         return self.clamp(*stepped)
 
 

@@ -8,6 +8,7 @@ import contextlib
 import dataclasses
 import difflib
 import math
+import numbers
 import reprlib
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeVar
@@ -25,14 +26,14 @@ class Spec:
     description: str
     live: bool = False
     bounds: tuple[float, float] | None = None
-    choices: Sequence[str] = ()
+    choices: Sequence[str | bool] = ()
 
     @property
     def constraint(self) -> str:
         """The allowed values in words, or nothing if the type says it all."""
         if self.bounds:
             return f'{self.bounds[0]:g} to {self.bounds[1]:g}'
-        return ', '.join(self.choices)
+        return ', '.join(str(choice).lower() for choice in self.choices)
 
     def check(self, name: str, value: object) -> Any:
         """Return `value` in this parameter's own type, or raise ParameterError."""
@@ -50,7 +51,11 @@ class Spec:
                     f'{name} must be a list of numbers, not {reprlib.repr(value)}'
                 )
             return tuple(as_number(name, item) for item in value)
-        if self.choices and value not in self.choices:
+        if self.choices:
+            # A launch argument gives a Boolean choice as text.
+            for choice in self.choices:
+                if value is choice or (isinstance(value, str) and value == str(choice).lower()):
+                    return choice
             raise ParameterError(
                 f'{name} must be one of {self.constraint}, not {reprlib.repr(value)}'
             )
@@ -66,7 +71,7 @@ def parameter(
     *,
     live: bool = False,
     bounds: tuple[float, float] | None = None,
-    choices: Sequence[str] = (),
+    choices: Sequence[str | bool] = (),
 ) -> _T:
     """Declare a dataclass field as a parameter."""
     spec = Spec(default, description, live, bounds, choices)
@@ -95,7 +100,7 @@ def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
 def as_number(name: str, value: object) -> float:
     """Return a finite float. Text counts, because YAML 1.1 reads `5e-06` as text."""
     number = math.nan
-    if isinstance(value, (int, float, str)) and not isinstance(value, bool):
+    if isinstance(value, (numbers.Real, str)) and not isinstance(value, bool):
         with contextlib.suppress(ValueError, OverflowError):
             number = float(value)
     if not math.isfinite(number):

@@ -8,7 +8,7 @@ from typing import Any
 from .errors import ParameterError
 from .parameters import parameter, refuse_unknown, specs
 
-MODELS: list[str] = []  # filled by models.registry
+MODELS = 'adaptive', 'kinematic', 'constant_twist'
 MAX_TIMEOUT = 60.0  # s
 MAX_LOOKAHEAD = 10.0  # s
 MAX_MOUNTING = 1000.0  # m from the base to a sensor
@@ -57,23 +57,29 @@ class Settings:
         '', "The base's frame on TF; else the odometry's child frame, or its only moving child."
     )
     stamp_clock: str = parameter(
-        'shared',
-        "Whether the inputs are stamped by the node's clock, or by their own, which are followed.",
-        choices=('shared', 'own'),
+        'auto',
+        "Whether the inputs are stamped by the node's clock or by their own; auto detects it.",
+        choices=('auto', 'shared', 'own'),
     )
     link_delay: float = parameter(
         0.0,
-        'With stamp_clock own, how long the quickest messages take, s.',
+        'For inputs on their own clock, how long the quickest messages take, s.',
         live=True,
         bounds=(0.0, 10.0),
     )
-    align_pose: bool = parameter(False, "Move the pose's stamps by the lag that its motion shows.")
+    align_pose: bool | str = parameter(
+        'auto',
+        "Correct the pose's stamps by the lag that its motion shows; auto needs a fresh gyro.",
+        choices=('auto', True, False),
+    )
     pose_mounting: tuple[float, ...] = parameter(
         (), 'The sensor that the pose is of, on the base: [x, y, z, roll, pitch, yaw], m and rad.'
     )
     learned_file: str = parameter('', 'Where to keep what is learned, from one run to the next.')
     wheelbase: float = parameter(
-        0.0, 'Distance between the axles, m; steering commands need it.', bounds=(0.0, 100.0)
+        0.0,
+        'Distance between the axles for steering commands, m; 0 learns it.',
+        bounds=(0.0, 100.0),
     )
     cmd_vel_type: str = parameter(
         'auto',

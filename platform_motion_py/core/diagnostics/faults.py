@@ -1,63 +1,64 @@
-"""Why input is dropped or mended, and the tally of it."""
+"""Counts what was dropped or corrected in the input."""
 
 import collections
+from typing import Any
 
-MUCH = 0.2  # share of a stream's recent messages from which a routine drop is worth a warning
-RECENT = 50  # messages
+from .catalogue import CATALOGUE, Finding, Level
+
+WARNING_SHARE = 0.2  # of a stream's recent messages, from which a routine drop is a warning
+RECENT_MESSAGES = 50
 
 
 class BadInput(Exception):
-    """Input that cannot be used: a fixed `reason` to count it under, and advice for the user.
+    """Input that is dropped. The catalogue lists it as `dropped: <reason>`."""
 
-    The advice reads on from the name of the stream. A `routine` fault happens to sound streams
-    too, so its advice is given only while it takes much of one.
-    """
+    def __init__(self, reason: str, part: str = '', **values: Any) -> None:
+        """Take the values for its text, and `part` if that is counted in place of the stream."""
+        super().__init__(reason)
+        self.reason, self.part, self.values = reason, part, values
 
-    def __init__(self, reason: str, advice: str, *, routine: bool = False, part: str = '') -> None:
-        """Give `part` if the fault is counted under a part of the message, not its stream."""
-        super().__init__(advice)
-        self.reason = reason
-        self.advice = advice
-        self.routine = routine
-        self.part = part
+    def finding(self, stream: str) -> Finding:
+        """Return it as a finding about a stream."""
+        return Finding(f'dropped: {self.reason}', self.part or stream, self.values)
 
 
 class Faults:
-    """Counts of faults by reason, and the latest advice for each."""
+    """The count of each finding by its key, and the latest text of those that are warnings."""
 
     def __init__(self) -> None:
         """Start with none."""
         self.counts: collections.Counter[str] = collections.Counter()
         self.advice: dict[str, str] = {}
-        self._lost: dict[str, float] = {}
+        self._received: collections.Counter[str] = collections.Counter()  # messages, by stream
+        self._shares: dict[str, tuple[float, int]] = {}  # by key: a share, and at which message
 
-    def withdraw(self, *reasons: str) -> None:
-        """Take back findings that another fault has turned out to explain."""
-        for reason in reasons:
-            self.counts.pop(reason, None)
-            self.advice.pop(reason, None)
+    def note(self, code: str, stream: str = '', **values: Any) -> None:
+        """Count one finding."""
+        finding = Finding(code, stream, values)
+        self.counts[finding.key] += 1
+        if CATALOGUE[code].level is not Level.COUNTED:
+            self.advice[finding.key] = finding.text
 
-    def note(self, reason: str, advice: str = '') -> None:
-        """Count one fault."""
-        self.counts[reason] += 1
-        if advice:
-            self.advice[reason] = advice
+    def withdraw(self, key: str) -> None:
+        """Take back a warning that later evidence has refuted."""
+        self.advice.pop(key, None)
 
-    def use(self, stream: str) -> None:
+    def accept(self, stream: str) -> None:
         """Count a message that was used."""
-        self._lost[stream] = self._lost.get(stream, 0.0) * (1.0 - 1.0 / RECENT)
+        self._received[stream] += 1
 
-    def drop(self, stream: str, fault: BadInput) -> str:
-        """Count a message that was dropped, and return why, as a sentence."""
-        self.use(stream)
-        lost = self._lost[stream] = self._lost[stream] + 1.0 / RECENT
-        subject = fault.part or stream
-        reason, advice = f'{subject} dropped: {fault.reason}', f'{subject} {fault.advice}'
-        if not fault.routine:
-            self.note(reason, advice)
-        elif lost > MUCH:
-            self.note(reason, f'{lost:.0%} of the messages are dropped: {advice}')
+    def drop(self, stream: str, fault: BadInput) -> Finding:
+        """Count a message that was dropped, and return why."""
+        finding = fault.finding(stream)
+        key, received = finding.key, self._received[stream] + 1
+        share, then = self._shares.get(key, (0.0, 0))
+        share = share * (1.0 - 1.0 / RECENT_MESSAGES) ** (received - then) + 1.0 / RECENT_MESSAGES
+        self._received[stream], self._shares[key] = received, (share, received)
+        self.counts[key] += 1
+        if CATALOGUE[finding.code].level is not Level.ROUTINE:
+            self.advice[key] = finding.text
+        elif share > WARNING_SHARE:
+            self.advice[key] = f'{share:.0%} of the messages are dropped: {finding.text}'
         else:
-            self.note(reason)
-            self.advice.pop(reason, None)
-        return advice
+            self.withdraw(key)
+        return finding

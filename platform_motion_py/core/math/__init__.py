@@ -1,1 +1,1 @@
-"""Poses, twists, rotations, geodesy, and signals in time."""
+"""Geometry, signals in time, and the three estimation tools that the other stages share."""

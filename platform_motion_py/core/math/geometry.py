@@ -20,6 +20,14 @@ class Twist(NamedTuple):
     omega: float = 0.0
 
 
+State = tuple[Pose, Twist]
+
+
+def clip(value: float, low: float, high: float) -> float:
+    """Return the nearest value from `low` to `high`."""
+    return low if value < low else high if value > high else value
+
+
 def wrap(angle: float) -> float:
     """Return the same direction in [-pi, pi]."""
     return math.remainder(angle, math.tau)

@@ -1,1 +1,1 @@
-"""The motion models, the limits that they work within, and their uncertainty."""
+"""The motion models: their equations, their learning, the forecast and its covariance."""

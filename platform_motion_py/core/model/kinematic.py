@@ -1,101 +1,92 @@
 """The kinematic model: each axis ramps toward the command, as fast as the limits allow."""
 
+import bisect
 import cmath
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..config.limits import Limits
-from ..math import ramp
-from ..math.geometry import Pose, Twist, advance, wrap
-from ..streams.commands import Command, Span
-from .protocol import MotionModel, Scene, State
+from ..math.geometry import Pose, State, Twist, advance, wrap
+from ..streams.commands import Target, target
+from .inputs import PredictionInputs
 
 # Three-point Gauss-Legendre quadrature on [0, 1]: (node, weight).
 _QUADRATURE = ((0.5 - 0.15**0.5, 5 / 18), (0.5, 8 / 18), (0.5 + 0.15**0.5, 5 / 18))
-_MAX_TURN = 0.1  # rad per quadrature interval, which keeps the error under a nanometre per metre
+_MAX_TURN_RAD = 0.1  # in a quadrature interval, which keeps the error under a nanometre per metre
 
 
 class _Phase(NamedTuple):
-    """A stretch of constant acceleration: seconds, the twist at its start, and its slope."""
+    """A stretch of constant acceleration: its seconds, the twist at its start, and its slope."""
 
     duration: float
     twist: Sequence[float]
     slope: Sequence[float]
 
 
-class Kinematic(MotionModel):
-    """Replays the commands, within the limits as the measured envelope widens them."""
+class Ramps:
+    """The trajectory under the commands, within the limits as the envelope widens them."""
 
-    doubt = 0.4
+    def __init__(self, inputs: PredictionInputs, until: float) -> None:
+        """Replay the commands from the anchor up to a time."""
+        self._phases = list(_phases(inputs, max(until - inputs.anchor.t, 1e-3)))
+        self._times, self._poses = [inputs.anchor.t], [inputs.anchor.pose]
+        for phase in self._phases[:-1]:
+            self._times.append(self._times[-1] + phase.duration)
+            self._poses.append(_integrated(self._poses[-1], phase))
 
-    def trace(self, scene: Scene, horizons: Sequence[float]) -> list[State]:
-        """Return the state at each of the rising horizons."""
-        anchor, start = scene.anchor, scene.anchor.t - scene.delay
-        spans: list[Span] = [(horizons[-1], None)]
-        if scene.obeyed:
-            spans = scene.commands.spans(start, start + horizons[-1])
-        states: list[State] = []
-        pose, elapsed, phase = anchor.pose, 0.0, _Phase(0.0, anchor.twist, Twist())
-        for following in _phases(anchor.twist, spans, scene.envelope.limits):
-            pose, elapsed, phase = _follow(pose, phase), elapsed + phase.duration, following
-            while (
-                len(states) < len(horizons) and horizons[len(states)] <= elapsed + phase.duration
-            ):
-                states.append(_state(pose, phase, horizons[len(states)] - elapsed))
-        return states + [_state(pose, phase, phase.duration) for _ in horizons[len(states) :]]
+    def at(self, t: float) -> State:
+        """Return the pose and the twist at a time."""
+        i = bisect.bisect_left(self._times, t, 1) - 1
+        phase = self._phases[i]._replace(duration=t - self._times[i])
+        dt, (vx, vy, omega), (ax, ay, alpha) = phase
+        return _integrated(self._poses[i], phase), Twist(
+            vx + ax * dt, vy + ay * dt, omega + alpha * dt
+        )
 
 
-def _phases(twist: Twist, spans: Iterable[Span], limits: Limits) -> Iterator[_Phase]:
-    """Yield the motion under these commands and resolved limits.
-
-    Until the first command the twist is held. Once a command has timed out, the base stops.
-    """
-    velocity, goal = list(twist), Command(twist)
-    driven = False
-    for remaining, command in spans:
-        driven = driven or command is not None
-        if command:
-            goal = command.clamped(limits)
+def _phases(inputs: PredictionInputs, horizon: float) -> Iterator[_Phase]:
+    """Yield the motion. Until the first command the twist is held; after a timeout, it stops."""
+    commands, start = inputs.commands, inputs.anchor.t - inputs.command_delay
+    velocity, goal, driven = list(inputs.anchor.twist), Target(inputs.anchor.twist), False
+    for remaining, command in (
+        commands.spans(start, start + horizon) if inputs.obeyed else [(horizon, None)]
+    ):
+        if command is not None:
+            goal, driven = target(command, inputs.envelope.limits, commands.wheelbase), True
         elif driven:
-            goal = Command(Twist(), goal.curvature)
+            goal = Target(Twist(), goal.curvature)
         while remaining > 0.0:
-            legs = list(map(_leg, velocity, goal.twist, limits.rates))
-            if goal.curvature is not None:
-                # A car's yaw rate follows the speed that it really has.
-                velocity[2], (slope, speed, time) = velocity[0] * goal.curvature, legs[0]
-                legs[2] = slope * goal.curvature, speed * goal.curvature, time
-            duration = min(remaining, legs[0][2], legs[1][2], legs[2][2])
-            yield _Phase(duration, velocity, (legs[0][0], legs[1][0], legs[2][0]))
+            ramps = list(map(_ramp, velocity, goal.twist, inputs.rates))
+            if (
+                goal.curvature is not None
+            ):  # A car's yaw rate follows the speed that it really has.
+                velocity[2], (slope, speed, time) = velocity[0] * goal.curvature, ramps[0]
+                ramps[2] = slope * goal.curvature, speed * goal.curvature, time
+            duration = min(remaining, ramps[0][2], ramps[1][2], ramps[2][2])
+            yield _Phase(duration, velocity, (ramps[0][0], ramps[1][0], ramps[2][0]))
             velocity = [
                 end if duration >= time else v + slope * duration
-                for v, (slope, end, time) in zip(velocity, legs, strict=True)
+                for v, (slope, end, time) in zip(velocity, ramps, strict=True)
             ]
             remaining -= duration
 
 
-def _leg(velocity: float, target: float, rates: tuple[float, float]) -> tuple[float, float, float]:
-    """Return one axis's acceleration, the velocity at which that ends, and the time to it."""
-    rate = rates[1] if ramp.brakes(velocity, target - velocity) else rates[0]
-    if velocity == target or not rate:
+def _ramp(velocity: float, goal: float, rates: tuple[float, float]) -> tuple[float, float, float]:
+    """Return one axis's acceleration, the velocity at which that ends, and the time until then."""
+    rate = rates[1] if (goal - velocity) * velocity < 0.0 else rates[0]
+    if velocity == goal or not rate:
         return 0.0, velocity, math.inf
-    goal = 0.0 if ramp.brakes(velocity, target) else target
-    return math.copysign(rate, goal - velocity), goal, abs(goal - velocity) / rate
+    end = 0.0 if goal * velocity < 0.0 else goal  # To reverse, it first brakes to zero.
+    return math.copysign(rate, end - velocity), end, abs(end - velocity) / rate
 
 
-def _state(pose: Pose, phase: _Phase, dt: float) -> State:
-    _, (vx, vy, omega), (ax, ay, alpha) = phase
-    twist = Twist(vx + ax * dt, vy + ay * dt, omega + alpha * dt)
-    return _follow(pose, phase._replace(duration=dt)), twist
-
-
-def _follow(pose: Pose, phase: _Phase) -> Pose:
-    """Integrate a phase. On a ramp, position is a Fresnel integral, which has no closed form."""
+def _integrated(pose: Pose, phase: _Phase) -> Pose:
+    """Return the pose after a phase. On a ramp it is a Fresnel integral, with no closed form."""
     duration, (vx, vy, omega), (ax, ay, alpha) = phase
     if not (ax or ay or alpha):
         return advance(pose, (vx, vy, omega), duration)
-    turn = (abs(omega) + abs(alpha) * duration + math.sqrt(abs(alpha))) * duration
-    count = min(1 + int(turn / _MAX_TURN), 256)
+    turn = abs((abs(omega) + abs(alpha) * duration + math.sqrt(abs(alpha))) * duration)
+    count = 1 + int(min(turn / _MAX_TURN_RAD, 255.0))
     width = duration / count
     velocity, acceleration, shift = complex(vx, vy), complex(ax, ay), 0j
     for interval in range(count):

@@ -1,4 +1,4 @@
-"""The covariance of a prediction, from the errors of earlier ones in like circumstances."""
+"""The covariance of a prediction, learned from the errors of earlier ones in similar conditions."""
 
 import math
 from collections.abc import Mapping
@@ -6,22 +6,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..math.history import Array
+from ..math.geometry import Twist, clip
+from ..math.history import Array, means
 from ..math.packing import unpacked
+from .inputs import PredictionInputs
 
-CHI2_95 = 5.991  # two degrees of freedom
-RECENT = 1.0  # s; errors come in bursts about this long, on top of a steady level
-STEADY = 0.6  # the share of the variance that a calm spell cannot take away
-CALIBRATION = 0.2  # how far one error moves the logarithm of the ellipse's scale
-LEARNING = 0.14  # and that of a source's size, once the source is well known
-WILDEST = 9.0  # times its variance, past which a squared error is a surprise and no lesson
-# With no commands, calm spells say nothing of the next manoeuvre. So the worst error lately, as an
-# acceleration, stays within so many sigma. It starts at, and is at most, these m/s^2; and fades
-# over these s of motion, at first and once it has been measured.
-RARE, MANOEUVRE, FADING = 2.5, (2.5, 10.0), (30.0, 60.0)
-SLIGHT = 0.025  # m of such an error that need no allowance, or a slow robot's ellipse holds 100 %
+CHI2_95 = 5.991  # for two degrees of freedom
+BURST_S = 1.0  # errors come in bursts about this long, on top of a steady level
+STEADY_SHARE = 0.6  # of the variance, which a calm spell cannot take away
+SCALE_RATE, SIZE_RATE = 0.2, 0.14  # by which one error moves the logarithm of a scale or a size
+MAX_RATIO = (
+    9.0  # of a squared error to its variance; a larger one is a surprise, and teaches no more
+)
+SETTLING_S = 0.5  # before the anchor, in which a change of command still adds to the error
+# With no commands, a calm spell says nothing about the next manoeuvre. So the worst recent error,
+# taken as an acceleration, stays within RARE_SIGMAS. At the start one is presumed.
+RARE_SIGMAS = 2.5
+PRESUMED_M_S2, MAX_MANOEUVRE_M_S2 = 2.5, 10.0
+PRESUMED_MEMORY_S, MANOEUVRE_MEMORY_S = 30.0, 60.0
+NEGLIGIBLE_M = 0.025  # of such an error; without this, a slow robot's ellipse holds 100 %
+# The share of a commanded change that each model gets wrong, further ahead than it is scored.
+UNSCORED_ERROR = {'adaptive': 0.05, 'kinematic': 0.4, 'constant_twist': 1.0}
 
-# The size of each source before any error is known: for a pose, and for a twist. In order: noise,
+# The size of each source before any error is known, for each of the six errors. In order: noise,
 # drift with time, the same two for each (m/s)^2 of speed, and a change of speed and of turn.
 _PRIOR = np.log(
     [[1e-7, 0.02, 1e-5, 0.02, 0.1, 0.005]] * 2
@@ -29,7 +36,7 @@ _PRIOR = np.log(
     + [[1e-4, 0.02, 1e-3, 0.02, 0.2, 0.01]] * 2
     + [[1e-4, 0.05, 1e-3, 0.02, 0.02, 0.2]]
 )
-_LEAST = _PRIOR - 12.0  # keeps the covariance positive definite and strictly growing
+_MINIMUM = _PRIOR - 12.0  # keeps the covariance positive definite and strictly growing
 
 
 class Covariance(NamedTuple):
@@ -48,130 +55,166 @@ class Covariance(NamedTuple):
         return self._replace(xx=self.xx + position, yy=self.yy + position, theta=self.theta + yaw)
 
 
-class Exposure(NamedTuple):
-    """What a prediction has to get right. The first four are s and squared velocities."""
+class ErrorFeatures(NamedTuple):
+    """What the error of a prediction depends on."""
 
-    horizon: float
-    motion: float
-    speed_change: float  # commanded or expected
+    horizon: float  # s
+    motion: float  # the squared speed
+    speed_change: float  # squared; commanded or expected
     turn_change: float
-    blind: float = 0.0  # s of the horizon for which no command tells what the base will do
-    overshoot: float = 0.0  # m that it may gain by going past a speed limit that is only a default
+    uncommanded: float = 0.0  # s of the horizon for which no command is known
+    overshoot: float = 0.0  # m that the base may gain by exceeding a speed limit it never reached
+
+
+def error_features(inputs: PredictionInputs, t: float, twist: Twist) -> ErrorFeatures:
+    """Return the features of a prediction of this twist for the time `t`."""
+    start, (ax, ay, aw), (bx, by, bw) = inputs.anchor.t, inputs.anchor.twist, twist
+    if t <= start:
+        return ErrorFeatures(0.0, 0.0, 0.0, 0.0)
+    # Noise is no change, or a long rest would teach that changes are easy to predict.
+    nx, ny, nw = inputs.envelope.noises
+    speed_change = max(0.0, (bx - ax) ** 2 + (by - ay) ** 2 - nx * nx - ny * ny)
+    turn_change = max(0.0, (bw - aw) ** 2 - nw * nw)
+    motion = max(0.0, ax * ax + ay * ay - nx * nx - ny * ny + 0.1 * (aw * aw - nw * nw))
+    history, horizon, delay = inputs.commands.history, t - start, inputs.command_delay
+    if history.times:
+        px, py, pw, _, _ = history.value(start - delay - SETTLING_S)
+        qx, qy, qw, _, _ = history.value(t - delay)
+        speed_change += 0.25 * ((qx - px) ** 2 + (qy - py) ** 2)
+        turn_change += 0.25 * (qw - pw) ** 2
+        if not inputs.obeyed:  # The base may go back to its command at any time.
+            speed_change += 0.25 * ((qx - ax) ** 2 + (qy - ay) ** 2)
+            turn_change += 0.25 * (qw - aw) ** 2
+    if not inputs.obeyed or (command := inputs.commands.at(t - delay)) is None:
+        return ErrorFeatures(horizon, motion, speed_change, turn_change, uncommanded=horizon)
+    excess = 0.0 if inputs.envelope.saturated[0] else max(abs(command[0]) - abs(qx), 0.0)
+    overshoot = min(excess * horizon, 0.5 * PRESUMED_M_S2 * horizon**2)
+    return ErrorFeatures(horizon, motion, speed_change, turn_change, overshoot=overshoot)
+
+
+def unscored_variances(
+    inputs: PredictionInputs, model: str, t: float, span: float
+) -> tuple[float, float]:
+    """Return what the last `span` s before `t`, which no score covers, add in position and yaw."""
+    edges = np.linspace(t - span, t, 9) - inputs.command_delay
+    asked, twist = means(inputs.commands.history, edges)[:, :3], inputs.anchor.twist
+    vx, vy, omega = np.square(UNSCORED_ERROR[model] * span * (asked - twist)).mean(axis=0).tolist()
+    speed = max(float(np.hypot(*asked.T[:2]).max()), math.hypot(*twist[:2]))
+    return vx + vy + omega * (0.5 * speed * span) ** 2, omega
 
 
 class Uncertainty:
     """Each error's variance as a sum of sources, whose sizes are learned.
 
-    The errors are along and across the heading, yaw, and the twist's three. A source that a
-    prediction was not exposed to is not changed by it, so a long rest says nothing of a start.
+    The errors are along and across the heading, yaw, and the twist's three. An error changes only
+    the sources that were active in its prediction, so a long rest says nothing about a start.
     """
 
     def __init__(self) -> None:
-        """Start from a cautious guess."""
-        self._logs = _PRIOR.copy()
-        self._seen = np.zeros(_PRIOR.shape)  # errors that each source has answered for
-        self._recent = np.ones(6)  # squared errors lately, in units of their variance
+        """Start from a cautious prior."""
+        self.count = 0  # of the errors that were learned from
+        self._log_sizes = _PRIOR.copy()
+        self._evidence = np.zeros(_PRIOR.shape)  # the errors that each source has accounted for
+        self._recent = np.ones(6)  # the squared errors lately, in units of their variance
         self._log_scales = [0.0, 0.0]  # while the motion is steady, and while it changes
-        self._presumed, self._worst = MANOEUVRE[0], [0.0, 0.0]  # along and across
-        self.refit()
+        self._presumed, self._worst = PRESUMED_M_S2, [0.0, 0.0]  # along and across
+        self._update()
 
-    def export_learned(self) -> dict[str, Any]:
-        """Return the sizes. What they rest on is left out, since they may meet another robot."""
-        return {'log_sizes': self._logs.tolist(), 'log_scales': list(self._log_scales)}
+    def covariance(
+        self, features: ErrorFeatures, theta: float, resolution: tuple[float, float]
+    ) -> Covariance:
+        """Return the covariance for a robot that faces `theta`, with this resolution in x and y."""
+        along, across, yaw, vx, vy, omega = self._variances(features)
+        cos, sin = math.cos(theta), math.sin(theta)
+        xx = along * cos * cos + across * sin * sin + resolution[0] ** 2 / 6.0
+        yy = along * sin * sin + across * cos * cos + resolution[1] ** 2 / 6.0
+        return Covariance(xx, (along - across) * cos * sin, yy, yaw, vx, vy, omega)
 
-    def import_learned(self, data: Mapping[str, Any]) -> None:
-        """Take what `export_learned` gave."""
-        self._logs = unpacked(data['log_sizes'], _PRIOR.shape).clip(_LEAST, 100.0)
-        self._log_scales = unpacked(data['log_scales'], (2,)).clip(-1.5, 2.0).tolist()
-        self.refit()
-
-    def refit(self) -> None:
-        """Work out the sizes that apply now."""
-        self._sizes = np.exp(self._logs)
-        self._surprised = (
-            self._sizes * (STEADY + (1.0 - STEADY) * self._recent[:, None])
-        ).tolist()
-
-    def learn(self, exposure: Exposure, errors: list[float], inside: bool, elapsed: float) -> None:
-        """Take one prediction's errors, and whether they were `inside` its 95 % ellipse."""
-        # Errors are not Gaussian, so a scale is steered until the ellipse holds 95 %.
-        changing = self._changing(exposure)
-        for i, part in enumerate((1.0 - changing, changing)):
-            steered = self._log_scales[i] + part * CALIBRATION * (0.95 - inside)
-            self._log_scales[i] = max(-1.5, min(steered, 2.0))
-        if exposure.blind:
-            driven = elapsed * (exposure.motion > 0.0)
-            self._presumed *= math.exp(-driven / FADING[0])
-            keep, reach = math.exp(-driven / FADING[1]), _reach(exposure)
+    def learn(self, features: ErrorFeatures, errors: list[float], elapsed: float) -> None:
+        """Learn from one prediction's six errors, `elapsed` seconds after the last."""
+        self.count += 1
+        # Errors are not Gaussian, so a scale is steered until the 95 % ellipse holds 95 %.
+        along, across, *_ = self._variances(features)
+        inside = errors[0] ** 2 / along + errors[1] ** 2 / across <= CHI2_95
+        changing = _changing(features)
+        for i, share in enumerate((1.0 - changing, changing)):
+            self._log_scales[i] = clip(
+                self._log_scales[i] + share * SCALE_RATE * (0.95 - inside), -1.5, 2.0
+            )
+        if features.uncommanded:
+            driven = elapsed * (features.motion > 0.0)
+            self._presumed *= math.exp(-driven / PRESUMED_MEMORY_S)
+            keep, reach = math.exp(-driven / MANOEUVRE_MEMORY_S), _reach(features)
             self._worst = [
-                max(keep * worst, min(abs(error) / reach, MANOEUVRE[1]))
+                max(keep * worst, min(abs(error) / reach, MAX_MANOEUVRE_M_S2))
                 for worst, error in zip(self._worst, errors, strict=False)
             ]
-        parts: Array = self._sizes * np.array(_sources(exposure)).repeat(3, axis=0)
+        parts: Array = self._sizes * np.array(_sources(features)).repeat(3, axis=0)
         variances = parts.sum(axis=1)
         ratios = np.square(errors) / variances
-        self._recent += min(elapsed / RECENT, 0.3) * (np.minimum(ratios, 1e5) - self._recent)
-        parts /= variances[:, None]
-        self._seen += parts
-        parts *= np.maximum(2.0 / (4.0 + self._seen), LEARNING)
-        parts *= np.minimum(ratios, WILDEST)[:, None] - 1.0
-        self._logs = np.maximum(self._logs + np.minimum(parts, 2.0), _LEAST)
-        self.refit()
+        self._recent += min(elapsed / BURST_S, 0.3) * (np.minimum(ratios, 1e5) - self._recent)
+        shares = parts / variances[:, None]
+        self._evidence += shares
+        rates = shares * np.maximum(2.0 / (4.0 + self._evidence), SIZE_RATE)
+        steps = rates * (np.minimum(ratios, MAX_RATIO)[:, None] - 1.0)
+        self._log_sizes = np.maximum(self._log_sizes + np.minimum(steps, 2.0), _MINIMUM)
+        self._update()
 
-    def variances(self, exposure: Exposure) -> list[float]:
-        """Return the variance of each of the six errors."""
-        pose, twist = _sources(exposure)
-        (a, b, c, d, e, f), variances = pose, []
-        for i, size in enumerate(self._surprised):
-            if i == 3:
-                a, b, c, d, e, f = twist
-            variances.append(
-                a * size[0] + b * size[1] + c * size[2] + d * size[3] + e * size[4] + f * size[5]
-            )
+    def export_learned(self) -> dict[str, Any]:
+        """Return the sizes. Their evidence is left out, since they may meet another robot."""
+        return {'log_sizes': self._log_sizes.tolist(), 'log_scales': list(self._log_scales)}
+
+    def import_learned(self, data: Mapping[str, Any]) -> None:
+        """Restore what `export_learned` gave."""
+        self._log_sizes = unpacked(data['log_sizes'], _PRIOR.shape).clip(_MINIMUM, 100.0)
+        self._log_scales = unpacked(data['log_scales'], (2,)).clip(-1.5, 2.0).tolist()
+        self._update()
+
+    def _update(self) -> None:
+        self._sizes = np.exp(self._log_sizes)
+        bursts = STEADY_SHARE + (1.0 - STEADY_SHARE) * self._recent[:, None]
+        self._present_sizes: list[list[float]] = (self._sizes * bursts).tolist()
+
+    def _variances(self, features: ErrorFeatures) -> list[float]:
+        variances, sizes = [], self._present_sizes
+        for (a, b, c, d, e, f), rows in zip(
+            _sources(features), (sizes[:3], sizes[3:]), strict=True
+        ):
+            variances += [
+                a * p + b * q + c * r + d * s + e * t + f * u for p, q, r, s, t, u in rows
+            ]
         steady, changing = self._log_scales
-        scale = math.exp(steady + (changing - steady) * self._changing(exposure))
+        scale = math.exp(steady + (changing - steady) * _changing(features))
         # An ellipse thinner than 1:30 would claim more than a few hundred errors can show.
-        least = 1e-3 * (variances[0] + variances[1])
-        variances[:2] = scale * (variances[0] + least), scale * (variances[1] + least)
-        if exposure.blind:
+        floor = 1e-3 * (variances[0] + variances[1])
+        variances[:2] = scale * (variances[0] + floor), scale * (variances[1] + floor)
+        if features.uncommanded:
             for i, worst in enumerate(self._worst):
-                rare = max(worst, self._presumed * (1.0, 0.3)[i]) * _reach(exposure)
-                variances[i] = max(variances[i], (max(rare - SLIGHT, 0.0) / RARE) ** 2)
-        for i, share in enumerate((1.0, 0.1)) if exposure.overshoot else ():
-            variances[i] += share * (exposure.overshoot / RARE) ** 2
+                rare = max(worst, self._presumed * (1.0, 0.3)[i]) * _reach(features)
+                variances[i] = max(
+                    variances[i], (max(rare - NEGLIGIBLE_M, 0.0) / RARE_SIGMAS) ** 2
+                )
+        for i, share in enumerate((1.0, 0.1)) if features.overshoot else ():
+            variances[i] += share * (features.overshoot / RARE_SIGMAS) ** 2
         return variances
 
-    @staticmethod
-    def _changing(exposure: Exposure) -> float:
-        change = exposure.speed_change + exposure.turn_change
-        return change / (change + 0.05 * exposure.motion + 1e-3)
+
+def _changing(features: ErrorFeatures) -> float:
+    """Return how far the motion is changing rather than steady, from 0 to 1."""
+    change = features.speed_change + features.turn_change
+    return change / (change + 0.05 * features.motion + 1e-3)
 
 
-def oriented(variances: list[float], theta: float, steps: tuple[float, float]) -> Covariance:
-    """Return the covariance of a robot that faces `theta`, and whose x and y come in `steps`."""
-    along, across, yaw, vx, vy, omega = variances
-    cos, sin = math.cos(theta), math.sin(theta)
-    xx = along * cos * cos + across * sin * sin + steps[0] ** 2 / 6.0
-    yy = along * sin * sin + across * cos * cos + steps[1] ** 2 / 6.0
-    return Covariance(xx, (along - across) * cos * sin, yy, yaw, vx, vy, omega)
+def _reach(features: ErrorFeatures) -> float:
+    """Return the error in m that an unannounced acceleration of 1 m/s^2 causes."""
+    return 0.5 * (features.uncommanded + 0.02) ** 2
 
 
-def _reach(exposure: Exposure) -> float:
-    """Return the m that an unforeseen acceleration of 1 m/s^2 leads to."""
-    return 0.5 * (exposure.blind + 0.02) ** 2
-
-
-def _sources(exposure: Exposure) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    horizon, motion, speed_change, turn_change, *_ = exposure
+def _sources(features: ErrorFeatures) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """Return what each source's size is multiplied by, for the pose and for the twist."""
+    horizon, motion, speed, turn, _, _ = features
     drift, square = 0.2 + horizon, (horizon + 0.01) ** 2
     return (
-        (
-            1.0,
-            drift * square,
-            motion,
-            motion * drift * square,
-            speed_change * square,
-            turn_change * square,
-        ),
-        (1.0, drift, motion, motion * drift, speed_change, turn_change),
+        (1.0, drift * square, motion, motion * drift * square, speed * square, turn * square),
+        (1.0, drift, motion, motion * drift, speed, turn),
     )

@@ -1,1 +1,1 @@
-"""A screened, time-ordered history for each input stream."""
+"""From measurements to samples: clocks, timing, outlier gates and histories."""

@@ -1,109 +1,132 @@
-"""Brings the stamps of other clocks onto ours; or, where they should be ours, checks them."""
+"""Decides which streams are on another clock, and converts their stamps to the node's."""
 
 import math
+from typing import NamedTuple
 
-from ..config.settings import Settings
+from ..config.settings import MAX_TIMEOUT, Settings
 from ..diagnostics.faults import Faults
-from .least_delay import KEPT
-from .stream_clock import StreamClock
+from .clock_estimator import BUCKET_S, MIN_STEP_S, ClockEstimator
 from .timeline import MAX_SKEW, Timeline
 
 LOCALISER = 'localiser'  # the one stream whose messages may be late at their source
-NEAR = 1.0  # s; streams whose least ages differ by less are taken to be of one clock
-LATEST = 10.0  # s that a localiser may take
-SETTLED = 1.0, 5  # s and messages, after which a stream's latency is known
-PARTED = 0.03  # s by which two streams must move apart, noise aside, to be of two clocks
-AHEAD = 0.015  # s; stamps that are always further ahead of their arrival are worth a warning
-DRIFTED = 0.05  # s; and so is this much drift
+MAX_POSE_AGE_S = 10.0
+SAME_CLOCK_S = 1.0  # streams whose least ages differ by less are taken to share a clock
+MIN_PARTING_S = 0.03  # and those that move further apart, noise aside, no longer do
+SETTLING_S, SETTLING_MESSAGES = 1.0, 5  # after which a stream's least age is known
+MAX_LEAD_S = 0.015  # stamps that always lead their arrival by more are from another clock
 
-_CURE = 'synchronise the clocks, or set stamp_clock: own'
+
+class _Reference(NamedTuple):
+    """How a stream was when it was last on the node's clock."""
+
+    least_age: float
+    steps: float
 
 
 class Clocks:
-    """One `StreamClock` for each stream of measurements, and which of them are the same clock."""
+    """A clock estimator for each stream of measurements."""
 
-    def __init__(self, faults: Faults, timeline: Timeline) -> None:
-        """Start with nothing heard."""
-        self.offsets: dict[str, float] = {}  # s that each stream's clock is ahead, with `own`
+    def __init__(self, faults: Faults, timeline: Timeline, *, after_jump: bool = False) -> None:
+        """Start with no streams. `after_jump`, stamps from before the jump are still in flight."""
+        self.offsets: dict[str, float] = {}  # s by which each followed clock is ahead
+        self.suspect: set[str] = set()  # streams whose clock is not followed, yet seems to move
         self._faults, self._timeline = faults, timeline
-        self._clocks: dict[str, StreamClock] = {}
-        self._spacings: dict[str, float] = {}  # s from the link's delay to each stream's least
-        self._oldest: dict[str, float] = {}  # each stream's greatest age in this second
-        self._doubted = -math.inf
+        self._max_first_lead = math.inf if after_jump else MAX_SKEW + 1e-9
+        self._clocks: dict[str, ClockEstimator] = {}
+        self._references: dict[str, _Reference] = {}
+        self._extra_delays: dict[str, float] = {}  # over the link's, of the quickest messages
 
-    @property
-    def in_doubt(self) -> bool:
-        """Whether a clock that should be ours has lately been seen not to be."""
-        return self._timeline.arrival - self._doubted < KEPT
+    def restamp(
+        self, stream: str, stamp: int, settings: Settings, moved_s: float = math.inf
+    ) -> int:
+        """Return on the node's clock the stamp (ns) of a measurement that has just arrived.
 
-    def restamp(self, stream: str, stamp: int, settings: Settings) -> int:
-        """Return on our clock the stamp (ns) of a measurement that has just arrived."""
+        `moved_s` is the time since the last measurement that its motion shows, if it does.
+        """
         if not stamp:
             return 0
         now, arrival = self._timeline.now, self._timeline.arrival
-        age, clock = (now - stamp) * 1e-9, self._clocks.get(stream)
-        if clock is None:
-            clock = self._clocks[stream] = StreamClock(arrival, age)
-            renewed, self._oldest[stream] = False, age
+        age, clock, mode = (now - stamp) * 1e-9, self._clocks.get(stream), settings.stamp_clock
+        synchronised = mode == 'auto' and -MAX_LEAD_S <= age <= SAME_CLOCK_S
+        if clock is None or (synchronised and abs(self.offsets.get(stream, 0.0)) > MAX_POSE_AGE_S):
+            clock = self._clocks[stream] = ClockEstimator(arrival, age)
+            self._references.pop(stream, None)
         else:
-            renewed = clock.observe(arrival, age)
-        if settings.stamp_clock == 'shared':
-            if age > self._oldest[stream]:
-                self._oldest[stream] = age
-            if renewed:
-                self._check(stream, clock, self._oldest[stream])
-                self._oldest[stream] = age
+            clock.observe(arrival, age, moved_s)
+        foreign = mode == 'own' or self._is_foreign(stream, clock)
+        if mode == 'shared' or not foreign:
+            self.offsets.pop(stream, None)
+            self._check(stream, clock, foreign=foreign)
             return stamp
-        latency = settings.link_delay + self._spacing(stream, clock, settings.link_delay)
-        offset = clock.offset(clock.delay.at(arrival) - latency)
+        if reference := self._references.get(stream):
+            latency = max(reference.least_age, settings.link_delay)
+        else:
+            latency = settings.link_delay + self._extra_delay(stream, clock, settings.link_delay)
+        offset = clock.offset(clock.least_age(arrival) - latency)
         self.offsets[stream] = -offset
         return min(stamp + round(offset * 1e6) * 1000, now)
 
     def restamp_command(self, stamp: int, settings: Settings) -> int:
-        """Return a command's stamp on our clock, or 0 if no known clock fits it.
+        """Return a command's stamp on the node's clock, or 0 if no known clock fits it.
 
-        A command may come from this computer or from the robot's. It is of the clock by which it
-        is freshest.
+        A command may come from this computer or from the robot's. The clock that makes it
+        freshest is taken.
         """
         if not stamp or settings.stamp_clock == 'shared':
             return stamp
         now = self._timeline.now
         times = [stamp - round(ahead * 1e9) for ahead in (0.0, *self.offsets.values())]
-        return max((t for t in times if -AHEAD <= (now - t) * 1e-9 <= LATEST), default=0)
+        return max((t for t in times if -MAX_LEAD_S <= (now - t) * 1e-9 <= MAX_TIMEOUT), default=0)
 
-    def _spacing(self, stream: str, clock: StreamClock, link_delay: float) -> float:
-        """Return how much longer than the link a stream's quickest messages take."""
+    def _is_foreign(self, stream: str, clock: ClockEstimator) -> bool:
+        """Return whether the stamps lead their arrival, are over a minute old, or have stepped."""
+        arrival, reference = self._timeline.arrival, self._references.get(stream)
+        lead = 0.0 if stream in self.offsets else MAX_LEAD_S
+        if clock.greatest_age < -(
+            self._max_first_lead if arrival - clock.first < BUCKET_S else lead
+        ):
+            return True
+        if reference:
+            return abs(clock.steps - reference.steps) > MIN_STEP_S
+        # A localiser's first pose may have been latched long ago.
+        latched = stream == LOCALISER and (clock.count == 1 or clock.pending_step < 0.0)
+        return clock.least_age(arrival) > MAX_TIMEOUT and not latched
+
+    def _check(self, stream: str, clock: ClockEstimator, *, foreign: bool) -> None:
+        """Warn if stamps that are used as they are do not behave like the node's own."""
+        if not foreign and len(clock.minima) > 2:
+            self._references[stream] = _Reference(clock.minima[1][1], clock.steps)
+        drifted = abs(clock.drift) * len(clock.minima) * BUCKET_S > MIN_STEP_S
+        if not drifted and (not foreign or clock.pending_step):
+            self.suspect.discard(stream)
+            return
+        self.suspect.add(stream)
+        least, reference = clock.least_age(self._timeline.arrival), self._references.get(stream)
+        if -MAX_SKEW < least < MAX_TIMEOUT:  # Other stamps are dropped, with their own warning.
+            change = least - (reference.least_age if reference else clock.minima[0][1])
+            name = 'pose' if stream == LOCALISER else stream
+            self._faults.note('doubted: another clock', name, age=least, change=change)
+
+    def _extra_delay(self, stream: str, clock: ClockEstimator, link_delay: float) -> float:
+        """Return how much longer than `link_delay` a stream's quickest messages take.
+
+        Streams that share a clock show that in the difference of their least ages.
+        """
         arrival = self._timeline.arrival
-        least = clock.delay.at(arrival)
-        peers = [each for name, each in self._clocks.items() if name not in (stream, LOCALISER)]
-        others = [least - peer.delay.at(arrival) for peer in peers]
-        shown = [0.0, *(gap for gap in others if abs(gap) <= NEAR)]
+        least = clock.least_age(arrival)
+        peers = [self._clocks[name] for name in self.offsets if name not in (stream, LOCALISER)]
+        differences = [least - peer.least_age(arrival) for peer in peers]
+        delays = [0.0, *(each for each in differences if abs(each) <= SAME_CLOCK_S)]
         if stream == LOCALISER:
-            # Of the robot's clock if that fits well, else of ours, else of the robot's after all.
-            shown = (
-                [gap for gap in others if -PARTED <= gap <= NEAR]
-                or [least - link_delay] * (-MAX_SKEW <= least <= LATEST)
-                or [gap for gap in others if -NEAR <= gap <= LATEST]
+            # It is on the robot's clock if that fits well, else on ours, else on the robot's.
+            delays = (
+                [each for each in differences if -MIN_PARTING_S <= each <= SAME_CLOCK_S]
+                or [least - link_delay] * (-MAX_SKEW <= least <= MAX_POSE_AGE_S)
+                or [each for each in differences if -SAME_CLOCK_S <= each <= MAX_POSE_AGE_S]
                 or [0.0]
             )
-        joined = max(each.first for each in (clock, *peers))
-        if arrival - joined <= SETTLED[0] or clock.count <= SETTLED[1]:
-            self._spacings[stream] = max(shown)
-        # While the streams keep their spacing they share a clock. One that parts goes on alone.
-        known = self._spacings.setdefault(stream, max(shown))
-        return max(shown) if abs(max(shown) - known) <= clock.jitter.limit(PARTED) else known
-
-    def _check(self, stream: str, clock: StreamClock, oldest: float) -> None:
-        name = 'pose' if stream == LOCALISER else stream
-        (when, step), drift, minima = clock.stepped, clock.delay.drift, clock.delay.minima
-        if self._timeline.arrival - when < KEPT:
-            seen = f'stepped by {step:+.2f} s, as when their clock is set'
-        elif abs(drift) * (minima[-1][0] - minima[0][0]) > DRIFTED and len(minima) > 7:
-            way = 'gain' if drift < 0.0 else 'lose'
-            seen = f'{way} {abs(drift) * 1e3:.1f} ms a second on their arrival, as a clock drifts'
-        elif -MAX_SKEW <= oldest < -AHEAD:
-            seen = f'are at least {-oldest * 1e3:.0f} ms ahead of their arrival, by another clock'
-        else:
-            return
-        self._doubted = self._timeline.arrival
-        self._faults.note(f'{name} doubted: another clock', f'{name} stamps {seen}: {_CURE}')
+        delay, joined = max(delays), max(each.first for each in (clock, *peers))
+        if arrival - joined <= SETTLING_S or clock.count <= SETTLING_MESSAGES:
+            self._extra_delays[stream] = delay
+        known = self._extra_delays.setdefault(stream, delay)
+        return delay if abs(delay - known) <= clock.jitter.limit(MIN_PARTING_S) else known

@@ -1,61 +1,67 @@
-"""What the wheels, and a gyro if there is one, say of the motion between two times."""
+"""The motion between two times, according to the wheels and the gyro."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..math.geometry import Pose, Twist, advance, twist_between
-from ..math.history import History
-from .gyro import YawRate
-from .screening import Sample
-from .track import TRAVEL
+from ..math.geometry import Pose, State, Twist, advance, twist_between
+from ..math.history import History, means
+from .imu import Gyro
+from .sample import VELOCITY, Sample
+from .timing import MIN_GAP_S
 
-REACH = 1.0  # s past the newest odometry for which its travel is taken to go on
-WINDING = 2.0  # rad of turn, past which two poses no longer show the way between them
+MAX_EXTRAPOLATION_S = 1.0  # past the newest odometry
+MAX_TURN_RAD = 2.0  # beyond this, two poses no longer show the path between them
 
 
 class DeadReckoning(NamedTuple):
-    """The odometry's history, and the gyro as a yaw rate."""
+    """The odometry's history, and the calibrated gyro if there is one."""
 
     wheels: History[Sample]
-    gyro: YawRate | None
+    gyro: Gyro | None
 
     def between(self, start: float, end: float) -> Twist | None:
-        """Return the mean twist, or None if the odometry does not cover that time."""
+        """Return the twist whose arc joins the two times, or None if the odometry does not."""
         wheels, gyro = self
-        if not wheels.times or start < wheels.times[0] or end > wheels.times[-1] + REACH:
+        if not wheels.times or start < wheels.times[0]:
+            return None
+        if end > wheels.times[-1] + MAX_EXTRAPOLATION_S:
             return None
         dt = max(end - start, 1e-6)
         twist = self._mean(start, start + dt)
-        if abs(twist.omega) * dt < WINDING:
+        if abs(twist.omega) * dt < MAX_TURN_RAD:
             twist = twist_between(Pose(), follow(wheels, start, Pose(), end)[0], dt)
-        if gyro and gyro.since <= start and end <= gyro.until:
-            return twist._replace(omega=gyro.between(start, end) / dt)
+        if gyro and gyro.imu.covers(start, end):
+            return twist._replace(omega=float(means(gyro, np.array((start, start + dt)))[0, 0]))
         return twist
 
-    def wound(self, last: Sample, t: float, pose: Pose) -> Twist:
-        """Return the mean twist up to a pose as the wheels', corrected by where they end up."""
-        missed = twist_between(follow(self.wheels, last.t, last.pose, t)[0], pose, t - last.t)
-        return Twist(*np.add(self._mean(last.t, t), missed).tolist())
+    def velocity(self, last: Sample, t: float, pose: Pose, expected: Twist) -> Twist:
+        """Return a localiser's mean twist from `last` to a pose, given what `between` gave."""
+        dt = t - last.t
+        if abs(expected.omega) * dt < MAX_TURN_RAD:
+            return twist_between(last.pose, pose, dt)
+        residual = twist_between(follow(self.wheels, last.t, last.pose, t)[0], pose, dt)
+        return Twist(*np.add(self._mean(last.t, t), residual).tolist())
 
-    def bend(self, start: float, end: float) -> Twist:
-        """Return the wheels' mean twist less that of the one arc between their two poses.
+    def bend(self, start: float, end: float, expected: Twist) -> tuple[float, float]:
+        """Return the wheels' mean velocity less that of the one arc that `between` gave.
 
         The two differ where the twist changed on the way, which poses far apart cannot show.
         """
-        arc = twist_between(Pose(), follow(self.wheels, start, Pose(), end)[0], end - start)
+        if end - start <= MIN_GAP_S:
+            return 0.0, 0.0
         mean = self._mean(start, end)
-        return Twist(mean.vx - arc.vx, mean.vy - arc.vy, 0.0)
+        return mean.vx - expected.vx, mean.vy - expected.vy
 
     def _mean(self, start: float, end: float) -> Twist:
-        return Twist(*self.wheels.means(np.array((start, end)))[0, TRAVEL].tolist())
+        return Twist(*means(self.wheels, np.array((start, end)))[0, VELOCITY].tolist())
 
 
-def follow(wheels: History[Sample], start: float, pose: Pose, end: float) -> tuple[Pose, Twist]:
+def follow(wheels: History[Sample], start: float, pose: Pose, end: float) -> State:
     """Return the state at time `end` of a robot that was at `pose` at time `start`."""
     first, last = sorted((start, end))
     edges = [first, *wheels.times[wheels.index(first) + 1 : wheels.index(last) + 1], last]
-    integrals = wheels.integral(np.array(edges if start <= end else edges[::-1]))
-    for travel in np.diff(integrals[:, TRAVEL], axis=0).tolist():
-        pose = advance(pose, travel, 1.0)
+    integrals = wheels.integral(np.array(edges if start <= end else edges[::-1]))[:, VELOCITY]
+    for displacement in (integrals[1:] - integrals[:-1]).tolist():
+        pose = advance(pose, displacement, 1.0)
     return pose, wheels.items[min(wheels.index(end - 1e-9) + 1, len(wheels.items) - 1)].twist

@@ -13,16 +13,17 @@ from ..adapters.message import (
 )
 from ..adapters.planar import check_fix, check_numbers, rotate_known
 from ..config.settings import Settings
+from ..diagnostics.catalogue import Finding
 from ..diagnostics.faults import BadInput, Faults
 from ..math import geodesy, quaternion
 from ..math.geodesy import Fix
 from ..math.geometry import rotate
 from ..math.history import History
-from .stamps import Stamps
 from .timeline import Timeline
+from .timing import StreamTiming
 
-SPAN = 10.0  # s of each stream
-SILENCE = 0.5  # s; an IMU or velocity message says nothing about a time further away
+HISTORY_S = 10.0
+MAX_HOLD_S = 0.5  # an IMU or velocity message says nothing about a time further away
 
 _T = TypeVar('_T')
 _Mix = Callable[[PlatformMotionMessage, PlatformMotionMessage, float], _T]
@@ -35,26 +36,27 @@ class InsJoin:
     """
 
     def __init__(self, faults: Faults, timeline: Timeline) -> None:
-        """Start with nothing heard."""
-        self.stamps = {name: Stamps(name, faults, timeline) for name in ('fix', 'imu', 'velocity')}
-        self.refusal = ''  # why the last part was dropped, if it was
+        """Start with no messages."""
+        names = 'fix', 'imu', 'velocity'
+        self.timings = {name: StreamTiming(name, faults, timeline) for name in names}
+        self.refusal: Finding | None = None  # why the last part was dropped, if it was
         self._faults, self._timeline = faults, timeline
         self._parts: dict[str, History[PlatformMotionMessage]] = {
-            name: History(SPAN) for name in self.stamps
+            name: History(HISTORY_S) for name in self.timings
         }
         self._place: Fix | None = None
         self._joined = -math.inf
         self._carried = 0.0, 0.0, 0j  # from which fix, to which time, and how far (east, north)
 
     def add(self, part: PlatformMotionMessage, stamp: int, settings: Settings) -> str:
-        """Take a fix, an orientation or a velocity that is the join's to keep.
+        """Add a fix, an orientation or a velocity. The join takes ownership of `part`.
 
         Returns which of 'fix', 'imu' and 'velocity' it was, or nothing if it was dropped.
         """
         try:
             check_numbers(part)
             name = _kind(part)
-            t = self.stamps[name].time_of(stamp, settings.odom_timeout)
+            t = self.timings[name].time_of(stamp, settings.odom_timeout)
             if name == 'fix':
                 datum = geodesy.from_degrees(*settings.datum) if settings.datum else None
                 check_fix(part.latitude, part.longitude, self._place or datum)
@@ -66,13 +68,15 @@ class InsJoin:
         later = history.pop_after(t)
         for time, message in [(t, part)] * (history.times[-1:] != [t]) + later:
             history.append(time, message)
-        self.stamps[name].use(t)
-        self.refusal = ''
+        self.timings[name].accept(t)
+        self.refusal = None
         return name
 
     def missing(self, now: float, timeout: float) -> list[str]:
         """Name the streams without which nothing can be predicted now."""
-        return [name for name in ('fix', 'imu') if now - self.stamps[name].newest > timeout + 1e-9]
+        return [
+            name for name in ('fix', 'imu') if now - self.timings[name].newest > timeout + 1e-9
+        ]
 
     def drain(self, settings: Settings) -> list[PlatformMotionMessage]:
         """Return the messages that have become possible, oldest first."""
@@ -98,7 +102,9 @@ class InsJoin:
         history = self._parts[name]
         times, index = history.times, history.index(t)
         near = [
-            i for i in (index, index + 1) if 0 <= i < len(times) and abs(times[i] - t) <= SILENCE
+            i
+            for i in (index, index + 1)
+            if 0 <= i < len(times) and abs(times[i] - t) <= MAX_HOLD_S
         ]
         if not near:
             return None
@@ -115,7 +121,7 @@ class InsJoin:
         self._check_frames(
             fix.child_frame_id or fix.frame_id, imu.child_frame_id or imu.frame_id, settings
         )
-        shift = self._travel(fixed, t, settings)
+        shift = self._displacement(fixed, t, settings)
         place = geodesy.displaced(Fix(fix.latitude, fix.longitude), shift.real, shift.imag)
         pose_covariance = None
         if fix.pose_covariance or imu.pose_covariance:
@@ -152,13 +158,12 @@ class InsJoin:
 
     def _check_frames(self, fix: str, imu: str, settings: Settings) -> None:
         if fix and imu and fix != imu and not (settings.antenna_offset or settings.imu_rotation):
+            names = 'antenna_offset and imu_rotation'
             self._faults.note(
-                'INS input doubted: frames differ',
-                f"fix is in the frame '{fix}' and imu in '{imu}', and both are taken as the "
-                "base's: give their mounting in antenna_offset and imu_rotation",
+                'doubted: frames differ', 'INS input', one=fix, other=imu, settings=names
             )
 
-    def _travel(self, fixed: float, until: float, settings: Settings) -> complex:
+    def _displacement(self, fixed: float, until: float, settings: Settings) -> complex:
         """Integrate the velocity from a fix's time, going on from the last call if possible."""
         _, t, shift = self._carried if self._carried[0] == fixed else (fixed, fixed, 0j)
         for end in sorted({*self._between('velocity', t, until), until} - {t}):
@@ -187,11 +192,7 @@ def _kind(part: PlatformMotionMessage) -> str:
         return 'imu'
     if NOT_AVAILABLE not in part.velocity[:2]:
         return 'velocity'
-    raise BadInput(
-        'no fix, orientation or velocity in it',
-        'holds no fix, orientation or velocity',
-        routine=True,
-    )
+    raise BadInput('no fix, orientation or velocity in it')
 
 
 def _mix_velocities(

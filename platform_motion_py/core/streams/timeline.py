@@ -12,7 +12,7 @@ class Timeline:
         self.now = 0  # when the newest input arrived, ns
         self.arrival = 0.0  # the same in seconds
         self._epoch = 0
-        self._started = False
+        self.started = False
 
     def seconds(self, stamp: int) -> float:
         """Return the time of a stamp."""
@@ -23,15 +23,15 @@ class Timeline:
         return self._epoch + round(t * 1e9)
 
     def continues(self, now: int) -> bool:
-        """Tell whether an arrival follows the last with no jump of the clock."""
-        return self._started and -MAX_SKEW * 1e9 <= now - self.now <= LEAP
+        """Return whether an arrival follows the last with no jump of the clock."""
+        return self.started and -MAX_SKEW * 1e9 <= now - self.now <= LEAP
 
     def advance(self, now: int) -> float:
-        """Take an arrival, and return its time."""
+        """Move on to an arrival, and return its time."""
         self.now, self.arrival = now, (now - self._epoch) * 1e-9
         return self.arrival
 
     def restart(self, now: int) -> None:
         """Count from this arrival on, which voids all earlier times."""
-        self._epoch, self._started = now, True
+        self._epoch, self.started = now, True
         self.advance(now)

@@ -1,185 +1,300 @@
-"""What the odometry's track and a localiser's share: one source, in order, in one history."""
+"""The poses of one source, gated against an expected motion.
+
+Odometry, or a pose alone, is expected to go on as it was going. A localiser is expected to move
+as the wheels did.
+"""
 
 import math
+from typing import NamedTuple
 
-from ..adapters.message import PlatformMotionMessage
+from ..adapters.message import PlatformMotionMessage, stamp_of
 from ..adapters.planar import Projector, Reading
+from ..config.settings import Settings
+from ..diagnostics.catalogue import Finding
 from ..diagnostics.faults import BadInput, Faults
-from ..math.geometry import Pose, Twist, advance, twist_between
+from ..math.geodesy import Fix
+from ..math.geometry import Pose, Twist, twist_between, wrap
 from ..math.history import History
-from .differencing import Differencer
-from .flips import Flips
-from .repeats import out_of_order
-from .screening import COARSE, MAX_TWIST, Miss, Sample, Screen, refined, resolution
-from .stamps import SAME_INSTANT, Stamps
+from .dead_reckoning import DeadReckoning
+from .pose_filters import Differencer, FlipFilter, RepeatFilter, refined, resolution
+from .pose_gate import DISTINCT, MAX_TWIST, PoseGate, Residual
+from .sample import HISTORY_S, Sample
 from .timeline import Timeline
+from .timing import SAME_INSTANT_S, StreamTiming, gap_limit
 
-SPAN = 20.0  # s that are kept: the latest that a pose may come, and as much again to learn from
-GAP = 0.3  # s; a longer silence, of over three periods too, breaks the track
+MAX_GATED_GAP_S = 2.0  # after a longer gap in the odometry, any pose is accepted
+CANDIDATE_TIMEOUT_S = 1.0  # at least; for a rejected pose to be continued by another
+MIN_TIMED_M_S = 0.05  # slower motion does not show how much time has passed
+MIN_SPIKE = 0.5  # m/s or rad/s; a smaller change of the twist is within every gate
 
-# The signal's channels: velocity by the poses, as reported or guided, and reported acceleration.
-TRAVEL, REPORTED, ACCELERATION = slice(0, 3), slice(3, 6), slice(6, 9)
+
+class TwistCalibration(NamedTuple):
+    """How to read the reported twist, as the rate check has found."""
+
+    gains: tuple[float | None, ...] = (1.0, 1.0, 1.0)  # by axis; None takes it from the poses
+    overrides_poses: tuple[bool, ...] = (False, False, False)  # by axis, if the poses are wrong
+
+    def applied(self, reading: Reading) -> list[float | None]:
+        """Return the corrected twist, with None where it is missing."""
+        return [
+            None if value is None or gain is None else value * gain
+            for value, gain in zip(reading.twist, self.gains, strict=True)
+        ]
+
+
+AS_REPORTED = TwistCalibration()
 
 
 class Track:
-    """The samples of one source. Each kind of track has its own `add`, made of these steps."""
+    """The samples of one source, with no repeats, spikes, outliers or second source among them."""
 
-    def __init__(self, stream: str, faults: Faults, timeline: Timeline) -> None:
-        """Start with nothing heard. `stream` is its name for the user."""
-        self.projector = Projector(stream, faults)
-        self.verdicts = 0  # rises whenever its earlier samples turn out to have been misread
-        self._stream, self._faults, self._timeline = stream, faults, timeline
-        self.clear()
-
-    def clear(self) -> None:
-        """Forget what was heard, but not what it showed of the source."""
-        self.stamps = Stamps(self._stream, self._faults, self._timeline)
-        self.history: History[Sample] = History(SPAN, (0.0,) * 9)
+    def __init__(
+        self,
+        stream: str,
+        faults: Faults,
+        timeline: Timeline,
+        *,
+        localiser: bool = False,
+        origin: Fix | None = None,
+    ) -> None:
+        """Start with no samples. `stream` is its name in the diagnostics."""
+        self.timing = StreamTiming(stream, faults, timeline)
+        self.projector = Projector(stream, faults, origin)
+        self.history: History[Sample] = History(HISTORY_S, (0.0,) * 6)
         self.newest: Sample | None = None
         self.message = PlatformMotionMessage()  # the newest sample's
-        self.refusal = ''  # why the last message was dropped, if it was
-        self.refused_for = ''  # the same as the reason that it is counted under
-        self.bunched = False  # whether the newest sample may yet be replaced by a newer
-        self.resolution = 0.0, 0.0  # m, in x and y, where it is coarse
-        self._screen, self._differencer = Screen(), Differencer()
-        self._flips = Flips(self._stream, self._faults)
-        self._interrupted = False
-        self._stray: Sample | None = None  # the last pose that was not of this track
-        self._rival = -math.inf  # when such poses were last seen to make a track of their own
-        self._bunch = -math.inf, -math.inf  # when the newest bunch ends, and when the last came
-        self.projector.forget_heading()
-
-    def interrupt(self) -> None:
-        """Have the next sample start a new run, even if it is older than the newest."""
-        self._interrupted = True
+        self.refusal: Finding | None = None  # why the last message was dropped, if it was
+        self.gate = PoseGate()
+        self.resolution = 0.0, 0.0  # m in x and y, where it is coarse
+        self.calibration = AS_REPORTED
+        self._stream, self._faults, self._timeline = stream, faults, timeline
+        self._localiser, self._restarting = localiser, False
+        self._repeats, self._flips = RepeatFilter(holds=localiser), FlipFilter()
+        self._differencer = Differencer()
+        self._candidate: Sample | None = None  # the last pose that did not fit the track
+        self._alternations = 0  # between the track and the poses that continue that one
+        self._bunch_end = -math.inf  # until when a reading replaces the newest sample
 
     @property
     def continuous(self) -> bool:
         """Whether the newest sample follows another with no gap or reset in between."""
-        return self.newest is not None and not self._starts_run(self.newest)
+        samples = self.history.items
+        return len(samples) > 1 and samples[-2].segment == samples[-1].segment
 
-    def at(self, t: float) -> tuple[Pose, Twist] | None:
-        """Return the state at a time up to the newest sample's, or None before the oldest."""
-        samples, index = self.history.items, self.history.index(t)
-        if index < 0:
-            return None
-        before = samples[index]
-        if t == before.t or index + 1 == len(samples) or samples[index + 1].run != before.run:
-            return advance(before.pose, before.twist, t - before.t), before.twist
-        after = samples[index + 1]
-        share = (t - before.t) / (after.t - before.t)
-        twist = Twist(
-            *[a + share * (b - a) for a, b in zip(before.twist, after.twist, strict=True)]
-        )
-        return advance(before.pose, twist_between(before.pose, after.pose, 1.0), share), twist
+    def restart(self) -> None:
+        """Start a new segment with the next reading, even if that is older than the newest."""
+        self._restarting = True
 
-    def _is_new_source(self, message: PlatformMotionMessage, timeout: float) -> bool:
-        """Tell whether another source takes over; raise BadInput while the old one is alive."""
+    def time_moved(self, message: PlatformMotionMessage) -> float:
+        """Return how long the newest twist takes to reach a message's position; inf at rest."""
+        speed = math.hypot(*self.newest.twist[:2]) if self.newest else 0.0
+        distance = math.dist(message.position[:2], self.message.position[:2])
+        return distance / speed if speed > MIN_TIMED_M_S and distance else math.inf
+
+    def read(
+        self, message: PlatformMotionMessage, stamp: int, settings: Settings, timeout: float
+    ) -> tuple[float, Reading]:
+        """Return a message's time and planar reading, or raise BadInput."""
+        # Odometry at rest may give a new measurement under the same coarse stamp.
+        moving = self.newest is not None and (self._localiser or any(self.newest.velocity))
+        same_stamp = message.timestamp == self.message.timestamp and stamp_of(message)
+        if moving and same_stamp and message == self.message:
+            raise BadInput('out of order')
+        t = self.timing.time_of(stamp, timeout)
+        self._check_source(message, timeout)
+        return t, self.projector.project(message, t, settings)
+
+    def append(
+        self,
+        message: PlatformMotionMessage,
+        t: float,
+        reading: Reading,
+        reckoning: DeadReckoning | None = None,
+    ) -> None:
+        """Append what `read` returned, or raise BadInput. The track takes ownership of `message`."""
+        newest = self.newest
+        if newest is None or self._restarting:
+            self.gate, self._candidate, self._restarting = PoseGate(), None, False
+            self.history.pop_after(t - 1e-6)
+            sample = self._first(t, reading, newest.segment + 1 if newest else 0)
+        else:
+            sample = self._next(t, reading, newest, reckoning)
+        velocity = sample.velocity
+        if self.calibration is not AS_REPORTED:
+            choices = zip(velocity, sample.twist, self.calibration.overrides_poses, strict=True)
+            velocity = Twist(*[choice[choice[2]] for choice in choices])
+        start = self.history.times[-1] if self.history.times else t - HISTORY_S
+        self.history.append(t, sample, (*velocity, *(sample.reference or sample.twist)), start)
+        self.newest, self.message, self.refusal = sample, message, None
+        self.timing.accept(t)
+
+    def _check_source(self, message: PlatformMotionMessage, timeout: float) -> None:
+        """Raise BadInput for another source while this one is alive; else switch to it."""
         new, old = _source(message), _source(self.message)
         if self.newest is None or new == old:
-            return False
+            return
         mounted = {bool(m.sensor_descriptor.transform.stack) for m in (message, self.message)}
-        if new[:2] == old[:2] and len(mounted) > 1:
-            return True  # The same sensor, whose mounting has just become known.
-        if self._timeline.arrival - self.newest.t <= timeout:
-            raise BadInput(
-                'second source',
-                f'comes from two sources: keeping to {old} and ignoring {new}; give each a topic '
-                'of its own',
-            )
+        newly_mounted = new[:2] == old[:2] and len(mounted) > 1
+        if not newly_mounted and self._timeline.arrival - self.newest.t <= timeout:
+            raise BadInput('second source', difference=f'{old}, not {new}')
         self.projector.forget_heading()
-        return True
+        self.restart()
 
-    def _restart(self, sample: Sample) -> None:
-        """Begin a run with a sample that nothing before it bears on."""
-        self._screen, self._stray, self._interrupted = Screen(), None, False
-        self.history.pop_after(sample.t - 1e-6)
-        self._append(sample, None)
-
-    def _predecessor(self, t: float, reading: Reading, newest: Sample) -> Sample | None:
-        """Return the sample that a reading follows; raise BadInput if the reading is no news.
-
-        That is not the newest, if the reading is the fresher of a bunch and is to replace it.
-        """
+    def _next(
+        self, t: float, reading: Reading, newest: Sample, reckoning: DeadReckoning | None
+    ) -> Sample:
+        """Return the sample to append. Of a bunch with nearly one stamp, the newest is kept."""
         if t < newest.t or (t == newest.t and reading[:2] == newest.reading[:2]):
-            raise out_of_order(same=t == newest.t)
-        if t >= self._bunch[0] and t >= newest.t + 1e-6:
-            return newest
-        return self.history.items[-2] if len(self.history.items) > 1 else None
-
-    def _extend(self, sample: Sample, last: Sample | None, newest: Sample) -> None:
-        """Add the sample that follows `last`, in place of the newest if that is another."""
-        t = sample.t
-        if last is newest:
-            self._bunch = t + max(SAME_INSTANT, min(0.03 * (t - newest.t), 0.01)), self._bunch[1]
+            raise BadInput('out of order')
+        if t >= max(self._bunch_end, newest.t + 1e-6):
+            sample = self._following(newest, t, reading, reckoning)
+            self._bunch_end = t + max(SAME_INSTANT_S, min(0.03 * (t - newest.t), 0.01))
+            return sample
+        if self.continuous:
+            sample = self._following(self.history.items[-2], t, reading, reckoning)
         else:
-            self.history.pop()
-            self._bunch = self._bunch[0], t
-            self._faults.note(f'{self._stream} mended: bunched')
-        self.bunched = t - self._bunch[1] < 2.0
-        self._append(sample, last)
+            sample = self._first(t, reading, newest.segment)
+        self.history.pop()
+        self._faults.note('mended: bunched', self._stream)
+        return sample
 
-    def _append(self, sample: Sample, last: Sample | None) -> None:
-        times = self.history.times
-        start = last.t if last else times[-1] if times else sample.t - SPAN
-        value = *sample.travel, *(sample.guided or sample.twist), *sample.reading.acceleration, 0.0
-        self.history.append(sample.t, sample, value, start)
-        self.newest = sample
+    def _first(self, t: float, reading: Reading, segment: int) -> Sample:
+        """Return a reading as a segment's first sample. What its twist lacks is held."""
+        newest = self.newest
+        held = newest.twist if newest and newest.reading.pose != reading.pose else Twist()
+        axes = zip(self.calibration.applied(reading), held, MAX_TWIST, strict=True)
+        twist = Twist(*[old if new is None or abs(new) > top else new for new, old, top in axes])
+        return Sample(t, reading.pose, twist, twist, segment, reading)
 
-    def _first(self, t: float, reading: Reading, run: int) -> Sample:
-        """Return a reading as the start of a run, which holds the twist of the run before."""
-        held = self.newest.twist if self.newest and self.newest.run + 1 >= run else Twist()
-        return Sample(t, reading.pose, held, held, run, reading)
+    def _following(
+        self, last: Sample, t: float, reading: Reading, reckoning: DeadReckoning | None
+    ) -> Sample:
+        """Return a reading as the sample after `last`, or raise BadInput."""
+        dt, wheels = t - last.t, reckoning.between(last.t, t) if reckoning else None
+        gap = not wheels and self.timing.period > 0.0 and dt > gap_limit(self.timing.period)
+        if not wheels and dt > max(MAX_GATED_GAP_S, gap_limit(self.timing.period)):
+            return self._first(t, reading, last.segment + 1)
+        reading, pose = self._filtered(last, t, reading, wheels)
+        if reckoning and wheels:
+            velocity = reckoning.velocity(last, t, pose, wheels)
+        else:
+            velocity = twist_between(last.pose, pose, dt)
+        residual = self.gate.residual(last, dt, reading, velocity, wheels)
+        if self._is_outlier(last, t, reading, velocity, residual, reckoning):
+            return self._jump(last, self._first(t, reading, last.segment + 1), residual, reckoning)
+        if gap:
+            return self._first(t, reading, last.segment + 1)
 
-    def _starts_run(self, sample: Sample) -> bool:
-        index = self.history.index(sample.t)
-        return index <= 0 or self.history.items[index - 1].run != sample.run
+        reported = self.calibration.applied(reading)
+        twist = self._twist(last, t, pose, reported, velocity)
+        if reckoning and wheels:
+            velocity = self.gate.without_correction(velocity, wheels, wheels, dt, may_slip=True)
+            dx, dy = reckoning.bend(last.t, t, wheels)
+            velocity, wheels = (Twist(x + dx, y + dy, turn) for x, y, turn in (velocity, wheels))
+        elif None not in reported and self.calibration is AS_REPORTED:
+            velocity = self.gate.without_correction(velocity, last.twist, twist, dt)
+        reference = (wheels or velocity) if self._localiser else None
+        return Sample(t, pose, twist, velocity, last.segment, reading, reference)
 
-    def _resolved(self, last: Sample, t: float, reading: Reading) -> Pose:
-        """Return a reading's pose, filled in by the twist where its coordinates are coarse."""
-        steps = self.resolution = resolution(reading.pose)
-        if (step := max(steps)) <= COARSE:
-            return reading.pose
-        self._faults.note(
-            f'{self._stream} mended: coarse position',
-            f'the {self._stream} position has a resolution of only {step:.3g} m, as large '
-            'coordinates do in float32: keep them in float64, or move the origin nearer',
-        )
-        return refined(reading.pose, steps, last, t, self._first(t, reading, last.run).twist)
+    def _filtered(
+        self, last: Sample, t: float, reading: Reading, wheels: Twist | None
+    ) -> tuple[Reading, Pose]:
+        """Return a reading with a flip undone, and its pose with rounding undone."""
+        if angle := self._flips.angle(t, reading.pose, last, (wheels or last.twist).omega):
+            self._faults.note('mended: yaw flips', self._stream, degrees=abs(math.degrees(angle)))
+            x, y, theta = reading.pose
+            reading = reading._replace(pose=Pose(x, y, wrap(theta - angle)))
+        if reading.pose[:2] != last.reading.pose[:2]:  # A parked robot's may be round by chance.
+            self.resolution = resolution(reading.pose)
+        if any(self.resolution):
+            self._faults.note('mended: coarse position', self._stream, step=max(self.resolution))
+            twist = self._first(t, reading, last.segment).twist
+            return reading, refined(reading.pose, self.resolution, last, t, twist)
+        try:
+            return self._repeats.filtered(t, reading, last, wheels), reading.pose
+        except BadInput:
+            self.timing.keep_alive()
+            raise
 
-    def _is_jump(self, miss: Miss, travel: Twist, dt: float, *, blind: bool) -> bool:
-        """Judge a pose, and learn from it if it passes. A `blind` one has no twist yet."""
-        if math.hypot(travel.vx, travel.vy) > 2.0 * MAX_TWIST.vx + 10.0 / dt:
+    def _is_outlier(
+        self,
+        last: Sample,
+        t: float,
+        reading: Reading,
+        velocity: Twist,
+        residual: Residual,
+        reckoning: DeadReckoning | None,
+    ) -> bool:
+        if math.hypot(velocity.vx, velocity.vy) > 2.0 * MAX_TWIST.vx + 10.0 / (t - last.t):
             return True
-        if blind:
-            return False
-        if miss.distance > miss.farthest + max(self.resolution) or miss.turn > miss.most:
+        if None in reading.twist and not self.continuous and not reckoning:
+            return False  # There is no twist yet to expect anything from.
+        slack = max(self.resolution)
+        if residual.distance > residual.max_distance + slack or residual.turn > residual.max_turn:
             return True
-        self._screen.learn(miss)
+        if (candidate := self._candidate) and candidate.t > last.t:
+            # The gate widens with time, and must not let in what continues a rejected pose.
+            onward = self._residual_from(candidate, t, reading, reckoning)
+            if onward.distance < DISTINCT * residual.distance:
+                return True
+        self.gate.learn(residual)
         return False
 
-    def _differenced(self, last: Sample, t: float, pose: Pose) -> Twist:
-        """Return the twist that the poses show."""
-        (x, y, turn), top = self._differencer.twist(self.history, last, t, pose), MAX_TWIST
-        return Twist(
-            max(-top.vx, min(x, top.vx)),
-            max(-top.vy, min(y, top.vy)),
-            max(-top.omega, min(turn, top.omega)),
-        )
+    def _jump(
+        self, last: Sample, sample: Sample, residual: Residual, reckoning: DeadReckoning | None
+    ) -> Sample:
+        """Return an outlier if it is a reset. Raise BadInput if it is alone, or a second source.
 
-    @property
-    def _patience(self) -> float:
-        """The silence, in s, that is more than a lost message or two."""
-        return max(GAP, 3.0 * self.stamps.interval)
+        A reset takes a second pose that continues the first. A localiser may not publish again
+        for a long time, so its first is followed, as TF does, and the pose that it left is kept.
+        """
+        candidate, self._candidate = self._candidate, sample
+        gap, continued = gap_limit(self.timing.period), False
+        if candidate and sample.t - candidate.t < max(gap, CANDIDATE_TIMEOUT_S):
+            onward = self._residual_from(candidate, sample.t, sample.reading, reckoning)
+            returned = last.t > candidate.t
+            continued = not onward.is_outlier and (not returned or residual.dwarfs(onward))
+            self._alternations += returned
+        if not continued:
+            self._alternations = 0
+            self.gate.learn(residual)
+        if self._alternations > self._localiser and sample.t - last.t < gap:
+            distance = f'{residual.distance:.2f} m and {residual.turn:.2f} rad apart'
+            raise BadInput('second source', difference=distance)
+        if not continued and not self._localiser:
+            raise BadInput('pose jumped')
+        self._candidate = last if self._localiser else None
+        self._alternations = min(self._alternations, self._localiser)
+        self._faults.note('relocalisation followed' if self._localiser else 'pose reset followed')
+        return sample
 
-    def _two_sources(self, t: float, miss: Miss) -> BadInput:
-        self._rival = t
-        return BadInput(
-            'second source',
-            f'alternates between two tracks {miss.distance:.2f} m and {miss.turn:.2f} rad apart, '
-            'and one is kept to: either two sources share the topic, or one source wavers between '
-            'two solutions, as with an ambiguous tag or a symmetric room',
-        )
+    def _residual_from(
+        self, start: Sample, t: float, reading: Reading, reckoning: DeadReckoning | None
+    ) -> Residual:
+        dt, wheels = max(t - start.t, 1e-3), reckoning.between(start.t, t) if reckoning else None
+        velocity = twist_between(start.pose, reading.pose, dt)
+        return self.gate.residual(start, dt, reading, velocity, wheels)
+
+    def _twist(
+        self, last: Sample, t: float, pose: Pose, reported: list[float | None], velocity: Twist
+    ) -> Twist:
+        """Return each axis as reported where that is plausible, and else from the poses."""
+        values, differenced = [], None
+        for axis, value in enumerate(reported):
+            if value is not None and (change := abs(value - last.twist[axis])) > MIN_SPIKE:
+                tolerance = self.gate.yaw if axis == 2 else self.gate.position
+                # A pose that is never filled in contradicts nothing.
+                unopposed = not any(velocity) and value == last.reading.twist[axis]
+                residual = min(change, abs(value - velocity[axis]))
+                spike = not unopposed and tolerance.is_spike(residual, t - last.t)
+                if spike or abs(value) > MAX_TWIST[axis]:
+                    self._faults.note('mended: spike', 'twist')
+                    value = None
+            if value is None:
+                differenced = differenced or self._differencer.twist(self.history, last, t, pose)
+                value = differenced[axis]
+            values.append(value)
+        return Twist(*values)
 
 
 def _source(message: PlatformMotionMessage) -> tuple[int, str, str]:

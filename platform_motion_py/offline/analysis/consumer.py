@@ -12,7 +12,7 @@ from ...core.delivery import Event
 from ...core.math.history import Array
 from ...core.replay import ReplayPredictor
 from ...core.streams.timeline import MAX_SKEW
-from ...core.streams.track import GAP
+from ...core.streams.timing import gap_limit
 from .pose_arrays import arcs, compose, inverse
 from .replay import Replay
 from .scoring import CLOCK_JUMP_NS, WARM_UP_S, ElapsedTime, SampleLog, pose_errors, track_of
@@ -91,7 +91,7 @@ def run_node(replay: Replay[ReplayPredictor], rate: float) -> Run:
         for side, log in enumerate(logs[: 1 + replay.localised]):
             stamp, sample = predictor.newest(in_map=bool(side), as_stamped=True)
             if sample and sample is not logged[side]:
-                logged[side], segment = sample, sample.run + 1e9 * elapsed.jumps
+                logged[side], segment = sample, sample.segment + 1e9 * elapsed.jumps
                 log.add(elapsed.seconds(stamp), arrival, sample.pose, sample.twist, segment)
     if logged[0] is None:
         raise replay.failure()
@@ -115,7 +115,7 @@ class _Samples:
         rows = rows[::-1][last]
         self.stamps, self.arrivals = rows[:, 0].copy(), rows[:, 1]
         dt = np.diff(self.stamps)
-        self._gaps = np.append(dt > max(GAP, 3.0 * np.median(dt)) if len(dt) else [], True) > 0
+        self._gaps = np.append(dt > gap_limit(float(np.median(dt))) if len(dt) else [], True) > 0
         breaks = np.abs(np.diff(rows[:, 8])) > 0.0
         rows[:, 0] -= shift
         rows[:, 8] = np.append(0, np.cumsum(breaks))

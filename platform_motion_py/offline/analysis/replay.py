@@ -9,8 +9,8 @@ from ...core import Limits, Prediction, Settings, Status
 from ...core.config.errors import UserError
 from ...core.config.settings import MAX_TIMEOUT
 from ...core.delivery import Event, deliver
-from ...core.predictor import Replayed
-from ...core.replay import ReplayPredictor
+from ...core.model.tuning import Tuning
+from ...core.replay import Replayed, ReplayPredictor
 from ...core.streams.commands import Steering
 from ...files import load_learned
 from ..progress import progress
@@ -42,9 +42,9 @@ class Setup:
         recording = dataclasses.replace(self.recording, streams=streams)
         return dataclasses.replace(self, recording=recording)
 
-    def replay(self, latency: float, kind: type[Replayed] = Replayed) -> 'Replay[Replayed]':
+    def replay(self, latency: float, tuning: Tuning | None = None) -> 'Replay[Replayed]':
         """Return a pass of the node's predictor."""
-        return self._pass(kind(self._injected(latency), self.limits), latency)
+        return self._pass(Replayed(self._injected(latency), self.limits, tuning), latency)
 
     def with_models(self, latency: float, models: Sequence[str]) -> 'Replay[ReplayPredictor]':
         """Return a pass that can be asked about these models."""

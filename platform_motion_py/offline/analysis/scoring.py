@@ -124,7 +124,7 @@ def predict_from_samples(
         if sample is None or (t := elapsed.seconds(stamp)) <= latest[late]:
             continue
         latest[late] = t
-        logs[late].add(t, 0.0, sample.pose, sample.twist, sample.run + 1e9 * elapsed.jumps)
+        logs[late].add(t, 0.0, sample.pose, sample.twist, sample.segment + 1e9 * elapsed.jumps)
         if late and t >= due and (found := predictor.poses(event.now, [stamp + h for h in ahead])):
             sources.append(count)
             poses.extend(value for pose in found for value in pose)

@@ -9,7 +9,7 @@ import numpy as np
 from ...core import Limits, Predictor, Twist
 from ...core.diagnostics.faults import BadInput
 from ...core.math.history import Array
-from ...core.streams.commands import Command, Steering
+from ...core.streams.commands import Steering, checked, target
 from ..analysis.injected import outcomes
 from ..analysis.recommendation import MAX_LOSS
 from ..analysis.replay import Setup
@@ -107,7 +107,7 @@ def _commands(setup: Setup, track: Track) -> tuple[Array, Array]:
         assert isinstance(given, Twist | Steering)
         with contextlib.suppress(BadInput):
             t = (stamp + setup.recording.shift - track.start) * 1e-9
-            rows.append((t, *Command.of(given, setup.settings.wheelbase).twist))
+            rows.append((t, *target(checked(given), None, setup.settings.wheelbase).twist))
     table = np.array(sorted(rows)).reshape(-1, 4)
     timeout = setup.settings.command_timeout or math.inf
     stops = table[np.diff(table[:, 0], append=math.inf) > timeout]

@@ -2,19 +2,15 @@
 
 import dataclasses
 import math
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core.math.history import Array
-from ...core.model.adaptive.model import Adaptive
-from ...core.model.adaptive.stages import AXES, DriveStage
-from ...core.model.adaptive.tuning import Tuning
 from ...core.model.base_model import Drive, Estimate
-from ...core.model.composed import Composed
-from ...core.model.registry import Makers
-from ...core.predictor import Replayed
+from ...core.model.physical_models import AXES
+from ...core.model.tuning import Tuning
 from ..analysis.replay import Setup
 from ..analysis.scoring import Track
 
@@ -24,7 +20,7 @@ LEAST_MOTION = 0.02  # m/s or rad/s; an axis that stays under this, or its noise
 LEAST_DOUBT = 0.005  # share of a value; the base is no exact ramp, whatever the residuals say
 BINDING = 0.15  # standard error, as a share, past which a rate limit was hardly ever met
 UNLIMITED = 1000.0  # m/s or rad/s
-FINE = Tuning(step=0.01, drift=0.0)
+FINE = Tuning(step_s=0.01, drift_scale=0.0)  # for a base that does not change meanwhile
 
 
 class Measured(NamedTuple):
@@ -106,12 +102,6 @@ class _Speeds:
         return Measured(top, math.hypot(1.4 * self._noise / SMOOTHING, 0.05 * top), False)
 
 
-class _Fitting(Replayed):
-    """The adaptive model in fine steps, for a base that does not change while it is recorded."""
-
-    _makers: ClassVar = {'adaptive': Makers(lambda: Adaptive(DriveStage, FINE), Composed)}
-
-
 def identify(
     setup: Setup, track: Track, sent: Array, commands: Array
 ) -> tuple[list[AxisFit], Measured | None]:
@@ -144,7 +134,7 @@ def identify(
             fit.deceleration = _credible(_measured(found.deceleration), fit.deceleration)
     value, error = drive.dead_time
     # A ramp starts on a step of the model, so the dead time is known no finer.
-    return fits, Measured(value, math.hypot(error, 0.5 * FINE.step)) if error < 0.1 else None
+    return fits, Measured(value, math.hypot(error, 0.5 * FINE.step_s)) if error < 0.1 else None
 
 
 def _drive(setup: Setup, fits: list[AxisFit]) -> Drive:
@@ -159,7 +149,7 @@ def _drive(setup: Setup, fits: list[AxisFit]) -> Drive:
     values['max_vel_theta'] = min(values['max_vel_theta'], -values.pop('min_vel_theta'))
     settings = setup.settings.updated({'model': 'adaptive'})
     limited = Setup(setup.recording, settings, setup.limits.updated(values))
-    replay = limited.replay(0.0, _Fitting)
+    replay = limited.replay(0.0, FINE)
     for _ in replay.deliveries():
         pass
     assert replay.predictor.base_model is not None

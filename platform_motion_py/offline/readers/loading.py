@@ -129,7 +129,7 @@ def _checked(recording: Recording, path: Path, settings: Settings) -> Recording:
             )
     recording = synchronised(dataclasses.replace(recording, streams=streams), settings)
     late = recording.streams[recording.late].stamps
-    if recording.clock != settings.stamp_clock:
+    if recording.clock in _OTHER_CLOCKS and recording.clock != settings.stamp_clock:
         notes.append(_OTHER_CLOCKS[recording.clock])
     for name, stream in recording.streams.items():
         if stream.stamps.max() < late.min() - 10**9 or stream.stamps.min() > late.max():

@@ -1,0 +1,1 @@
+"""Compares the sources with each other, and returns calibrations and findings."""

@@ -1,0 +1,89 @@
+"""Cuts a track into the windows on which the checks work."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..math.geometry import Twist, twist_between
+from ..math.history import Array, History, means
+from ..streams.commands import Command, Commands
+from ..streams.imu import Imu
+from ..streams.sample import Sample
+
+WINDOW_S = 0.4  # long enough for the noise of the poses to matter little
+MIN_DISPLACEMENT = Twist(0.02, 0.02, 0.04)  # m and rad in a window; less is no evidence
+
+
+class Window(NamedTuple):
+    """Successive samples of a track, and what the other inputs said meanwhile."""
+
+    samples: list[Sample]
+    moved: Twist  # m and rad by the poses, less their corrections
+    rates: Array | None  # the gyro's mean rates in its own axes
+    commands: list[Command]  # those that acted at its start, middle and end, if all are known
+    commanded: Twist | None  # m and rad that the commands asked for
+
+    @property
+    def start(self) -> Sample:
+        """The first sample."""
+        return self.samples[0]
+
+    @property
+    def end(self) -> Sample:
+        """The last sample."""
+        return self.samples[-1]
+
+    @property
+    def duration(self) -> float:
+        """In seconds."""
+        return self.end.t - self.start.t
+
+    @property
+    def continuous(self) -> bool:
+        """Whether it has no gap or reset."""
+        return self.start.segment == self.end.segment
+
+    @property
+    def displacement(self) -> Twist:
+        """The m and rad along the arc from the first pose to the last, corrections included."""
+        return twist_between(self.start.pose, self.end.pose, 1.0)
+
+
+class Windows:
+    """Closes a window as soon as a track has grown by WINDOW_S."""
+
+    def __init__(self) -> None:
+        """Start with the track's next sample."""
+        self._start = math.inf
+
+    def next(
+        self, history: History[Sample], imu: Imu, commands: Commands, delay: float
+    ) -> Window | None:
+        """Return the window that is complete, if any. Commands act `delay` s after their time."""
+        if len(history.times) < 2:
+            return None
+        end = history.times[-2]  # The newest sample may yet be replaced by one of its bunch.
+        if end - self._start < WINDOW_S - 1e-6:
+            self._start = min(self._start, end)
+            return None
+        samples, self._start = history.items[max(history.index(self._start), 0) : -1], end
+        if len(samples) < 2:
+            return None
+        x = y = turn = 0.0
+        for before, (t, _, _, (vx, vy, omega), *_) in itertools.pairwise(samples):
+            x, y, turn = (
+                x + vx * (t - before.t),
+                y + vy * (t - before.t),
+                turn + omega * (t - before.t),
+            )
+        start = samples[0].t
+        edges = np.array((start, end))
+        rates = means(imu.history, edges)[0, :3] if imu.covers(start, end) else None
+        times = start - delay, 0.5 * (start + end) - delay, end - delay
+        known = [command for t in times if (command := commands.at(t)) is not None]
+        if len(known) < len(times):
+            return Window(samples, Twist(x, y, turn), rates, [], None)
+        before, after = commands.history.integral(edges - delay)[:, :3]
+        return Window(samples, Twist(x, y, turn), rates, known, Twist(*(after - before).tolist()))

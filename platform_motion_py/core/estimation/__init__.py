@@ -1,1 +1,0 @@
-"""One track with its models and its ledger: the odometry's, and a localiser's."""

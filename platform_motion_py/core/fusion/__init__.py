@@ -1,0 +1,1 @@
+"""Brings a localiser's late pose up to the present, along the odometry's trajectory."""

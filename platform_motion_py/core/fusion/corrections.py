@@ -1,0 +1,147 @@
+"""Turns a localiser's transform, from its frame to the odometry's, into poses of the base."""
+
+import math
+
+import numpy as np
+
+from ..adapters.message import NOT_AVAILABLE, PlatformMotionMessage, stamp_of
+from ..adapters.planar import check_numbers, required_orientation
+from ..checks.lag import LAGS, LagRegression
+from ..diagnostics.faults import BadInput
+from ..math import quaternion
+from ..math.geometry import wrap
+from ..math.quaternion import Rigid
+from ..streams.clock_estimator import ClockEstimator
+from ..streams.clocks import MAX_POSE_AGE_S
+from ..streams.imu import RATES_AND_BIAS, Imu
+from ..streams.sample import VELOCITY, interpolate
+from ..streams.timeline import Timeline
+from ..streams.track import Track
+
+PRESUMED_LATENCY_S = 0.15  # from a scan to its transform, until the motion shows better
+MIN_SPACING_S = 0.04  # between poses; of quicker changes, the last stands for all
+MIN_CHANGE = 1e-6  # m, or of a quaternion; a smaller change is rounding
+MAX_REORDERING_NS = 10**9  # a stamp that goes back further is from a clock that was set
+MIN_INTERVAL_S, MAX_INTERVAL_S = 0.19, 3.0  # between the changes that show the latency
+MIN_DISPLACEMENT = 0.01  # m or rad
+
+
+class ScanLatency:
+    """Estimates the time from a scan to its transform, which the stamp does not give.
+
+    Each change of the transform's yaw is what the wheels got wrong between two scans. So it is
+    regressed on the wheels' and the gyro's motion, and the lag that fits best is the latency.
+    """
+
+    def __init__(self) -> None:
+        """Start from the presumed latency."""
+        self.latency, self._regression = PRESUMED_LATENCY_S, LagRegression(7, 1)
+
+    def observe(self, start: float, end: float, change: float, odometry: Track, imu: Imu) -> None:
+        """Add the `change` of yaw between the transforms that were sent at two times."""
+        wheels = odometry.history
+        if not 0.0 < end - start < MAX_INTERVAL_S or start - LAGS[-1] < wheels.times[0]:
+            return
+        edges = np.array([[[start]], [[end]]]) - LAGS[:, None]  # (start or end, lag, 1)
+        driven = np.diff(wheels.integral(edges)[..., VELOCITY], axis=0)[0]
+        turned = np.diff(imu.history.integral(edges)[..., RATES_AND_BIAS], axis=0)[0]
+        if np.abs(driven).max() > max(
+            MIN_DISPLACEMENT, abs(change)
+        ):  # No slip exceeds the motion.
+            reference = np.concatenate((driven, turned), axis=2)
+            self._regression.observe(reference, np.array([[change]]), end - start)
+            if self._regression.lag is not None:
+                self.latency = max(self._regression.lag, 0.0)
+
+
+class Corrections:
+    """Makes one pose for each change of the transform. Repeats only show that it is alive."""
+
+    def __init__(self, timeline: Timeline, scan: ScanLatency) -> None:
+        """Start with no transform."""
+        self.received = -math.inf  # when the last transform came, changed or not
+        self._timeline, self._scan = timeline, scan
+        self._clock: ClockEstimator | None = None
+        self._last, self._stamp = PlatformMotionMessage(), 0
+        self._pending: tuple[float, float, Rigid] | None = (
+            None  # sent, latest scan time, transform
+        )
+        self._made = -math.inf  # the time of the last pose
+        self._segment: int | None = None  # the odometry's, if that pose was for the pending change
+        self._compared = (
+            -math.inf,
+            0.0,
+        )  # when the last change for the latency was sent, and its yaw
+
+    def add(self, message: PlatformMotionMessage, odometry_frame: str, *, own_clock: bool) -> bool:
+        """Return whether a transform is a change, or raise BadInput."""
+        timeline, stamp = self._timeline, stamp_of(message)
+        transform = _checked(message, odometry_frame)
+        if stamp and 0 < self._stamp - stamp < MAX_REORDERING_NS:
+            raise BadInput('out of order')
+        arrival, age = timeline.arrival, (timeline.now - stamp) * 1e-9 if stamp else 0.0
+        self.received, self._stamp = arrival, stamp
+        if self._clock is None:
+            self._clock = ClockEstimator(arrival, age)
+        else:
+            self._clock.observe(arrival, age)
+        # The stamps give the spacing of the scans, without the jitter of the link.
+        sent = min(arrival - age + self._clock.offset(self._clock.least_age(arrival)), arrival)
+        if _is_same(message, self._last):
+            return False
+        # On our clock, a stamp may be dated ahead of its scan, but never behind it.
+        latest = arrival - age * (not own_clock and 0.0 < age < MAX_POSE_AGE_S)
+        self._last, self._pending, self._segment = message, (sent, latest, transform), None
+        return True
+
+    def pose(self, odometry: Track, imu: Imu) -> PlatformMotionMessage | None:
+        """Return the pose that the last change stands for: once, as soon as the odometry allows.
+
+        If the odometry breaks off before the change's scan, the change applies to its next segment.
+        """
+        sample = odometry.newest
+        if self._pending is None or sample is None or sample.t < self._made + MIN_SPACING_S:
+            return None
+        (sent, latest, transform), history = self._pending, odometry.history
+        scan = min(sent - self._scan.latency, latest)
+        segment, self._segment = self._segment, sample.segment
+        if scan <= sample.t:
+            self._pending = None
+        if segment == sample.segment:
+            return None
+        t = max(history.times[0], self._made + MIN_SPACING_S, min(scan, sample.t))
+        before, *after = history.items[(index := history.index(t)) : index + 2]
+        if after and after[0].segment != before.segment and t > before.t:
+            t = after[0].t
+        self._made, (driven, _) = t, interpolate(history, t) or (sample.pose, None)
+        start, earlier_yaw = self._compared
+        if segment is None and not 0.0 <= sent - start < MIN_INTERVAL_S:
+            self._compared = sent, quaternion.yaw_of(transform.rotation)
+            self._scan.observe(start, sent, wrap(self._compared[1] - earlier_yaw), odometry, imu)
+        attitude = quaternion.with_yaw(sample.reading.attitude, driven.theta)
+        position, orientation = transform.then(
+            Rigid((driven.x, driven.y, sample.reading.height), attitude)
+        )
+        return PlatformMotionMessage(
+            timestamp=(self._timeline.stamp(t) + 500) // 1000,
+            position=list(position),
+            orientation=list(orientation),
+            frame_id=self._last.frame_id,
+            child_frame_id=odometry.message.child_frame_id,
+        )
+
+
+def _checked(message: PlatformMotionMessage, odometry_frame: str) -> Rigid:
+    check_numbers(message)
+    (x, y, z), child = message.position, message.child_frame_id.lstrip('/')
+    if NOT_AVAILABLE in (x, y):
+        raise BadInput('incomplete', missing='a position')
+    if child and odometry_frame and child != odometry_frame.lstrip('/'):
+        raise BadInput('wrong frame', child=child, frame=odometry_frame)
+    return Rigid((x, y, 0.0 if z == NOT_AVAILABLE else z), required_orientation(message))
+
+
+def _is_same(a: PlatformMotionMessage, b: PlatformMotionMessage) -> bool:
+    negated = [-value for value in b.orientation]  # the same rotation
+    turned = min(math.dist(a.orientation, b.orientation), math.dist(a.orientation, negated))
+    return a.frame_id == b.frame_id and math.dist(a.position, b.position) + turned < MIN_CHANGE

@@ -1,1 +1,0 @@
-"""The adaptive model. docs/method.md explains it."""

@@ -1,0 +1,108 @@
+"""Cuts a track into stretches of about a second, and fits the physical model to their motion."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..math.history import Array
+from ..streams.sample import VELOCITY, Sample
+from . import physics
+from .adaptive import AdaptiveModel
+from .inputs import PredictionInputs
+
+MIN_STRETCH_S, MAX_STRETCH_S = 1.0, 4.5
+LEAD_IN_S = 0.3  # that the drive runs before a stretch, to forget the noise of its first twist
+MAX_STRETCHES, MAX_AGE_S = 4, 12.0  # that are fitted afresh at each step
+PARTS = 8, 4  # residuals in a stretch; the second is for a localiser, whose poses are noisier
+REFIT_SHARE, MAX_REFIT_S = 0.15, 4.0  # the fit is renewed after this share of all motion so far
+
+
+class _Stretch(NamedTuple):
+    """Successive samples, and the one from which the model is run."""
+
+    start: Sample
+    samples: list[Sample]
+
+
+class Fitter:
+    """Keeps the stretches that have yet to join the identifier's prior."""
+
+    def __init__(self, model: AdaptiveModel[Any]) -> None:
+        """Start with no motion."""
+        self._physical, self._localised = model.physical, model.localised
+        self._closed: list[_Stretch] = []
+        self._open: list[Sample] = []
+        self._before: list[Sample] = []  # the stretch before the open one, if it runs into that
+        self._unfitted_s = 0.0
+
+    def add(self, sample: Sample) -> None:
+        """Add the next sample of an unbroken run."""
+        if self._open:
+            self._unfitted_s += sample.t - self._open[-1].t
+        self._open.append(sample)
+        if sample.t - self._open[0].t >= MIN_STRETCH_S - 1e-6:
+            self._closed.append(self._stretch())
+            self._before, self._open = self._open, [sample]
+
+    def interrupt(self, since: float = math.inf) -> None:
+        """End the run, and discard any stretch that reaches to `since` or later."""
+        if len(self._open) > 2:
+            self._closed.append(self._stretch())
+        self._closed = [each for each in self._closed if each.samples[-1].t < since]
+        self._before, self._open = [], []
+
+    @property
+    def is_due(self) -> bool:
+        """Whether there is enough new motion for another step of the fit."""
+        return bool(self._unfitted_s >= min(REFIT_SHARE * self._physical.fit.seconds, MAX_REFIT_S))
+
+    def fit(self, inputs: PredictionInputs) -> None:
+        """Take one step of the fit."""
+        assert inputs.motion is not None
+        physical, now, parts = self._physical, inputs.motion.times[-1], PARTS[self._localised]
+        self._closed = [
+            each
+            for each in self._closed
+            if 0.0 <= now - each.start.t < MAX_AGE_S + MAX_STRETCH_S
+            and each.samples[-1].t - each.start.t < MAX_STRETCH_S
+        ]
+        stretches = self._closed + [self._stretch() for _ in self._open[1:2]]
+        physical.fit.seconds += self._unfitted_s * bool(stretches)
+        self._unfitted_s = 0.0
+        if not stretches:
+            return
+        starts, *twists = np.array([(start.t, *start.twist) for start, _ in stretches]).T[
+            ..., None
+        ]
+        edges = np.array(
+            [
+                [each[round(i * (len(each) - 1) / parts)].t for i in range(parts + 1)]
+                for _, each in stretches
+            ]
+        )
+        durations, horizons = np.diff(edges), np.maximum(edges - starts, 1e-9)
+        measured = np.diff(inputs.motion.integral(edges)[..., VELOCITY], axis=1)
+        steps = math.ceil(horizons.max() / physical.step)
+        mean_weights = physics.outcome_weights(horizons, steps + 1, physical.step)[..., 0, :]
+        weights = np.diff(
+            mean_weights * horizons[..., None], axis=1
+        )  # for each part's displacement
+
+        def residuals(candidates: Array) -> Array:
+            predicted = weights @ physical.paths(inputs, starts, twists, steps, candidates)
+            return np.asarray((predicted - measured) / (durations[..., None] + 1e-9))
+
+        retired = sum(
+            i < len(self._closed) - MAX_STRETCHES or now - each.start.t > MAX_AGE_S
+            for i, each in enumerate(stretches)
+        )
+        physical.fit.step(residuals, durations > 0.0, retired, float(durations[:retired].sum()))
+        self._closed = self._closed[retired:]
+
+    def _stretch(self) -> _Stretch:
+        first = self._open[0]
+        lead_in = (
+            [] if self._localised else [s for s in self._before if first.t - s.t <= LEAD_IN_S]
+        )
+        return _Stretch((lead_in or [first])[0], self._open)

@@ -1,0 +1,202 @@
+"""The two stages of the physical model: their parameters, and the signals that they read."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from ..checks.commands import Response
+from ..config.limits import Limits
+from ..math.history import Array, means
+from . import physics
+from .base_model import Axis, Drive, Estimate, Wheels
+from .identification import Identifier, Parameter
+from .inputs import PredictionInputs
+from .physics import DriveParameters, GroundParameters, Value
+
+AXES = 'x', 'y', 'theta'
+LOG_RATES = math.log(0.01), math.log(1000.0)  # the range of a logarithm of m/s^2 or rad/s^2
+MAX_LOG_ERROR = 0.3  # of such a logarithm, for the rate to count as known
+SETTLING_S = 0.25  # of the wheels before a prediction, in which the lags over the ground settle
+
+_DRIVE = [
+    Parameter('dead_time', 0.0, 0.2, 0.0, 6.0, 0.002),
+    Parameter('understeer', 0.0, 0.01, 0.0, 1.0, 2e-4),
+    *(Parameter(f'gain_{axis}', 1.0, 0.25, 0.05, 20.0, 0.004) for axis in AXES),
+    *(Parameter(f'lag_{axis}', 0.1, 0.15, 0.0, 3.0, 0.003) for axis in AXES),
+    *(Parameter(f'log_rate_{axis}', 0.0, 1.0, *LOG_RATES, 0.01) for axis in AXES),
+    # The logarithm of the deceleration over the acceleration.
+    *(Parameter(f'log_braking_{axis}', 0.0, 0.5, -4.0, 4.0, 0.005) for axis in AXES),
+    Parameter('coupling', 0.0, 0.3, 0.0, 1.0, 0.003),
+]
+_DEAD_TIME, _UNDERSTEER, _COUPLING = 0, 1, 14
+_GAINS, _LAGS, _RATES, _BRAKINGS = (slice(first, first + 3) for first in (2, 5, 8, 11))
+
+_GROUND = [
+    *(Parameter(f'scale_{axis}', 1.0, 0.2, 0.0, 5.0, 0.001) for axis in AXES),
+    Parameter('understeer', 0.0, 0.01, 0.0, 1.0, 5e-5),
+    Parameter('saturation', 0.0, 0.005, 0.0, 10.0, 2e-5),
+    Parameter('turn_lag', 0.0, 0.1, 0.0, 1.0, 0.001),
+    Parameter('slip', 0.0, 0.02, 0.0, 1.0, 1e-4),
+    Parameter('slip_lag', 0.0, 0.1, 0.0, 1.0, 0.001),
+    Parameter('offset', 0.0, 0.15, -10.0, 10.0, 0.001),
+    Parameter('crab', 0.0, 0.03, -1.0, 1.0, 3e-4),
+    Parameter('delay', 0.0, 0.05, 0.0, 0.7, 0.001),
+]
+
+
+class DriveModel:
+    """From the commands to the motion that the odometry reports."""
+
+    def __init__(self, step: float) -> None:
+        """Start from the priors."""
+        self.step, self.fit = step, Identifier(_DRIVE)
+
+    @property
+    def dead_time(self) -> float:
+        """From a command to its first effect, s."""
+        return self.fit.values[_DEAD_TIME]
+
+    def configure(self, limits: Limits, delay: float, names: Collection[str]) -> None:
+        """Restart the parameters whose settings are named, from those settings."""
+        if 'command_delay' in names:
+            self.fit.restart('dead_time', delay)
+        if 'wheelbase' in names:
+            self.fit.restart('gain_theta', 1.0)
+        for axis, (rate, braking) in zip(AXES, limits.rates, strict=True):
+            if f'acc_lim_{axis}' in names or f'decel_lim_{axis}' in names:
+                # An axis that was not meant to be driven may turn out to be.
+                self.fit.restart(f'log_rate_{axis}', math.log(rate or 1.0))
+                ratio = math.log(braking) - math.log(rate) if rate and braking else 0.0
+                self.fit.restart(f'log_braking_{axis}', ratio)
+
+    def parameters(self, inputs: PredictionInputs) -> DriveParameters:
+        """Return the fitted parameters, with linear braking no harder than is known to be safe.
+
+        Too short a stop is the dangerous error, so braking is held to the envelope's. A limit that
+        was left to follow the acceleration does so, once both have been fitted.
+        """
+        fitted, errors = self._decoded(inputs, self.fit.values), self.fit.errors
+        decelerations = list(fitted.decelerations)
+        for axis, (_, limit) in enumerate(inputs.rates[:2]):
+            rate, rate_error = fitted.accelerations[axis] or 0.0, errors[_RATES][axis]
+            braked = errors[_BRAKINGS][axis] < MAX_LOG_ERROR or rate < 2.0 * limit
+            follows = (
+                rate_error < MAX_LOG_ERROR and braked and inputs.envelope.braking_follows[axis]
+            )
+            decelerations[axis] = min(decelerations[axis], max(limit, rate * follows))
+        return fitted._replace(decelerations=decelerations)
+
+    def response(self, inputs: PredictionInputs) -> Response:
+        """Return how the base is expected to respond, for the command check."""
+        (dead_time, gains, lags, rising, falling, *_), fit = self.parameters(inputs), self.fit
+        rates = [min(up or 0.0, down) for up, down in zip(rising, falling, strict=True)]
+        errors = fit.residuals, fit.errors[_GAINS], fit.errors[_DEAD_TIME]
+        return Response(dead_time, gains, lags, rates, *errors)
+
+    def path(self, inputs: PredictionInputs, steps: int) -> Array:
+        """Return the path from the anchor."""
+        parameters, steered = self.parameters(inputs), inputs.commands.steered
+        edges = _edges(inputs.anchor.t - parameters.dead_time, 0, steps + steered, self.step)
+        commands, twist = means(inputs.commands.history, edges).T.tolist(), inputs.anchor.twist
+        path = physics.drive(
+            parameters, twist, commands, self.step, physics.follow, steered=steered
+        )
+        return path[: steps + 1]
+
+    def paths(
+        self,
+        inputs: PredictionInputs,
+        starts: Value,
+        twists: Value,
+        steps: int,
+        values: Value = None,
+    ) -> Array:
+        """Return the paths from many times and twists, under many plans, or for many `values`.
+
+        Those are (parameter, candidate), and take `starts` and each of `twists` as (start, 1).
+        """
+        parameters = self.parameters(inputs) if values is None else self._decoded(inputs, values)
+        steered, follow = inputs.commands.steered, physics.follow_many
+        edges = _edges(starts - parameters.dead_time, 0, steps + steered, self.step)
+        commands = means(inputs.plans or inputs.commands.history, edges).T
+        paths = physics.drive(parameters, twists, commands, self.step, follow, steered=steered)
+        return paths[..., : steps + 1, :]
+
+    @property
+    def identified(self) -> Drive:
+        """The fitted parameters with their standard errors."""
+        estimate, axes = self.fit.estimate, []
+        for axis in AXES:
+            rate, braking = f'log_rate_{axis}', f'log_braking_{axis}'
+            rates = _exponential(estimate(rate)), _exponential(estimate(rate, braking))
+            axes.append(Axis(estimate(f'gain_{axis}'), estimate(f'lag_{axis}'), *rates))
+        x, y, theta = axes
+        return Drive(
+            estimate('dead_time'), x, y, theta, estimate('understeer'), estimate('coupling')
+        )
+
+    @staticmethod
+    def _decoded(inputs: PredictionInputs, values: Value) -> DriveParameters:
+        rates = [math.e**value for value in values[_RATES]]
+        return DriveParameters(
+            values[_DEAD_TIME],
+            values[_GAINS],
+            values[_LAGS],
+            [
+                rate if limit else None
+                for rate, (limit, _) in zip(rates, inputs.rates, strict=True)
+            ],
+            [rate * math.e**ratio for rate, ratio in zip(rates, values[_BRAKINGS], strict=True)],
+            values[_UNDERSTEER],
+            values[_COUPLING],
+        )
+
+
+class GroundModel:
+    """From the odometry to the motion over the ground, which a localiser sees."""
+
+    dead_time = 0.0  # It reads no commands.
+
+    def __init__(self, step: float) -> None:
+        """Start by trusting the wheels."""
+        self.step, self.fit = step, Identifier(_GROUND)
+        self._lead_in = round(SETTLING_S / step)
+
+    def path(self, inputs: PredictionInputs, steps: int) -> Array:
+        """Return the path from the anchor."""
+        parameters = GroundParameters(*self.fit.shrunk)
+        wheels = self._wheels(inputs, inputs.anchor.t - parameters.delay, steps).tolist()
+        return physics.ground(parameters, wheels, self.step)[self._lead_in - 1 :]
+
+    def paths(
+        self,
+        inputs: PredictionInputs,
+        starts: Value,
+        twists: Value,
+        steps: int,
+        values: Value = None,
+    ) -> Array:
+        """Return many paths, as `DriveModel.paths` does. They need no twists to start from."""
+        parameters = GroundParameters(*(self.fit.shrunk if values is None else values))
+        wheels = self._wheels(inputs, starts - parameters.delay, steps)
+        return physics.ground(parameters, wheels, self.step)[..., self._lead_in - 1 :, :]
+
+    @property
+    def identified(self) -> Wheels:
+        """The fitted parameters with their standard errors."""
+        return Wheels(*map(self.fit.estimate, Wheels._fields))
+
+    def _wheels(self, inputs: PredictionInputs, starts: Value, steps: int) -> Array:
+        assert inputs.wheels is not None
+        return means(inputs.wheels, _edges(starts, -self._lead_in, steps + 1, self.step)).T
+
+
+def _edges(starts: Value, first: int, last: int, step: float) -> Array:
+    """Return the times of these steps after each start, with the starts' axes reversed."""
+    edges: Array = np.asarray(starts).T[..., None] + step * np.arange(first, last + 1)
+    return edges
+
+
+def _exponential(logarithm: Estimate) -> Estimate:
+    return Estimate(math.exp(logarithm.value), math.exp(logarithm.value) * logarithm.error)

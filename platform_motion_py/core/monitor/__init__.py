@@ -1,1 +1,0 @@
-"""The live error of the predictions, and what to tell the user."""

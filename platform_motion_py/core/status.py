@@ -1,0 +1,152 @@
+"""Reports the state of the inputs, the findings, and how well prediction is going."""
+
+import math
+
+from .checks.alignment import mounting_finding
+from .config.limits import Limits
+from .diagnostics.catalogue import Finding
+from .math.geometry import Pose
+from .model.base_model import BaseModel, Drive
+from .model.physical_models import AXES
+from .pipeline import Pipeline
+from .results import Status, Stream
+from .streams.clocks import LOCALISER
+from .streams.track import AS_REPORTED
+
+MAX_DEAD_TIME_ERROR_S = 0.06  # with a larger standard error, it is not worth reporting
+MAX_RATE_ERROR = 0.15  # relative; nor is an acceleration
+
+
+def status(pipeline: Pipeline, problem: Finding | None, now: float) -> Status:
+    """Return the status at a time, given why nothing can be predicted then."""
+    learned, track, settings = pipeline.learned, pipeline.odometry.track, pipeline.settings
+    own, ins = track.timing, pipeline.ins if pipeline.ins_leads else None
+    timings = pipeline.localiser.track.timing, own, pipeline.commands.timing, pipeline.imu.timing
+    streams = {}
+    for timing in (*timings, *(ins.timings.values() if ins else ())):
+        if (age := now - timing.newest) < math.inf:
+            flowing = timing.period and age < settings.odom_timeout + 3.0 * timing.period
+            streams[timing.stream] = Stream(age, 1.0 / timing.period if flowing else 0.0)
+    counts, advice = dict(pipeline.faults.counts), dict(pipeline.faults.advice)
+    if not problem and (silence := own.overdue(now)):
+        overdue = Finding('overdue', own.stream, {'silence': silence})
+        counts[overdue.key] = round(
+            silence / max(own.period, 1e-3)
+        )  # the messages that are missing
+        advice[overdue.key] = overdue.text
+    base = base_model(pipeline)
+    delay, lag = _response(base.drive) if base else (None, None)
+    # A localiser is judged only once it has given enough poses to have taught anything.
+    models = [learned.odometry.model] + [
+        learned.localiser.model
+    ] * pipeline.localiser.track.continuous
+    return Status(
+        problem=problem and _text([problem, (ins and ins.refusal) or track.refusal]),
+        age=streams[own.stream].age if track.newest else None,
+        rate=0.0 if problem else streams[own.stream].rate,
+        counts=counts,
+        advice=advice,
+        disagreement=disagreement(pipeline),
+        exceeded=dict(learned.envelope.exceeded),
+        contradicted=learned.envelope.contradicted,
+        accuracy=learned.odometry.errors.accuracy,
+        map_accuracy=learned.localiser.errors.accuracy,
+        command_delay=delay,
+        command_lag=lag,
+        command_timeout=pipeline.timeout.timeout,
+        origin=track.projector.origin,
+        base_model=base,
+        learning=settings.model == 'adaptive' and models[0].learning,
+        streams=streams,
+        clock_offsets={
+            'pose' if k == LOCALISER else k: v for k, v in pipeline.clocks.offsets.items()
+        },
+        pose_lag=learned.alignment.lag,
+        pose_mounting=_mounting(pipeline),
+        wheelbase=None if settings.wheelbase else learned.steering.wheelbase or None,
+    )
+
+
+def disagreement(pipeline: Pipeline) -> str | None:
+    """Return the text of the findings in which sources disagree. A fault hides those it causes."""
+    learned, stream = pipeline.learned, pipeline.odometry.track.timing.stream
+    if outvoted := learned.odometry.gyro.outvoted(stream):
+        return outvoted.text
+    own = _course_finding(pipeline) or learned.rates.finding
+    frame = learned.heading.finding or learned.alignment.frame_finding
+    if not own and not frame and (mounting := _mounting(pipeline)):
+        frame = mounting_finding(mounting)
+    timing = None if pipeline.clocks.suspect else learned.alignment.lag_finding
+    # The gyro is judged by the best poses that there are, since slipping wheels are not its fault.
+    judge = learned.localiser if pipeline.localiser.track.newest else learned.odometry
+    return _text([own, frame, timing, None if frame or timing else judge.gyro.finding]) or None
+
+
+def base_model(pipeline: Pipeline) -> BaseModel | None:
+    """Return the physical parameters, if the model that is in use fits them."""
+    if pipeline.settings.model != 'adaptive':
+        return None
+    ground = pipeline.learned.localiser.model
+    wheels = (
+        ground.physical.identified
+        if pipeline.localiser.track.newest or not ground.learning
+        else None
+    )
+    return BaseModel(pipeline.learned.odometry.model.physical.identified, wheels)
+
+
+def learned_limits(pipeline: Pipeline) -> Limits:
+    """Return the envelope's limits, with each rate that the fit has found in place of its own."""
+    limits, base, changes = pipeline.learned.envelope.limits, base_model(pipeline), {}
+    for name, (configured, _) in zip(AXES, limits.rates, strict=True):
+        if base and configured:
+            _, _, acceleration, deceleration = getattr(base.drive, name)
+            for limit, sign, (value, error) in (
+                ('acc', 1.0, acceleration),
+                ('decel', -1.0, deceleration),
+            ):
+                if error < MAX_RATE_ERROR * value:
+                    changes[f'{limit}_lim_{name}'] = sign * value
+    return limits.updated(changes)
+
+
+def _text(findings: list[Finding | None]) -> str:
+    return '; '.join(finding.text for finding in findings if finding)
+
+
+def _course_finding(pipeline: Pipeline) -> Finding | None:
+    track, settings, rates = pipeline.odometry.track, pipeline.settings, pipeline.learned.rates
+    if track.newest is None:
+        return None
+    reading = track.newest.reading
+    # A twist in the body frame that fits the poses shows that the yaw is right as it is.
+    confirmed = (
+        settings.twist_frame == 'body' and rates.calibration.gains[:2] == AS_REPORTED.gains[:2]
+    )
+    if reading.twist[0] is not None and (confirmed or reading.from_heading):
+        return None
+    other_frame = f'twist_frame: {"world" if settings.twist_frame == "body" else "body"}'
+    also = None if settings.yaw_source == 'heading' else [other_frame] * rates.fits_other_frame
+    return pipeline.learned.course.finding(track.timing.stream, also)
+
+
+def _mounting(pipeline: Pipeline) -> Pose | None:
+    learned = pipeline.learned
+    return (
+        learned.course.mounting
+        if pipeline.settings.input == 'pose'
+        else learned.alignment.mounting
+    )
+
+
+def _response(drive: Drive) -> tuple[float | None, float | None]:
+    """Return the dead time and the lag, once they are known. Each axis counts as far as it is."""
+    if drive.dead_time.error > MAX_DEAD_TIME_ERROR_S:
+        return None, None
+    lags = drive.x.lag, drive.y.lag, drive.theta.lag
+    weights = [
+        (lag.error < 2.0 * MAX_DEAD_TIME_ERROR_S) / (lag.error**2 + 0.02**2) + 1e-9 for lag in lags
+    ]
+    return drive.dead_time.value, sum(
+        w * lag.value for w, lag in zip(weights, lags, strict=True)
+    ) / sum(weights)

@@ -1,0 +1,136 @@
+"""Inputs that are stamped by other clocks, on a simulated base."""
+
+import random
+
+import numpy as np
+import pytest
+
+from platform_motion_py.core import Predictor, Settings, Twist
+from platform_motion_py.core.streams.clock_estimator import ClockEstimator
+from platform_motion_py.sim.base import Sensors
+
+from support.motion import kinematic, ns, odometry, rms, simulate, wander
+from support.robot import every, on_clock, only, run
+
+CLOCKS = {
+    'ahead': lambda t: 0.3,
+    'far behind': lambda t: -90.0,
+    'gaining': lambda t: 2.0 + 0.016 * t,
+    'losing': lambda t: -0.005 * t,
+    'stepped forward': lambda t: 0.25 * (t > 15),
+    'stepped back': lambda t: -0.5 * (t > 15),
+    'rebooted': lambda t: -110.0 * (t > 15),
+    'one stray stamp': lambda t: 1000.0 * (abs(t - 15) < 0.01),
+}
+
+
+@pytest.fixture(scope='module')
+def drive():
+    return simulate(24, commands=wander(), sensors=Sensors(pose_rate=20.0, imu_rate=40.0))
+
+
+def jittered(events, extra=lambda t: 0.0):
+    """Delay the odometry by a random time, in order."""
+    chance, last, result = random.Random(0), 0, []
+    for event in events:
+        if event.is_of('odom'):
+            delay = chance.expovariate(1 / 0.02) + extra(event.now * 1e-9 - 100.0)
+            last = max(last, event.now + ns(delay))
+            event = event._replace(now=last)
+        result.append(event)
+    return result
+
+
+@pytest.fixture(scope='module')
+def on_true_stamps(drive):
+    return run(jittered(only(drive, 'odom', 'cmd')), drive, model='kinematic').rows
+
+
+@pytest.mark.parametrize('clock', CLOCKS)
+def test_another_clock_is_followed_with_no_jump(drive, on_true_stamps, clock):
+    events = jittered(on_clock(only(drive, 'odom', 'cmd'), CLOCKS[clock], 'odom'))
+    result = run(events, drive, model='kinematic', stamp_clock='own', link_delay=0.2)
+    assert len(result.rows) == len(on_true_stamps)
+    assert rms(result.rows, 8)[0] < rms(on_true_stamps, 8)[0] + 0.002
+    assert result.rows[160:, 1].max() < on_true_stamps[160:, 1].max() + 0.015
+    assert result.warnings == []
+    assert result.status.clock_offsets['odometry'] == pytest.approx(CLOCKS[clock](24), abs=0.01)
+
+
+def test_a_congested_link_is_not_taken_for_a_step(drive):
+    events = only(drive, 'odom', 'cmd')
+    true, own = (
+        run(jittered(given, lambda t: 0.5 * (12 < t < 20)), drive, **settings)
+        for given, settings in (
+            (events, {}),
+            (on_clock(events, lambda t: 50, 'odom'), {'stamp_clock': 'own', 'link_delay': 0.2}),
+        )
+    )
+    assert rms(own.rows, 12, 20)[0] < rms(true.rows, 12, 20)[0] + 0.002
+    assert true.warnings == []
+
+
+@pytest.mark.parametrize(
+    ('robots', 'localisers'),
+    [
+        pytest.param(CLOCKS['far behind'], CLOCKS['far behind'], id='one clock'),
+        pytest.param(CLOCKS['stepped forward'], CLOCKS['stepped forward'], id='one that steps'),
+        pytest.param(lambda t: 22.0, lambda t: 0.0, id='the localiser on ours'),
+        pytest.param(lambda t: -0.4, lambda t: 0.0, id='on ours, and the robot a little behind'),
+        pytest.param(lambda t: 0.0, lambda t: 0.016 * t, id='the localiser drifts'),
+    ],
+)
+def test_streams_keep_their_spacing_whichever_clocks_they_are_on(drive, robots, localisers):
+    events = on_clock(on_clock(every(2, drive), robots, 'odom', 'imu'), localisers, 'pose')
+    latencies = {'imu': 0.1, 'odom': 0.15, 'pose': 0.3}
+    result = run(events, drive, latencies=latencies, stamp_clock='own', link_delay=0.1)
+    assert rms(result.rows, 8)[0] < 0.012
+    assert result.warnings == []
+
+
+@pytest.mark.parametrize(
+    ('stream', 'clock', 'latency', 'seen'),
+    [
+        ('odom', CLOCKS['stepped forward'], 0.4, 'is 0.150 s, after a change of -0.25 s'),
+        ('odom', CLOCKS['stepped back'], 0.02, 'is 0.520 s, after a change of +0.50 s'),
+        ('odom', lambda t: 0.05, 0.02, 'odometry stamps is -0.030 s'),
+        ('pose', lambda t: 0.016 * t, 0.5, 'least age of the pose stamps is 0.1'),
+    ],
+)
+def test_a_clock_that_should_be_ours_and_is_not_is_named(drive, stream, clock, latency, seen):
+    events = on_clock(only(drive, 'odom', stream), clock, stream)
+    settings = {'model': 'kinematic', 'stamp_clock': 'shared'}
+    (warning,) = run(events, drive, latencies={stream: latency}, **settings).warnings
+    assert seen in warning
+    assert 'stamp_clock' in warning
+
+
+@pytest.mark.parametrize(('ahead', 'age'), [(0.0, 0.0), (500.0, 0.2), (-77.0, 0.0)])
+def test_a_command_is_timed_by_the_clock_that_fits_its_stamp(ahead, age):
+    """It is stamped by ours, by the robot's behind the link, or by one that is not known."""
+    predictor = kinematic(stamp_clock='own', link_delay=0.2)
+    predictor.add_motion(odometry(599.8), ns(100.0))
+    assert predictor.add_command(Twist(1.0), ns(100.0), ns(100.0 + ahead - age))
+    assert predictor.predict(ns(100.1)).twist.vx == pytest.approx(0.1 + age)
+
+
+def test_link_delay_takes_effect_at_once():
+    predictor = Predictor(Settings(stamp_clock='own'))
+    predictor.add_motion(odometry(5.0), ns(100.0))
+    predictor.set_settings(Settings(stamp_clock='own', link_delay=0.5))
+    for i in range(1, 20):
+        predictor.add_motion(odometry(5.0 + i / 20), ns(100.0 + i / 20))
+    assert predictor.status(ns(100.95)).age == pytest.approx(0.5)
+
+
+def test_the_least_delay_is_the_closest_line_below_the_ages():
+    chance = np.random.default_rng(0)
+    times = np.arange(41.0)
+    ages = 3.0 + 0.004 * times + chance.exponential(0.005, 41)
+    delay = ClockEstimator(times[0], ages[0])
+    for t, age in zip(times[1:], ages[1:], strict=True):
+        delay.observe(t, age)
+    slopes = np.linspace(0.003, 0.005, 20001)[:, None]
+    above = (ages - slopes * times)[:, :-1]  # The last bucket is still open.
+    best = slopes[(above - above.min(axis=1, keepdims=True)).sum(axis=1).argmin(), 0]
+    assert delay.drift == pytest.approx(best, abs=2e-7)
