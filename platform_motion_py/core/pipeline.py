@@ -14,6 +14,7 @@ from .checks.commands import CommandTracking, Response, TimeoutCheck
 from .checks.lag import LAGS
 from .checks.windows import Window, Windows
 from .config.settings import Settings
+from .diagnostics.catalogue import Finding
 from .diagnostics.faults import BadInput, Faults
 from .fusion.corrections import Corrections
 from .fusion.map_anchor import MapAnchor
@@ -84,6 +85,7 @@ class Pipeline:
             Window
         ] = []  # of the poses, until the other sensors have passed them
         self._initial_command_known = False
+        self._odometry_suspect = False  # whether a check has flagged it, as of its last window
         self._learned_pose = -math.inf  # the time of the last pose that was learned from
         self.use(learned)
         self.commands.set_timeout(settings.command_timeout)
@@ -185,6 +187,13 @@ class Pipeline:
             lane.state.gyro.gyro(self.imu),
             self.odometry.track.history if lane is self.localiser else None,
             self.tracking.obeyed or lane is self.localiser,
+        )
+
+    def course_finding(self) -> Finding | None:
+        """Return what the odometry's course shows to be wrong with its yaw."""
+        track, learned = self.odometry.track, self.learned
+        return track.newest and learned.course.finding(
+            track.timing.stream, track.newest.reading, learned.rates, self.settings
         )
 
     def _restamp(self, stream: str, message: PlatformMotionMessage) -> int:
@@ -294,6 +303,9 @@ class Pipeline:
         believed = learned.rates.calibration is AS_REPORTED
         learned.rates.observe(window, track.gate, settings)
         learned.course.observe(window, track.gate.position.jumps.scale)
+        self._odometry_suspect = bool(
+            learned.rates.finding or learned.odometry.gyro.outvoted('') or self.course_finding()
+        )
         if not settings.wheelbase and learned.steering.observe(window):
             learned.configure(['wheelbase'], settings.command_delay)
         if believed and learned.rates.finding:  # What was measured came from a misread twist.
@@ -326,7 +338,7 @@ class Pipeline:
         )
         if not commands.history.times or not self.tracking.is_due(sample.t):
             return
-        if learned.rates.finding or learned.odometry.gyro.outvoted(''):
+        if self._odometry_suspect:
             # Skip the command check while the odometry itself is flagged as faulty.
             self.tracking = CommandTracking()
             self.faults.withdraw('command not obeyed')

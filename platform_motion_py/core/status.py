@@ -11,7 +11,6 @@ from .model.physical_models import AXES
 from .pipeline import Pipeline
 from .results import Status, Stream
 from .streams.clocks import LOCALISER
-from .streams.track import AS_REPORTED
 
 MAX_DEAD_TIME_ERROR_S = 0.06  # with a larger standard error, it is not worth reporting
 MAX_RATE_ERROR = 0.15  # relative; nor is an acceleration
@@ -72,7 +71,7 @@ def disagreement(pipeline: Pipeline) -> str | None:
     learned, stream = pipeline.learned, pipeline.odometry.track.timing.stream
     if outvoted := learned.odometry.gyro.outvoted(stream):
         return outvoted.text
-    own = _course_finding(pipeline) or learned.rates.finding
+    own = pipeline.course_finding() or learned.rates.finding
     frame = learned.heading.finding or learned.alignment.frame_finding
     if not own and not frame and (mounting := _mounting(pipeline)):
         frame = mounting_finding(mounting)
@@ -112,22 +111,6 @@ def learned_limits(pipeline: Pipeline) -> Limits:
 
 def _text(findings: list[Finding | None]) -> str:
     return '; '.join(finding.text for finding in findings if finding)
-
-
-def _course_finding(pipeline: Pipeline) -> Finding | None:
-    track, settings, rates = pipeline.odometry.track, pipeline.settings, pipeline.learned.rates
-    if track.newest is None:
-        return None
-    reading = track.newest.reading
-    # A twist in the body frame that fits the poses shows that the yaw is right as it is.
-    confirmed = (
-        settings.twist_frame == 'body' and rates.calibration.gains[:2] == AS_REPORTED.gains[:2]
-    )
-    if reading.twist[0] is not None and (confirmed or reading.from_heading):
-        return None
-    other_frame = f'twist_frame: {"world" if settings.twist_frame == "body" else "body"}'
-    also = None if settings.yaw_source == 'heading' else [other_frame] * rates.fits_other_frame
-    return pipeline.learned.course.finding(track.timing.stream, also)
 
 
 def _mounting(pipeline: Pipeline) -> Pose | None:

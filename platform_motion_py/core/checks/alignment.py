@@ -25,7 +25,7 @@ SLEW_S = 0.003  # by which the shift follows a smaller change, with each pose
 
 MIN_EXPLAINED = 0.8  # of the poses' motion, by a mounting
 MIN_DISTINCT = 0.08  # of the turning, that is independent of the driving; on one circle none is
-SIGMAS = 4.0
+SIGMAS = 4.0  # standard errors by which a mounting must differ from none
 MIN_OFFSET = 0.1  # m or rad; less is within what a skidding base shows
 MAX_SCALE = 2.5  # either way; no slip accounts for more
 
@@ -38,36 +38,40 @@ class AlignmentCheck:
         self.shift = shift  # s that are taken off each stamp
         self.lag: float | None = None  # s by which the poses, as stamped, trail the reference
         self.mounting: Pose | None = None  # of the sensor, if that is clearly not the base
-        self._reference, self._stamps_at_fault, self._scale = 'gyro', False, 1.0
-        self._by_gyro, self._by_wheels = LagRegression(4, 1), LagRegression(3, 3)
-        self._jumps, self._velocity = Gate(), [0.0] * 3
+        self._reference = 'gyro'  # or 'odometry'
+        self._stamps_at_fault = False  # whether only the poses' stamps can have caused the lag
+        self._scale = 1.0  # the poses' distance for each unit of the wheels'
+        self._by_gyro = LagRegression(inputs=4, outputs=1)
+        self._by_wheels = LagRegression(inputs=3, outputs=3)
+        self._jumps = Gate()
+        self._velocity = [0.0] * 3  # in the last window
 
     def observe(self, windows: Sequence[Window], wheels: History[Sample], imu: Imu) -> None:
         """Fit windows of the poses that the other sensors have passed by 0.4 s."""
         steps = np.array([step for window in windows if (step := self._step(window))])
         if not len(steps):
             return
-        first, last, elapsed = steps[0, 0], steps[-1, 1], float((steps[:, 1] - steps[:, 0]).sum())
+        starts, ends, displacements = steps[:, 0], steps[:, 1], steps[:, 2:]
+        first, last = starts[0], ends[-1] - self.shift
+        elapsed = float((ends - starts).sum())
         edges = steps.T[:2, None] - LAGS[:, None]  # (start or end, lag, step)
-        if imu.covers(first, last - self.shift):
+        if imu.covers(first, last):
             before, after = imu.history.integral(edges)[..., RATES_AND_BIAS]
-            self._by_gyro.observe(after - before, steps[:, 4:], elapsed)
-        if wheels.times and wheels.times[0] <= first and last - self.shift <= wheels.times[-1]:
+            self._by_gyro.observe(after - before, displacements[:, 2:], elapsed)
+        if wheels.times and wheels.times[0] <= first and last <= wheels.times[-1]:
             before, after = wheels.integral(edges)[..., VELOCITY]
-            self._by_wheels.observe(after - before, steps[:, 2:], elapsed)
+            self._by_wheels.observe(after - before, displacements, elapsed)
             self._fit_mounting()
-        if (lag := self._by_gyro.lag) is not None:
+        if self._by_gyro.lag is not None:
+            self.lag, self._reference = self._by_gyro.lag, 'gyro'
             # A gyro cannot be measured after it arrives, so a fresh one cannot be stamped early.
-            self.lag, self._reference, self._stamps_at_fault = (
-                lag,
-                'gyro',
-                imu.timing.age < 0.5 * lag,
-            )
-        elif (lag := self._by_wheels.lag) is not None:
-            self.lag, self._reference, self._stamps_at_fault = lag, 'odometry', False
+            self._stamps_at_fault = imu.timing.age < 0.5 * self.lag
+        elif self._by_wheels.lag is not None:
+            self.lag, self._reference = self._by_wheels.lag, 'odometry'
+            self._stamps_at_fault = False
 
     def update_shift(self, settings: Settings) -> bool:
-        """Move the shift toward the lag. Return whether the earlier poses were clearly mistimed."""
+        """Move the shift toward the lag. Return whether earlier poses were clearly mistimed."""
         if settings.align_pose is False:
             wanted = 0.0
         elif self.lag is None:
@@ -76,7 +80,9 @@ class AlignmentCheck:
             # A pose cannot lead the motion. Only a misjudged clock makes it seem to.
             wanted = self.lag if settings.stamp_clock == 'own' else max(self.lag, 0.0)
         else:
-            wanted = self.lag * (self._stamps_at_fault and self.lag > MIN_LAG_S - 0.5 * self.shift)
+            # A shift that is in use lowers the threshold, so that it does not switch to and fro.
+            significant = self.lag > MIN_LAG_S - 0.5 * self.shift
+            wanted = self.lag if self._stamps_at_fault and significant else 0.0
         change = wanted - self.shift
         leap = abs(change) > MIN_LAG_S
         self.shift += change if leap else clip(change, -SLEW_S, SLEW_S)
@@ -102,8 +108,9 @@ class AlignmentCheck:
         if window.duration > MAX_WINDOW_S:
             return None
         step = window.displacement
-        before, self._velocity = self._velocity, [each / window.duration for each in step]
-        smooth = self._jumps.passes(math.dist(before, self._velocity), MAX_VELOCITY_CHANGE)
+        velocity = [each / window.duration for each in step]
+        smooth = self._jumps.passes(math.dist(velocity, self._velocity), MAX_VELOCITY_CHANGE)
+        self._velocity = velocity
         if not smooth or math.hypot(*step) < MIN_DISPLACEMENT:
             return None
         return [window.start.t + self.shift, window.end.t + self.shift, *step]
@@ -114,11 +121,15 @@ class AlignmentCheck:
         A sensor at r that is turned by yaw steps by `exp(-i yaw) (scale * wheels + i r turn)`. The
         turn is the poses', which does not slip.
         """
-        source, fit = self._by_wheels, LeastSquares(2)
-        fit.moments = source.fit.moments[source.best]
-        fit.transform(np.transpose([[1, 1j, 0, 0, 0, 0], [0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1j, 0]]))
-        (driven, turned, moved), count = fit.moments.diagonal().real.tolist(), source.fit.count
-        self.mounting, self._scale = None, 1.0
+        self.mounting = None
+        self._scale = 1.0
+        # From the wheels' x, y and turn, then the poses', to the three terms of the equation.
+        terms = [[1, 1j, 0, 0, 0, 0], [0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1j, 0]]
+        fit = LeastSquares(2)
+        fit.moments = self._by_wheels.fit.moments[self._by_wheels.best]
+        fit.transform(np.transpose(terms))
+        driven, turned, moved = fit.moments.diagonal().real.tolist()
+        count = self._by_wheels.fit.count
         distinct = abs(fit.moments[0, 1]) ** 2 < (1.0 - MIN_DISTINCT) * driven * turned
         if count < 1.5 * MIN_STEPS or min(driven, turned, moved) < 1e-6 or not distinct:
             return
@@ -128,11 +139,9 @@ class AlignmentCheck:
             return
         noise = max(1.0 - explained, 0.0) * moved / count
         yaw_error, error = (SIGMAS * np.sqrt(noise * inverse.diagonal().real)).tolist()
-        self._scale, yaw, offset = (
-            abs(along),
-            -cmath.phase(along),
-            lever * abs(along) / (1j * along),
-        )
+        self._scale = abs(along)
+        yaw = -cmath.phase(along)
+        offset = lever * abs(along) / (1j * along)
         rotated = abs(yaw) > max(MIN_OFFSET, yaw_error / self._scale)
         # The figure is for the user to copy, so it waits until both parts of it are known.
         known = error < max(MIN_OFFSET, 0.5 * abs(offset))

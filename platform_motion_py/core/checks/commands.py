@@ -30,7 +30,8 @@ MIN_HELD_SPEED = 0.05  # m/s or rad/s
 HELD_SHARE, STOPPED_SHARE = 0.9, 0.5  # of the speed at the timeout
 REACTION_S = 0.5  # that a base takes to be seen stopping
 
-WHEELBASE_KEEP, MIN_EXPLAINED = 0.98, 0.7
+WHEELBASE_KEEP = 0.98  # the share of the evidence that outlives a window of turning
+MIN_EXPLAINED = 0.7  # of the turning, by the steering
 MAX_WHEELBASE_ERROR = 0.2  # relative; the model's yaw gain absorbs a smaller one
 
 
@@ -55,7 +56,9 @@ class CommandTracking:
     def __init__(self) -> None:
         """Start by believing the commands."""
         self.overridden = -math.inf  # when the gap was last more than a poor model could explain
-        self._ignored, self._contradicted, self._lasted = Hysteresis(2, 2), -math.inf, 0.0
+        self._ignored = Hysteresis(2, 2)
+        self._contradicted = -math.inf  # when a gap last failed to close
+        self._lasted = 0.0  # s of contradiction since the commands were set aside
         self._recent: collections.deque[Sample] = collections.deque()
         self._sideways = False  # Unless it is ever commanded to, a base only drifts that way.
 
@@ -81,12 +84,15 @@ class CommandTracking:
         share, followed = self._compare(commands, response, noises)
         if not share:
             if followed or self.obeyed or t - self._contradicted > EXPIRY_S:
-                self._lasted *= self._ignored.update(False)
+                self._ignored.update(False)
+            if self.obeyed:
+                self._lasted = 0.0
             return False
         self._contradicted = t
         if self._ignored.update(True):
             self._lasted += t - recent[-2].t
-            self.overridden = t if share > OVERRIDE_SHARE else self.overridden
+            if share > OVERRIDE_SHARE:
+                self.overridden = t
         return self._lasted > MIN_WARNING_S
 
     def _compare(
@@ -95,22 +101,22 @@ class CommandTracking:
         """Return the largest share of a gap that contradicts, and whether any axis followed."""
         before, now = self._recent[0], self._recent[-1]
         first = before.t - response.dead_time - DEAD_TIME_MARGIN_S - 2.0 * response.dead_time_error
-        last, span = now.t - response.dead_time, now.t - before.t
+        last = now.t - response.dead_time
+        span = now.t - before.t
         if span < RESPONSE_S - 1e-6 or commands.at(first) is None or commands.at(last) is None:
             return 0.0, False
         times = first, 0.5 * (first + last), last
-        asked = list(zip(*map(commands.history.value, times), strict=True))
+        asked = list(zip(*map(commands.history.value, times), strict=True))  # by axis, then time
         if commands.steered:  # A car turns as fast as it really drives.
             asked[2] = tuple(k * each.twist.vx for k in asked[CURVATURE] for each in (before, now))
         self._sideways |= any(asked[1])
-        on_the_spot = (
-            math.hypot(asked[0][-1], asked[1][-1]) < MIN_ROLLING_M_S and not commands.steered
-        )
+        rolling = commands.steered or math.hypot(asked[0][-1], asked[1][-1]) >= MIN_ROLLING_M_S
         worst, followed = 0.0, False
         for axis, (speed, earlier) in enumerate(zip(now.twist, before.twist, strict=True)):
             if not (rate := response.rates[axis]) or (axis == 1 and not self._sideways):
                 continue
-            gain, target = response.gains[axis], response.gains[axis] * asked[axis][-1]
+            gain = response.gains[axis]
+            target = gain * asked[axis][-1]
             floor = max(MIN_GAP, 2.0 * noises[axis], MODEL_ERRORS * response.errors[axis])
             approach = math.copysign(1.0, target - earlier) * (speed - earlier)
             followed |= approach > floor or abs(speed) > floor > 2.0 * abs(target - speed)
@@ -118,13 +124,12 @@ class CommandTracking:
             sign = math.copysign(1.0, target - speed)
             gap = min(sign * (g * value - speed) for value in asked[axis] for g in (gain, 1.0))
             # A car or a skid-steer may fall far short of a turn, and still be obeying.
-            understeer = (
-                axis == 2 and not on_the_spot and (speed * target > 0.0 or abs(speed) < floor)
-            )
+            understeer = axis == 2 and rolling and (speed * target > 0.0 or abs(speed) < floor)
             outruns = speed * target > target**2 and response.gain_errors[axis] > MAX_GAIN_ERROR
             if gap <= floor or understeer or outruns:
                 continue
-            share, closing = gap / max(abs(target), abs(speed)), sign * (speed - earlier)
+            share = gap / max(abs(target), abs(speed))
+            closing = sign * (speed - earlier)
             expected = min(gap * span / (span + response.lags[axis]), rate * span)
             if share > WIDENING_SHARE and closing < -floor:
                 worst = 1.0
@@ -139,12 +144,14 @@ class TimeoutCheck:
     def __init__(self) -> None:
         """Start by believing the setting."""
         self.timeout: float | None = None  # s that the base has shown; 0 is never
-        self._sent, self._speed, self._stopped = -math.inf, 0.0, False
+        self._sent = -math.inf  # the time of the command that has timed out
+        self._speed = 0.0  # the most that the base has reached under that command
+        self._stopped = False  # whether it has since let go of that command
 
     def observe(
         self, t: float, twist: Twist, commands: Commands, configured: float, resumed: float
     ) -> bool:
-        """Check the twist that responds to the commands up to `t`. Return whether `timeout` changed.
+        """Check the twist that answers the commands up to `t`. Return whether `timeout` changed.
 
         The odometry has been arriving since `resumed`. If it had a gap too, the link was down, and
         the base may have received commands that were lost on their way here.
@@ -155,14 +162,17 @@ class TimeoutCheck:
         asked = Twist(command.speed) if isinstance(command, Steering) else command
         if (size := math.hypot(*asked)) < MIN_HELD_SPEED:
             return False
-        twist = Twist(twist.vx) if commands.steered else twist
-        speed = sum(a * b for a, b in zip(twist, asked, strict=True)) / size
+        if commands.steered:
+            twist = Twist(twist.vx)
+        speed = sum(a * b for a, b in zip(twist, asked, strict=True)) / size  # along the command
         if sent != self._sent:
             self._sent, self._speed, self._stopped = sent, speed, False
         # Something else that drives the base would not keep to the same twist.
         held = speed > max(STOPPED_SHARE * size, HELD_SHARE * max(math.hypot(*twist), self._speed))
-        before, overdue = self.timeout, t - sent > (self.timeout or configured) + HOLD_GRACE_S
-        if before is not None and speed < STOPPED_SHARE * self._speed > STOPPED_SHARE**2 * size:
+        stopping = self._speed > STOPPED_SHARE * size and speed < STOPPED_SHARE * self._speed
+        overdue = t - sent > (self.timeout or configured) + HOLD_GRACE_S
+        before = self.timeout
+        if stopping and self.timeout is not None:
             if not self._stopped:
                 shown = t - sent - REACTION_S
                 self.timeout = shown if shown > configured + REACTION_S else None
@@ -178,9 +188,10 @@ class TimeoutCheck:
 class WheelbaseCheck:
     """Fits the turn to the distance times the tangent of the steering angle."""
 
-    def __init__(self, wheelbase: float = 0.0) -> None:
-        """Start from this wheelbase in m, or from none."""
-        self.wheelbase, self._fit = wheelbase, LeastSquares(1)
+    def __init__(self) -> None:
+        """Start with no evidence."""
+        self.wheelbase = 0.0  # m; 0 until it is known
+        self._fit = LeastSquares(1)
 
     def observe(self, window: Window) -> bool:
         """Add a continuous window, and return whether the wheelbase changed."""

@@ -15,7 +15,8 @@ from ..streams.imu import MAX_RATE_CHANGE_RAD_S, Gyro, Imu
 from .rates import MAX_RESIDUAL, Comparison
 from .windows import MIN_DISPLACEMENT, Window
 
-MEMORY_S, FAULTY_KEEP = 120.0, 0.7  # of turning; and the share kept per window while it is faulty
+MEMORY_S = 120.0  # of turning
+FAULTY_KEEP = 0.7  # the share of the evidence that outlives a window while the gyro disagrees
 GRAVITY_WEIGHT = 1.0  # (rad/s)^2 of turning that the direction of gravity counts as
 MIN_EXPLAINED = 0.5  # of the yaw rate's variance, for the gyro to be used
 MAX_SCALE = 4.0  # beyond this factor either way, the scale is worth a warning
@@ -27,7 +28,8 @@ class GyroCheck:
 
     def __init__(self) -> None:
         """Start with no calibration."""
-        self._outvoted, self._yaw_ratio = Hysteresis(2, 3), 0.0
+        self._outvoted = Hysteresis(2, 3)
+        self._yaw_ratio = 0.0  # of the track's turn to the gyro's, when it was last outvoted
         self._restart()
 
     def gyro(self, imu: Imu) -> Gyro | None:
@@ -54,22 +56,19 @@ class GyroCheck:
             # An offset in time shows as a residual at each change of the rate.
             slack = 2.0 * abs(window.end.twist.omega - window.start.twist.omega) * dt
             residual = self._comparison.observe(sensed, turn, MIN_DISPLACEMENT.omega, slack)
-            if self._stored and abs(sensed - turn) > MIN_DISPLACEMENT.omega + MAX_RESIDUAL * abs(
-                turn
-            ):
+            error = abs(sensed - turn)
+            if self._stored and error > MIN_DISPLACEMENT.omega + MAX_RESIDUAL * abs(turn):
                 self._restart()
-            elif not self._comparison.faulty and abs(
-                sensed - turn
-            ) > MAX_RATE_CHANGE_RAD_S * dt + abs(turn):
+            elif not self._comparison.faulty and error > MAX_RATE_CHANGE_RAD_S * dt + abs(turn):
                 return  # One such burst would spoil the fit for minutes.
-            self._stored &= not residual
-        # Rest says nothing about the mounting, so it does not age what is known of that.
-        turning = abs(turn) > 0.1 * MIN_DISPLACEMENT.omega
-        keep = (
-            FAULTY_KEEP
-            if self._comparison.faulty
-            else math.exp(-min(dt, 1.0) / MEMORY_S * turning)
-        )
+            elif residual:  # A turn has confirmed it.
+                self._stored = False
+        if self._comparison.faulty:
+            keep = FAULTY_KEEP
+        elif abs(turn) > 0.1 * MIN_DISPLACEMENT.omega:
+            keep = math.exp(-min(dt, 1.0) / MEMORY_S)
+        else:
+            keep = 1.0  # Rest says nothing about the mounting, so it does not age what is known.
         self._fit.add([[*window.rates, turn / dt, 1.0]], keep)
         self._solve()
 
@@ -98,15 +97,20 @@ class GyroCheck:
         self._stored = self._usable
 
     def _restart(self) -> None:
-        self._fit, self._comparison, self._stored = LeastSquares(3, 2), Comparison(), False
+        self._fit = LeastSquares(3, 2)  # rows of the three rates, the yaw rate and 1
+        self._comparison = Comparison()
+        self._stored = False  # whether the calibration was imported, and is yet to be confirmed
         self._solve()
 
     def _vote(self, window: Window, sensed: float) -> None:
+        """Where the gyro's turn agrees with the commanded one, test the track's against it."""
         asked = abs(window.commanded.omega) if window.commanded else 0.0
         if asked > MIN_DISPLACEMENT.omega and 0.5 * sensed < asked < 2.0 * sensed:
             ratio = abs(window.moved.omega) / sensed
-            self._outvoted.update(outvoted := not 1.0 / 3.0 < ratio < 3.0)
-            self._yaw_ratio = ratio if outvoted else self._yaw_ratio
+            outvoted = not 1.0 / 3.0 < ratio < 3.0
+            self._outvoted.update(outvoted)
+            if outvoted:
+                self._yaw_ratio = ratio
 
     def _solve(self) -> None:
         """Take the axis that covaries with the yaw rate, and scale it to the same variance.
@@ -119,12 +123,10 @@ class GyroCheck:
         covariance = moments[:4, :4] - np.outer(sums, sums) / count
         shared, turns = covariance[3, :3], covariance[3, 3]
         size = float(np.linalg.norm(shared))
-        self._axis, self._bias, self._usable, self._blank = (
-            np.zeros(3),
-            0.0,
-            False,
-            not moments.any(),
-        )
+        self._axis = np.zeros(3)
+        self._bias = 0.0
+        self._usable = False
+        self._blank = not moments.any()
         if size > 0.0 and turns > 1e-3 and (count > 3.0 or turns > 0.5 * GRAVITY_WEIGHT):
             direction = shared / size
             sensed = direction @ covariance[:3, :3] @ direction
@@ -132,4 +134,5 @@ class GyroCheck:
             self._axis = direction * math.sqrt(turns / max(sensed, 1e-12))
             self._bias = float(sums[:3] @ self._axis - sums[3]) / count
         self._calibration = np.eye(7, 4, -2)  # The accelerations pass through.
-        self._calibration[:3, 0], self._calibration[6, 0] = self._axis, -self._bias
+        self._calibration[:3, 0] = self._axis
+        self._calibration[6, 0] = -self._bias

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from typing import NamedTuple
 
 from ..adapters.planar import Reading
 from ..diagnostics.catalogue import Finding
@@ -19,6 +20,14 @@ TURN_MEMORY_RAD, MIN_TURN_RAD = 10.0, 0.002
 MIN_CORRELATION = 0.8  # negative, between the two turns, for the yaw to be mirrored
 
 
+class _Pair(NamedTuple):
+    """The localiser's pose, and the odometry's pose and segment at the same time."""
+
+    pose: Pose
+    driven: Pose
+    segment: int
+
+
 class HeadingCheck:
     """Finds the rotation that best lays the odometry's recent path on the localiser's.
 
@@ -29,18 +38,19 @@ class HeadingCheck:
     def __init__(self) -> None:
         """Start by believing the orientation."""
         self.variance = 0.0  # rad^2, of the yaw that replaces the reported one
-        self._constant, self._mirrored = Hysteresis(2, 1), Hysteresis(1.0, 0.5)
+        self._constant = Hysteresis(2, 1)  # in poses
+        self._mirrored = Hysteresis(1.0, 0.5)  # in radians turned
         self._turns = LeastSquares(1)  # the poses' from the wheels'
-        self._last: tuple[Pose, Pose, int] | None = None  # the pose, the wheels', their segment
+        self._last: _Pair | None = None
         self._path = LeastSquares(2)  # the position from 1 and the wheels', as complex numbers
         self._rotation: float | None = None
 
     @property
     def finding(self) -> Finding | None:
         """What is wrong with the orientation, while it is replaced."""
-        if self._constant.active or self._mirrored.active:
-            return Finding('yaw constant' if self._constant.active else 'yaw mirrored')
-        return None
+        if self._constant.active:
+            return Finding('yaw constant')
+        return Finding('yaw mirrored') if self._mirrored.active else None
 
     def corrected(self, t: float, reading: Reading, wheels: History[Sample]) -> Reading:
         """Update the check with a reading at time `t`, and return it with the better yaw."""
@@ -48,18 +58,21 @@ class HeadingCheck:
             return reading
         sample, pose = wheels.items[index], reading.pose
         driven = advance(sample.pose, sample.twist, min(t - sample.t, 1.0))
-        last, self._last = self._last, (pose, driven, sample.segment)
-        if last is None or last[2] != sample.segment:
-            self._path, self._rotation = LeastSquares(2), None
-        elif pose != last[0]:
-            self._observe(last[0], pose, last[1], driven)
+        last, pair = self._last, _Pair(pose, driven, sample.segment)
+        self._last = pair
+        if last is None or last.segment != pair.segment:
+            self._path = LeastSquares(2)
+            self._rotation = None
+        elif pose != last.pose:
+            self._observe(last, pair)
         if not self.finding or self._rotation is None:
             self.variance = math.pi**2 / 3.0 if self.finding else 0.0
             return reading
         return reading._replace(pose=pose._replace(theta=wrap(driven.theta + self._rotation)))
 
-    def _observe(self, before: Pose, pose: Pose, driven_before: Pose, driven: Pose) -> None:
-        change, turn = wrap(pose.theta - before.theta), wrap(driven.theta - driven_before.theta)
+    def _observe(self, before: _Pair, after: _Pair) -> None:
+        change = wrap(after.pose.theta - before.pose.theta)
+        turn = wrap(after.driven.theta - before.driven.theta)
         if change and abs(turn) > MIN_TURN_RAD:
             self._turns.add([[turn, change]], math.exp(-abs(turn) / TURN_MEMORY_RAD))
             (wheels, shared), (_, poses) = self._turns.moments.tolist()
@@ -69,18 +82,16 @@ class HeadingCheck:
             self._constant.update(False)
             self._rotation = None
             return
-        self._fit_path(before, pose, driven_before, driven, abs(turn))
+        self._fit_path(before, after, abs(turn))
         if self._rotation is not None and not change:
-            error = wrap(pose.theta - driven.theta - self._rotation)
-            self._constant.update(abs(error) > MAX_YAW_ERROR_RAD or None)
+            error = wrap(after.pose.theta - after.driven.theta - self._rotation)
+            if abs(error) > MAX_YAW_ERROR_RAD:
+                self._constant.update(True)
 
-    def _fit_path(
-        self, before: Pose, pose: Pose, driven_before: Pose, driven: Pose, turn: float
-    ) -> None:
+    def _fit_path(self, before: _Pair, after: _Pair, turn: float) -> None:
         """Add a pair of positions, weighted by the distance driven."""
-        step, driven_step = (
-            complex(b.x - a.x, b.y - a.y) for a, b in ((before, pose), (driven_before, driven))
-        )
+        step = complex(*after.pose[:2]) - complex(*before.pose[:2])
+        driven_step = complex(*after.driven[:2]) - complex(*before.driven[:2])
         # Both paths are kept relative to their newest points, which keeps the sums small.
         shift: list[list[complex]] = [[1.0, -driven_step, -step], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
         self._path.transform(shift)

@@ -1,4 +1,4 @@
-"""Finds how far one sensor's motion trails another's, by a regression at each of a grid of lags."""
+"""Finds how far one sensor's motion trails another's, by a regression at each lag of a grid."""
 
 import math
 
@@ -31,7 +31,7 @@ class LagRegression:
         self._inputs = inputs
 
     def observe(self, reference: Array, steps: Array, elapsed: float) -> None:
-        """Add the poses' steps (step, output), and the reference's during them (lag, step, input)."""
+        """Add the poses' steps (step, output), and the reference's (lag, step, input)."""
         rows = np.concatenate((reference, np.broadcast_to(steps, (len(LAGS), *steps.shape))), 2)
         self.fit.add(rows, math.exp(-elapsed / MEMORY_S))
         if self.fit.count < MIN_STEPS:
@@ -45,12 +45,13 @@ class LagRegression:
 
     def _locate(self, cost: Array) -> None:
         """Find the minimum of the negative log-likelihood, between grid points by a parabola."""
-        best, weights = int(cost.argmin()), np.exp(cost.min() - cost)
+        best = int(cost.argmin())
         if not 0 < best < len(LAGS) - 1:
             self.lag = None
             return
         before, least, after = cost[best - 1 : best + 2].tolist()
         offset = 0.5 * (before - after) / (before + after - 2.0 * least + 1e-12)
-        error = math.sqrt(weights @ (LAGS - LAGS[best]) ** 2 / weights.sum())
+        likelihoods = np.exp(least - cost)
+        error = math.sqrt(likelihoods @ (LAGS - LAGS[best]) ** 2 / likelihoods.sum())
         self.lag = float(LAGS[best] + offset * LAG_STEP_S) if error < MAX_ERROR_S else None
         self.best = best

@@ -1,14 +1,16 @@
-"""Compares the reported twist with the poses. Where they disagree, the commands tell which is wrong."""
+"""Compares the reported twist with the poses. If they disagree, commands show which is wrong."""
 
 import cmath
 import itertools
 import math
+from typing import NamedTuple
 
 from ..config.settings import Settings
 from ..diagnostics.catalogue import Finding
 from ..math.hysteresis import Hysteresis
 from ..math.least_squares import LeastSquares
 from ..streams.pose_gate import PoseGate
+from ..streams.sample import Sample
 from ..streams.track import AS_REPORTED, TwistCalibration
 from .windows import MIN_DISPLACEMENT, Window
 
@@ -26,7 +28,8 @@ class Comparison:
 
     def __init__(self) -> None:
         """Start by believing the rate."""
-        self._fit, self._faulty = LeastSquares(1), Hysteresis(MIN_WINDOWS, 1)
+        self._fit = LeastSquares(1)
+        self._faulty = Hysteresis(MIN_WINDOWS, 1)
 
     def observe(
         self, reported: float, actual: float, floor: float, slack: float, *, stuck: bool = False
@@ -65,9 +68,8 @@ class Comparison:
         """The factor that makes the rate explain the poses, if there is one."""
         coefficients, _, explained = self._fit.solve(1e-30)
         gain = float(coefficients[0, 0])
-        return (
-            gain if explained[0] > 1.0 - GOOD_RESIDUAL**2 and abs(gain) < 1 / MIN_RATIO else None
-        )
+        fits = explained[0] > 1.0 - GOOD_RESIDUAL**2
+        return gain if fits and abs(gain) < 1.0 / MIN_RATIO else None
 
     @property
     def is_zero(self) -> bool:
@@ -80,6 +82,15 @@ class Comparison:
         return gain is not None and not 1.0 / MAX_SCALE_ERROR < gain < MAX_SCALE_ERROR
 
 
+class _Verdict(NamedTuple):
+    """One axis of a `TwistCalibration`, with the code and the ratio of its finding."""
+
+    code: str = ''
+    gain: float | None = 1.0
+    ratio: float | None = None
+    overrides_poses: bool = False
+
+
 class _Axis:
     """The evidence on one component of the twist."""
 
@@ -90,17 +101,34 @@ class _Axis:
         self._constant: tuple[float, float] | None = None  # a rate, and the poses' as it began
 
     def is_stuck(self, values: list[float], actual: float, floor: float) -> bool:
-        """Return whether the rate keeps one value while the `actual` one, by the poses, moves off."""
+        """Return whether the rate keeps one value, from which the poses' `actual` rate moves off.
+
+        A rate that was found to be stuck stays so while the poses pass through its value.
+        """
         if max(values) - min(values) > MIN_RATIO * floor:
             self._constant = None
             return False
         if self._constant is None or abs(self._constant[0] - values[0]) > MIN_RATIO * floor:
             self._constant = values[0], actual if abs(values[0]) > floor else 0.0
+        elif self.comparison.faulty:
+            return True
         return min(abs(actual - each) for each in self._constant) > floor
+
+    def verdict(self, *, scalable: bool = True) -> _Verdict:
+        """Return how to read this component. Unless it is `scalable`, no gain can correct it."""
+        if not self.comparison.faulty:
+            return _Verdict()
+        gain = self.comparison.gain
+        if self.pose_at_fault.active:
+            code = 'pose scaled' if gain else 'pose frozen'
+            return _Verdict(code, ratio=gain, overrides_poses=True)
+        if gain and scalable:
+            return _Verdict('twist scaled', gain, ratio=1.0 / gain)
+        return _Verdict('twist zero' if self.comparison.is_zero else 'twist unrelated', gain=None)
 
 
 class RateCheck:
-    """Decides for each axis whether the twist is used as it is, scaled, or taken from the poses."""
+    """Decides by axis whether the twist is used as it is, scaled, or taken from the poses."""
 
     def __init__(self) -> None:
         """Start by believing the twist."""
@@ -119,30 +147,19 @@ class RateCheck:
         """Update the calibration and the finding with a continuous window."""
         if not window.end.reading.unit_quaternion:
             return  # The poses are no reference.
-        rates = [[each.reading.twist[i] or 0.0 for each in window.samples] for i in range(3)]
-        steps = [after.t - before.t for before, after in itertools.pairwise(window.samples)]
-        reported = [
-            sum(0.5 * (a + b) * dt for a, b, dt in zip(each, each[1:], steps, strict=False))
-            for each in rates
-        ]
-        (x, y, turn), noises = window.moved, (gate.position, gate.position, gate.yaw)
-        sliding = (abs(x) + SKID_M_RAD * abs(turn)) * (abs(y) > abs(reported[1]))
-        slacks = 0.5 * abs(y) + 0.2 * SKID_M_RAD * abs(turn), sliding, 0.0
-        for i, value in enumerate(window.end.reading.twist):
+        x, y, turn = window.moved
+        reported = [_integral(window.samples, i) for i in range(3)]
+        skid = SKID_M_RAD * abs(turn)
+        sliding = abs(x) + skid if abs(y) > abs(reported[1]) else 0.0
+        slacks = 0.5 * abs(y) + 0.2 * skid, sliding, 0.0
+        for i, tolerance in enumerate((gate.position, gate.position, gate.yaw)):
             replaced = sum(each.twist[i] != each.reading.twist[i] for each in window.samples)
-            if value is not None and replaced != 1:  # A lone spike is for the track to remove.
-                floor = MIN_DISPLACEMENT[i] + 4.0 * noises[i].jumps.scale
-                self._compare(window, i, rates[i], reported[i], floor, slacks[i])
-        if self._linear_fault and (distance := math.hypot(x, y)) > MIN_DISPLACEMENT.vx:
-            facing = cmath.rect(1.0, window.samples[len(window.samples) // 2].pose.theta)
-            body = complex(*reported[:2])
-            other = body / facing if settings.twist_frame == 'body' else body * facing
-            for comparison, each in (
-                (self._other_frame, other),
-                (self._mirrored, -body / facing**2),
-            ):
-                residual = abs(each - complex(x, y))
-                comparison.observe(distance + residual, distance, 0.0, SKID_M_RAD * abs(turn))
+            # A lone spike is for the track to remove.
+            if window.end.reading.twist[i] is not None and replaced != 1:
+                floor = MIN_DISPLACEMENT[i] + 4.0 * tolerance.jumps.scale
+                self._compare(window, i, reported[i], floor, slacks[i])
+        if self._linear_fault and math.hypot(x, y) > MIN_DISPLACEMENT.vx:
+            self._compare_frames(window, complex(*reported[:2]), skid, settings)
         self._conclude(window, settings)
 
     @property
@@ -150,59 +167,53 @@ class RateCheck:
         return self._axes[0].comparison.faulty or self._axes[1].comparison.faulty
 
     def _compare(
-        self,
-        window: Window,
-        i: int,
-        rates: list[float],
-        reported: float,
-        floor: float,
-        slack: float,
+        self, window: Window, i: int, reported: float, floor: float, slack: float
     ) -> None:
-        axis, actual, duration = self._axes[i], window.moved[i], window.duration
+        """Compare the `reported` displacement along one axis with that of the poses."""
+        axis = self._axes[i]
+        actual, duration = window.moved[i], window.duration
+        rates = [each.reading.twist[i] or 0.0 for each in window.samples]
         # Most bases report no linear.y, and yet slide a little.
         stuck = i != 1 and axis.is_stuck(rates, actual / duration, (floor + slack) / duration)
         # A filtered twist lags each change of speed, and that is no fault.
-        change = max(
-            min(abs(rates[-1] - rates[0]) * duration, abs(actual)), abs(actual - axis.actual)
-        )
-        residual = axis.comparison.observe(
-            reported, actual, floor, slack + 2.0 * change, stuck=stuck
-        )
+        reported_change = min(abs(rates[-1] - rates[0]) * duration, abs(actual))
+        slack += 2.0 * max(reported_change, abs(actual - axis.actual))
         axis.actual = actual
-        if residual > MAX_RESIDUAL:
-            frozen = window.start.reading.pose == window.end.reading.pose
-            if window.commanded is None:
-                axis.pose_at_fault.update(frozen)
-            else:  # Wheels can slip, so a pose that moves less than both others may be right.
-                asked = window.commanded[i]
-                outrun = abs(actual) > abs(reported) > floor
-                outvoted = outrun and abs(asked - reported) < 0.3 * abs(asked - actual)
-                axis.pose_at_fault.update(abs(asked) > floor and (frozen or outvoted))
+        if axis.comparison.observe(reported, actual, floor, slack, stuck=stuck) <= MAX_RESIDUAL:
+            return
+        frozen = window.start.reading.pose == window.end.reading.pose
+        if window.commanded is None:
+            axis.pose_at_fault.update(frozen)
+            return
+        asked = window.commanded[i]
+        # Wheels can slip, so a pose that moves less than both others may be right.
+        outruns = abs(actual) > abs(reported) > floor
+        outvoted = outruns and abs(asked - reported) < 0.3 * abs(asked - actual)
+        axis.pose_at_fault.update(abs(asked) > floor and (frozen or outvoted))
+
+    def _compare_frames(
+        self, window: Window, reported: complex, slack: float, settings: Settings
+    ) -> None:
+        """Test the other ways to read the linear velocity. Displacements are x + iy."""
+        actual = complex(window.moved.vx, window.moved.vy)
+        facing = cmath.rect(1.0, window.samples[len(window.samples) // 2].pose.theta)
+        other = reported / facing if settings.twist_frame == 'body' else reported * facing
+        mirrored = -reported / facing**2
+        for comparison, each in (self._other_frame, other), (self._mirrored, mirrored):
+            comparison.observe(abs(actual) + abs(each - actual), abs(actual), 0.0, slack)
 
     def _conclude(self, window: Window, settings: Settings) -> None:
+        """Set the calibration, and the finding that explains it."""
         if not any(axis.comparison.faulty for axis in self._axes):
             self.calibration, self.finding = AS_REPORTED, None
             return
         mirrored = self._linear_fault and self._mirrored.agrees and window.end.reading.from_heading
-        gains: list[float | None] = [1.0] * 3
-        overrides, axes_by_code, ratios = [False] * 3, dict[str, list[str]](), dict[str, float]()
-        for i, axis in enumerate(self._axes):
-            if not axis.comparison.faulty:
-                continue
-            gain = axis.comparison.gain
-            if axis.pose_at_fault.active:
-                code, overrides[i] = 'pose scaled' if gain else 'pose frozen', True
-                ratios.setdefault(code, gain or 0.0)
-            elif gain and not (i < 2 and (self.fits_other_frame or mirrored)):
-                code, gains[i] = 'twist scaled', gain
-                ratios.setdefault(code, 1.0 / gain)
-            else:
-                code, gains[i] = (
-                    'twist zero' if axis.comparison.is_zero else 'twist unrelated',
-                    None,
-                )
-            axes_by_code.setdefault(code, []).append(AXES[i])
-        self.calibration = TwistCalibration(tuple(gains), tuple(overrides))
+        x, y, yaw = self._axes
+        misread = mirrored or self.fits_other_frame
+        verdicts = x.verdict(scalable=not misread), y.verdict(scalable=not misread), yaw.verdict()
+        self.calibration = TwistCalibration(
+            tuple(each.gain for each in verdicts), tuple(each.overrides_poses for each in verdicts)
+        )
         if mirrored:
             clockwise = str(not settings.heading_clockwise).lower()
             self.finding = Finding('heading sense', values={'clockwise': clockwise})
@@ -210,6 +221,15 @@ class RateCheck:
             frame = 'world' if settings.twist_frame == 'body' else 'body'
             self.finding = Finding('twist frame', values={'frame': frame})
         else:
-            code, names = next(iter(axes_by_code.items()))
-            values = {'axes': ' and '.join(names), 'ratio': ratios.get(code)}
-            self.finding = Finding(code, values=values)
+            first = next(each for each in verdicts if each.code)
+            axes = ' and '.join(AXES[i] for i in range(3) if verdicts[i].code == first.code)
+            self.finding = Finding(first.code, values={'axes': axes, 'ratio': first.ratio})
+
+
+def _integral(samples: list[Sample], axis: int) -> float:
+    """Return the displacement along one axis by the reported twist."""
+    total = 0.0
+    for before, after in itertools.pairwise(samples):
+        rates = (before.reading.twist[axis] or 0.0) + (after.reading.twist[axis] or 0.0)
+        total += 0.5 * rates * (after.t - before.t)
+    return total

@@ -68,22 +68,28 @@ class Windows:
         if end - self._start < WINDOW_S - 1e-6:
             self._start = min(self._start, end)
             return None
-        samples, self._start = history.items[max(history.index(self._start), 0) : -1], end
+        first = max(history.index(self._start), 0)
+        samples = history.items[first:-1]
+        self._start = end
         if len(samples) < 2:
             return None
-        x = y = turn = 0.0
-        for before, (t, _, _, (vx, vy, omega), *_) in itertools.pairwise(samples):
-            x, y, turn = (
-                x + vx * (t - before.t),
-                y + vy * (t - before.t),
-                turn + omega * (t - before.t),
-            )
         start = samples[0].t
         edges = np.array((start, end))
         rates = means(imu.history, edges)[0, :3] if imu.covers(start, end) else None
         times = start - delay, 0.5 * (start + end) - delay, end - delay
         known = [command for t in times if (command := commands.at(t)) is not None]
         if len(known) < len(times):
-            return Window(samples, Twist(x, y, turn), rates, [], None)
+            return Window(samples, _moved(samples), rates, [], None)
         before, after = commands.history.integral(edges - delay)[:, :3]
-        return Window(samples, Twist(x, y, turn), rates, known, Twist(*(after - before).tolist()))
+        return Window(samples, _moved(samples), rates, known, Twist(*(after - before).tolist()))
+
+
+def _moved(samples: list[Sample]) -> Twist:
+    """Return the integral of the samples' velocities."""
+    x = y = turn = 0.0
+    for before, after in itertools.pairwise(samples):
+        dt = after.t - before.t
+        x += after.velocity.vx * dt
+        y += after.velocity.vy * dt
+        turn += after.velocity.omega * dt
+    return Twist(x, y, turn)

@@ -126,7 +126,7 @@ _DROPPED = {
     'dropped: out of order': Entry(
         ROUTINE,
         '{stream} comes out of order, or twice with one stamp',
-        'the link reorders it, two publishers share the topic, or the driver or a relay repeats it',
+        'the link reorders it, two publishers share the topic, or a driver or relay repeats it',
     ),
     'dropped: repeated under a new stamp': Entry(
         ROUTINE, '{stream} is repeated under new stamps', 'publish each measurement once'
@@ -270,8 +270,8 @@ _DISAGREEMENTS = {
     ),
     'yaw outvoted': Entry(
         WARN,
-        "gyro and {stream} disagree: the {stream}'s yaw turns {ratio:.2f} times as far as the gyro "
-        'and the commands',
+        "gyro and {stream} disagree: the {stream}'s yaw turns {ratio:.2f} times as far as the "
+        'gyro and the commands',
         'check what computes the {stream}',
     ),
     'gyro unrelated': Entry(

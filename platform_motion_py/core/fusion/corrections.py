@@ -1,6 +1,7 @@
 """Turns a localiser's transform, from its frame to the odometry's, into poses of the base."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from ..checks.lag import LAGS, LagRegression
 from ..diagnostics.faults import BadInput
 from ..math import quaternion
 from ..math.geometry import wrap
+from ..math.history import History
 from ..math.quaternion import Rigid
 from ..streams.clock_estimator import ClockEstimator
 from ..streams.clocks import MAX_POSE_AGE_S
 from ..streams.imu import RATES_AND_BIAS, Imu
-from ..streams.sample import VELOCITY, interpolate
+from ..streams.sample import VELOCITY, Sample, interpolate
 from ..streams.timeline import Timeline
 from ..streams.track import Track
 
@@ -35,7 +37,8 @@ class ScanLatency:
 
     def __init__(self) -> None:
         """Start from the presumed latency."""
-        self.latency, self._regression = PRESUMED_LATENCY_S, LagRegression(7, 1)
+        self.latency = PRESUMED_LATENCY_S
+        self._regression = LagRegression(inputs=7, outputs=1)
 
     def observe(self, start: float, end: float, change: float, odometry: Track, imu: Imu) -> None:
         """Add the `change` of yaw between the transforms that were sent at two times."""
@@ -45,13 +48,20 @@ class ScanLatency:
         edges = np.array([[[start]], [[end]]]) - LAGS[:, None]  # (start or end, lag, 1)
         driven = np.diff(wheels.integral(edges)[..., VELOCITY], axis=0)[0]
         turned = np.diff(imu.history.integral(edges)[..., RATES_AND_BIAS], axis=0)[0]
-        if np.abs(driven).max() > max(
-            MIN_DISPLACEMENT, abs(change)
-        ):  # No slip exceeds the motion.
+        # A change that exceeds the motion is a relocalisation, and not slip.
+        if np.abs(driven).max() > max(MIN_DISPLACEMENT, abs(change)):
             reference = np.concatenate((driven, turned), axis=2)
             self._regression.observe(reference, np.array([[change]]), end - start)
             if self._regression.lag is not None:
                 self.latency = max(self._regression.lag, 0.0)
+
+
+class _Change(NamedTuple):
+    """A new transform, with when it was sent and the latest time that its scan can have."""
+
+    sent: float
+    latest_scan: float
+    transform: Rigid
 
 
 class Corrections:
@@ -60,18 +70,15 @@ class Corrections:
     def __init__(self, timeline: Timeline, scan: ScanLatency) -> None:
         """Start with no transform."""
         self.received = -math.inf  # when the last transform came, changed or not
-        self._timeline, self._scan = timeline, scan
+        self._timeline = timeline
+        self._scan = scan
         self._clock: ClockEstimator | None = None
-        self._last, self._stamp = PlatformMotionMessage(), 0
-        self._pending: tuple[float, float, Rigid] | None = (
-            None  # sent, latest scan time, transform
-        )
+        self._last = PlatformMotionMessage()  # the last change
+        self._stamp = 0  # of the last transform
+        self._pending: _Change | None = None  # until the odometry has reached its scan
         self._made = -math.inf  # the time of the last pose
         self._segment: int | None = None  # the odometry's, if that pose was for the pending change
-        self._compared = (
-            -math.inf,
-            0.0,
-        )  # when the last change for the latency was sent, and its yaw
+        self._compared = -math.inf, 0.0  # the time and yaw of the last change that `scan` saw
 
     def add(self, message: PlatformMotionMessage, odometry_frame: str, *, own_clock: bool) -> bool:
         """Return whether a transform is a change, or raise BadInput."""
@@ -79,8 +86,9 @@ class Corrections:
         transform = _checked(message, odometry_frame)
         if stamp and 0 < self._stamp - stamp < MAX_REORDERING_NS:
             raise BadInput('out of order')
-        arrival, age = timeline.arrival, (timeline.now - stamp) * 1e-9 if stamp else 0.0
-        self.received, self._stamp = arrival, stamp
+        arrival = self.received = timeline.arrival
+        age = (timeline.now - stamp) * 1e-9 if stamp else 0.0
+        self._stamp = stamp
         if self._clock is None:
             self._clock = ClockEstimator(arrival, age)
         else:
@@ -90,38 +98,35 @@ class Corrections:
         if _is_same(message, self._last):
             return False
         # On our clock, a stamp may be dated ahead of its scan, but never behind it.
-        latest = arrival - age * (not own_clock and 0.0 < age < MAX_POSE_AGE_S)
-        self._last, self._pending, self._segment = message, (sent, latest, transform), None
+        stamp_is_usable = not own_clock and 0.0 < age < MAX_POSE_AGE_S
+        self._pending = _Change(sent, arrival - age if stamp_is_usable else arrival, transform)
+        self._last = message
+        self._segment = None
         return True
 
     def pose(self, odometry: Track, imu: Imu) -> PlatformMotionMessage | None:
         """Return the pose that the last change stands for: once, as soon as the odometry allows.
 
-        If the odometry breaks off before the change's scan, the change applies to its next segment.
+        If the odometry breaks off before the scan, the change applies to its next segment too.
         """
         sample = odometry.newest
         if self._pending is None or sample is None or sample.t < self._made + MIN_SPACING_S:
             return None
-        (sent, latest, transform), history = self._pending, odometry.history
-        scan = min(sent - self._scan.latency, latest)
+        sent, latest_scan, transform = self._pending
+        scan = min(sent - self._scan.latency, latest_scan)
         segment, self._segment = self._segment, sample.segment
         if scan <= sample.t:
             self._pending = None
         if segment == sample.segment:
             return None
-        t = max(history.times[0], self._made + MIN_SPACING_S, min(scan, sample.t))
-        before, *after = history.items[(index := history.index(t)) : index + 2]
-        if after and after[0].segment != before.segment and t > before.t:
-            t = after[0].t
-        self._made, (driven, _) = t, interpolate(history, t) or (sample.pose, None)
-        start, earlier_yaw = self._compared
-        if segment is None and not 0.0 <= sent - start < MIN_INTERVAL_S:
-            self._compared = sent, quaternion.yaw_of(transform.rotation)
-            self._scan.observe(start, sent, wrap(self._compared[1] - earlier_yaw), odometry, imu)
+        if segment is None:
+            self._observe_latency(sent, quaternion.yaw_of(transform.rotation), odometry, imu)
+        t = self._made = self._pose_time(min(scan, sample.t), odometry.history)
+        state = interpolate(odometry.history, t)
+        driven = state[0] if state else sample.pose
         attitude = quaternion.with_yaw(sample.reading.attitude, driven.theta)
-        position, orientation = transform.then(
-            Rigid((driven.x, driven.y, sample.reading.height), attitude)
-        )
+        base = Rigid((driven.x, driven.y, sample.reading.height), attitude)
+        position, orientation = transform.then(base)
         return PlatformMotionMessage(
             timestamp=(self._timeline.stamp(t) + 500) // 1000,
             position=list(position),
@@ -130,10 +135,25 @@ class Corrections:
             child_frame_id=odometry.message.child_frame_id,
         )
 
+    def _pose_time(self, scan: float, wheels: History[Sample]) -> float:
+        """Return the first time from a scan on that follows the last pose, and is in no gap."""
+        t = max(scan, wheels.times[0], self._made + MIN_SPACING_S)
+        index = wheels.index(t)
+        before, *after = wheels.items[index : index + 2]
+        in_gap = after and after[0].segment != before.segment and t > before.t
+        return after[0].t if in_gap else t
+
+    def _observe_latency(self, sent: float, yaw: float, odometry: Track, imu: Imu) -> None:
+        start, earlier_yaw = self._compared
+        if not 0.0 <= sent - start < MIN_INTERVAL_S:
+            self._compared = sent, yaw
+            self._scan.observe(start, sent, wrap(yaw - earlier_yaw), odometry, imu)
+
 
 def _checked(message: PlatformMotionMessage, odometry_frame: str) -> Rigid:
     check_numbers(message)
-    (x, y, z), child = message.position, message.child_frame_id.lstrip('/')
+    x, y, z = message.position
+    child = message.child_frame_id.lstrip('/')
     if NOT_AVAILABLE in (x, y):
         raise BadInput('incomplete', missing='a position')
     if child and odometry_frame and child != odometry_frame.lstrip('/'):

@@ -1,4 +1,4 @@
-"""Where the map pose is predicted from: the localiser's last pose, extrapolated while it is silent."""
+"""Where the map pose is predicted from: the localiser's last pose, moved on while it is silent."""
 
 import collections
 import math
@@ -47,9 +47,7 @@ class MapAnchor:
         """Start from the localiser's newest pose, with this much uncertainty in m^2 and rad^2."""
         self.ambiguous = ambiguous  # an outage since that pose that may be travel or a restart
         self._extrapolated: Sample | None = None
-        self._offset: Pose | None = (
-            None  # as TF has it, kept while the odometry's history moves on
-        )
+        self._offset: Pose | None = None  # `offset`, kept while the odometry's history moves on
         self._variances = variances  # for the time that the odometry does not cover
         self._moving_s = self._distance_m = self._motion = 0.0
 
@@ -63,9 +61,8 @@ class MapAnchor:
         *_, last, first = self._odometry.history.items
         outages = self._outages
         if outages and outages[-1].end == last.t and not outages[-1].restarted:
-            outages.append(
-                travelled(last, first)
-            )  # The last sample was an outlier; undo its step.
+            # The sample that ended the last outage was an outlier, so undo the step to it.
+            outages.append(travelled(last, first))
         elif first.t - last.t > gap_limit(self._odometry.timing.period):
             outages.append(explain(last, first, commands, limits))
 
@@ -82,12 +79,12 @@ class MapAnchor:
                 move = self._hop(inputs, forecast)
             else:
                 return
-            self._offset = self._offset or self.offset
+            self._offset = self.offset
             t, (pose, twist) = move
             self._extrapolated = inputs.anchor._replace(t=t, pose=pose, twist=twist)
 
     def report(self, faults: Faults, silence: float) -> None:
-        """Note why the anchor is uncertain, given the time since the localiser's last transform."""
+        """Note why the anchor is uncertain. `silence` is the time since the last transform."""
         if outage := self.ambiguous:
             faults.note('doubted: travel or a restart', 'pose', silence=outage.end - outage.start)
         if min(self._moving_s, silence) > MAX_SILENT_S and self._distance_m > MAX_SILENT_M:
@@ -96,12 +93,12 @@ class MapAnchor:
     @property
     def offset(self) -> Pose:
         """The odometry's frame in the localiser's, as TF has it by the newest pose."""
+        if self._offset:
+            return self._offset
         sample, wheels = self._poses.newest, self._odometry.history
         assert sample is not None
         state = interpolate(wheels, sample.t)
-        return self._offset or frame_offset(
-            sample.pose, state[0] if state else wheels.items[0].pose
-        )
+        return frame_offset(sample.pose, state[0] if state else wheels.items[0].pose)
 
     def measured(self, t: float) -> State:
         """Return the state at a time up to the anchor's.
@@ -110,29 +107,26 @@ class MapAnchor:
         """
         poses, wheels = self._poses.history, self._odometry.history
         index = max(poses.index(t), 0)
-        before, after = [*poses.items[index : index + 2], self._extrapolated][:2]
-        assert before is not None
+        before = poses.items[index]
+        after = poses.items[index + 1] if index + 1 < len(poses.items) else self._extrapolated
         if after and after is self._extrapolated:
             return follow(wheels, after.t, after.pose, t)
         pose, twist = follow(wheels, before.t, before.pose, t)
         if after is None or t < before.t or after.segment != before.segment:
             return pose, twist
-        end, share = (
-            follow(wheels, before.t, before.pose, after.t)[0],
-            (t - before.t) / (after.t - before.t),
-        )
-        x, y = pose.x + share * (after.pose.x - end.x), pose.y + share * (after.pose.y - end.y)
-        return Pose(x, y, wrap(pose.theta + share * wrap(after.pose.theta - end.theta))), twist
+        end, _ = follow(wheels, before.t, before.pose, after.t)
+        share = (t - before.t) / (after.t - before.t)
+        x = pose.x + share * (after.pose.x - end.x)
+        y = pose.y + share * (after.pose.y - end.y)
+        theta = wrap(pose.theta + share * wrap(after.pose.theta - end.theta))
+        return Pose(x, y, theta), twist
 
     def error_features(self, inputs: PredictionInputs, t: float, twist: Twist) -> ErrorFeatures:
         """Return the features of a prediction, all the way from the last measured pose."""
         assert self._poses.newest is not None
-        anchor, wheels = inputs.anchor, interpolate(self._odometry.history, inputs.anchor.t)
-        own = error_features(
-            inputs._replace(anchor=anchor._replace(twist=wheels[1])) if wheels else inputs,
-            t,
-            twist,
-        )
+        if wheels := interpolate(self._odometry.history, inputs.anchor.t):
+            inputs = inputs._replace(anchor=inputs.anchor._replace(twist=wheels[1]))
+        own = error_features(inputs, t, twist)
         age = max(0.0, t - self._poses.newest.t)
         # Until the odometry's newest sample, the wheels show any manoeuvre.
         share = max(0.0, t - self._odometry.timing.newest) / own.horizon if own.horizon else 0.0
@@ -151,14 +145,14 @@ class MapAnchor:
         if not position and not yaw:
             return covariance
         assert self._poses.newest is not None
-        return covariance.widened(
-            position + yaw * math.dist(pose[:2], self._poses.newest.pose[:2]) ** 2, yaw
-        )
+        lever = math.dist(pose[:2], self._poses.newest.pose[:2])
+        return covariance.widened(position + yaw * lever**2, yaw)
 
     def _add_variances(self, position: float, yaw: float) -> None:
         self._variances = self._variances[0] + position, self._variances[1] + yaw
 
     def _hop(self, inputs: PredictionInputs, forecast: Forecast) -> tuple[float, State]:
+        """Return the time and the state of the anchor, one hop on."""
         anchor, wheels = inputs.anchor, self._odometry.history
         if (end := anchor.t + HOP_S) < wheels.times[0]:  # The pose is older than the odometry.
             self._add_variances(UNSEEN_MOTION**2, UNSEEN_MOTION**2)
@@ -174,18 +168,22 @@ class MapAnchor:
     def _cross(
         self, inputs: PredictionInputs, forecast: Forecast, outage: Outage
     ) -> tuple[float, State]:
+        """Return the time and the state of the anchor at the end of an outage."""
         anchor, pose = inputs.anchor, inputs.anchor.pose
         if anchor.t < outage.start - 1e-3:
             pose, _ = forecast(inputs, outage.start).at(outage.start)
-        unseen, span = outage.end - max(anchor.t, outage.start), outage.end - outage.start
+        span = outage.end - outage.start
+        unseen = outage.end - max(anchor.t, outage.start)
+        share = unseen / span
         # A mean twist says little about a part of the path, and slipping wheels little about all.
         error = PATH_ERROR * (math.sqrt(unseen * span) if unseen < span else SLIP_SHARE * span)
-        (vx, vy, omega), share = outage.twist, unseen / span
+        vx, vy, omega = outage.twist
         self._add_variances(
             outage.variances[0] * share**2 + error**2 * (vx**2 + vy**2),
             outage.variances[1] * share**2 + (error * omega) ** 2,
         )
-        self.ambiguous = outage if outage.ambiguous and share > 0.5 else self.ambiguous
+        if outage.ambiguous and share > 0.5:
+            self.ambiguous = outage
         after = interpolate(self._odometry.history, outage.end)
         return outage.end, (advance(pose, outage.twist, unseen), after[1] if after else Twist())
 

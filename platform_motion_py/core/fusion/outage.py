@@ -1,4 +1,4 @@
-"""Decides what the robot did while its odometry was silent: it travelled, or the driver restarted."""
+"""Decides whether the robot travelled while its odometry was silent, or the driver restarted."""
 
 import math
 from typing import NamedTuple
@@ -43,37 +43,47 @@ def explain(last: Sample, first: Sample, commands: Commands, limits: Limits) -> 
     The commands, or else the twists at both ends, give an expected path. Travel ends near the end
     of that path. A restart shows only its last part, counted from the origin.
     """
-    span, distance = first.t - last.t, math.dist(first.pose[:2], last.pose[:2])
+    span = first.t - last.t
+    distance = math.dist(first.pose[:2], last.pose[:2])
     speed = max(math.hypot(*last.twist[:2]), math.hypot(*first.twist[:2]))
-    x, y, turn = (
-        min(max(-axis[0], axis[1]), top) for axis, top in zip(limits.axes, MAX_TWIST, strict=True)
-    )
-    top_speed, commanded = max(math.hypot(x, y), speed), commands.any_between(last.t, first.t)
+    top = _top_twist(limits)
+    top_speed = max(math.hypot(top.vx, top.vy), speed)
+    commanded = commands.any_between(last.t, first.t)
     path = _expected_path(last, first, commands if commanded else None)
-    expected, estimate = path[-1], twist_between(last.pose, path[-1], span)
-    # With no commands, nothing says what the robot did in between.
-    reach = math.hypot(*estimate[:2]) if commanded else max(2.0 * speed, top_speed)
-    rates = estimate.omega, last.twist.omega, first.twist.omega, 0.0 if commanded else turn
-    variances = (PATH_ERROR * span * reach) ** 2, (PATH_ERROR * span * max(map(abs, rates))) ** 2
-    restart, travel = Outage(last.t, first.t, estimate, True, variances), travelled(last, first)
+    expected = path[-1]
+    estimate = twist_between(last.pose, expected, span)
+
+    reach = math.hypot(estimate.vx, estimate.vy)
+    turn = max(abs(estimate.omega), abs(last.twist.omega), abs(first.twist.omega))
+    if not commanded:  # Nothing says what the robot did in between.
+        reach = max(2.0 * speed, top_speed)
+        turn = max(turn, top.omega)
+    variances = (PATH_ERROR * span * reach) ** 2, (PATH_ERROR * span * turn) ** 2
+    restart = Outage(last.t, first.t, estimate, True, variances)
+    travel = travelled(last, first)
     if distance > SAME_PLACE_M + span * (speed + 0.25 * MAX_ACCELERATION_M_S2 * span):
         return restart
 
     ends = [expected, _unclamped_end(last, first.t, commands)] if commanded else [expected]
     as_travel = min(_distance(end, first.pose) for end in ends)
     as_restart = min(_distance(_relative(pose, expected), first.pose) for pose in path)
-    if as_travel <= max(
-        as_restart, SAME_PLACE_M + CLEARLY_BETTER * _distance(last.pose, first.pose)
-    ):
+    tolerance = SAME_PLACE_M + CLEARLY_BETTER * _distance(last.pose, first.pose)
+    if as_travel <= max(as_restart, tolerance):
         return travel
+
     # Even commands do not settle it: another source, such as a dock's, may have driven.
-    unlikely = commanded or distance > SAME_PLACE_M + span * SPEED_MARGIN * top_speed
-    likelier = (
-        restart if unlikely and as_restart <= SAME_PLACE_M + CLEARLY_BETTER * as_travel else travel
-    )
+    travel_is_unlikely = commanded or distance > SAME_PLACE_M + span * SPEED_MARGIN * top_speed
+    restart_fits = as_restart <= SAME_PLACE_M + CLEARLY_BETTER * as_travel
+    likelier = restart if travel_is_unlikely and restart_fits else travel
     between = math.dist(expected[:2], first.pose[:2]), wrap(expected.theta - first.pose.theta)
     position, yaw = (0.25 * np.square(between) + likelier.variances).tolist()
     return likelier._replace(variances=(position, yaw), ambiguous=True)
+
+
+def _top_twist(limits: Limits) -> Twist:
+    """Return the highest speed that the limits allow on each axis, in either direction."""
+    speeds = (max(-lowest, highest) for lowest, highest, *_ in limits.axes)
+    return Twist(*map(min, speeds, MAX_TWIST))
 
 
 def _expected_path(last: Sample, first: Sample, commands: Commands | None) -> list[Pose]:

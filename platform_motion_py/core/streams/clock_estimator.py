@@ -47,16 +47,21 @@ class ClockEstimator:
 
     def __init__(self, arrival: float, age: float) -> None:
         """Start from the first message."""
-        self.first, self.count = arrival, 1
+        self.first = arrival
+        self.count = 1
         self.minima = collections.deque([(arrival, age)], maxlen=BUCKETS)
         self.drift = 0.0  # s/s by which the ages rise
-        self._steps = 0.0
         self.jitter = Gate()  # of the ages, from one message to the next
         self._spacing = Gate()  # of the intervals between stamps, about their period
-        self._level = self._bucket = self._previous = arrival, age
-        self._opened, self._greatest = arrival, (age, age)  # in the last bucket and the open one
-        self._interval = self._period = 0.0
+        self._level = arrival, age  # a point on the line
+        self._previous = arrival, age
+        self._opened = arrival  # the start of the open bucket
+        self._bucket = arrival, age  # its quickest message
+        self._greatest = age, age  # in the last bucket and the open one
+        self._interval = 0.0  # between the last two stamps
+        self._period = 0.0
         self._step: _Step | None = None
+        self._steps = 0.0  # the sum of those that are confirmed and not ambiguous
         self._offset: float | None = None
 
     def least_age(self, t: float) -> float:
@@ -77,15 +82,17 @@ class ClockEstimator:
     @property
     def steps(self) -> float:
         """The sum of the steps in age that only the clock can have caused."""
-        return self._steps + (
-            self.pending_step if self._step and not self._step.ambiguous else 0.0
-        )
+        if self._step and not self._step.ambiguous:
+            return self._steps + self.pending_step
+        return self._steps
 
     def observe(self, arrival: float, age: float, moved_s: float = math.inf) -> None:
         """Update the estimate with a message, whose motion shows `moved_s` since the last."""
-        (arrived, before), self._previous = self._previous, (arrival, age)
+        arrived, before = self._previous
+        self._previous = arrival, age
         interval = self._interval = arrival - arrived - (age - before)
-        excess, limit = age - self.least_age(arrival), self.jitter.limit(MIN_STEP_S)
+        excess = age - self.least_age(arrival)
+        limit = self.jitter.limit(MIN_STEP_S)
         self.count += 1
         step = self._step
         if step and excess / step.size > 0.5 and interval > 0.0:
@@ -99,7 +106,8 @@ class ClockEstimator:
         if self._step:
             return
         self.jitter.learn(abs(age - before), limit)
-        self._spacing.passes(abs(interval - self._period) * bool(self._period), MIN_STEP_S)
+        if self._period:
+            self._spacing.passes(abs(interval - self._period), MIN_STEP_S)
         if interval > 0.0:
             self._period = updated_period(self._period, interval)
         self._add(arrival, age, limit)
@@ -116,7 +124,8 @@ class ClockEstimator:
 
     def _suspected(self, change: float, excess: float, moved_s: float) -> _Step | None:
         """Return the step that would explain a `change` of age, and its `excess` over the line."""
-        (arrival, age), shortfall = self._previous, self._period - self._interval
+        arrival, age = self._previous
+        shortfall = self._period - self._interval
         irregular = abs(shortfall) > self._spacing.limit(MIN_STEP_S)
         if irregular and min(change / shortfall, excess / shortfall) > 0.5:
             size = shortfall if abs(shortfall - change) < self.jitter.limit(MIN_STEP_S) else change
@@ -128,13 +137,15 @@ class ClockEstimator:
         return None
 
     def _shift(self, step: _Step) -> None:
-        size, self._step = step.size, None
-        self._level, self._bucket, *minima = (
-            (t, age + size) for t, age in (self._level, self._bucket, *self.minima)
-        )
-        self.minima = collections.deque(minima, maxlen=BUCKETS)
+        """Move all that is known of the ages by a step that has been confirmed."""
+        self._step = None
+        size = step.size
+        self._level = self._level[0], self._level[1] + size
+        self._bucket = self._bucket[0], self._bucket[1] + size
+        self.minima = collections.deque(((t, age + size) for t, age in self.minima), BUCKETS)
         self._greatest = self._greatest[0] + size, self._greatest[1] + size
-        self._steps += 0.0 if step.ambiguous else size
+        if not step.ambiguous:
+            self._steps += size
         if self._offset is not None:
             self._offset += size
 
@@ -147,7 +158,8 @@ class ClockEstimator:
                 if len(self.minima) >= MIN_DRIFT_BUCKETS:
                     self.drift = _drift(list(self.minima))
                 self._level = then, min(a + self.drift * (then - t) for t, a in self.minima)
-            self._opened, self._bucket = arrival, (arrival, age)
+            self._opened = arrival
+            self._bucket = arrival, age
             self._greatest = self._greatest[1], age
         elif age < least + self.drift * (arrival - then):
             self._bucket = arrival, age

@@ -46,7 +46,10 @@ class Clocks:
         if not stamp:
             return 0
         now, arrival = self._timeline.now, self._timeline.arrival
-        age, clock, mode = (now - stamp) * 1e-9, self._clocks.get(stream), settings.stamp_clock
+        age = (now - stamp) * 1e-9
+        clock = self._clocks.get(stream)
+        mode = settings.stamp_clock
+        # A clock that was far off may have been set right, which starts its estimate afresh.
         synchronised = mode == 'auto' and -MAX_LEAD_S <= age <= SAME_CLOCK_S
         if clock is None or (synchronised and abs(self.offsets.get(stream, 0.0)) > MAX_POSE_AGE_S):
             clock = self._clocks[stream] = ClockEstimator(arrival, age)
@@ -81,10 +84,11 @@ class Clocks:
     def _is_foreign(self, stream: str, clock: ClockEstimator) -> bool:
         """Return whether the stamps lead their arrival, are over a minute old, or have stepped."""
         arrival, reference = self._timeline.arrival, self._references.get(stream)
-        lead = 0.0 if stream in self.offsets else MAX_LEAD_S
-        if clock.greatest_age < -(
-            self._max_first_lead if arrival - clock.first < BUCKET_S else lead
-        ):
+        if arrival - clock.first < BUCKET_S:
+            max_lead = self._max_first_lead
+        else:
+            max_lead = 0.0 if stream in self.offsets else MAX_LEAD_S
+        if clock.greatest_age < -max_lead:
             return True
         if reference:
             return abs(clock.steps - reference.steps) > MIN_STEP_S
@@ -101,7 +105,8 @@ class Clocks:
             self.suspect.discard(stream)
             return
         self.suspect.add(stream)
-        least, reference = clock.least_age(self._timeline.arrival), self._references.get(stream)
+        least = clock.least_age(self._timeline.arrival)
+        reference = self._references.get(stream)
         if -MAX_SKEW < least < MAX_TIMEOUT:  # Other stamps are dropped, with their own warning.
             change = least - (reference.least_age if reference else clock.minima[0][1])
             name = 'pose' if stream == LOCALISER else stream
@@ -116,17 +121,25 @@ class Clocks:
         least = clock.least_age(arrival)
         peers = [self._clocks[name] for name in self.offsets if name not in (stream, LOCALISER)]
         differences = [least - peer.least_age(arrival) for peer in peers]
-        delays = [0.0, *(each for each in differences if abs(each) <= SAME_CLOCK_S)]
         if stream == LOCALISER:
-            # It is on the robot's clock if that fits well, else on ours, else on the robot's.
-            delays = (
-                [each for each in differences if -MIN_PARTING_S <= each <= SAME_CLOCK_S]
-                or [least - link_delay] * (-MAX_SKEW <= least <= MAX_POSE_AGE_S)
-                or [each for each in differences if -SAME_CLOCK_S <= each <= MAX_POSE_AGE_S]
-                or [0.0]
-            )
-        delay, joined = max(delays), max(each.first for each in (clock, *peers))
+            delay = _localiser_delay(least, differences, link_delay)
+        else:
+            delay = max([0.0, *(each for each in differences if abs(each) <= SAME_CLOCK_S)])
+        joined = max(each.first for each in (clock, *peers))
         if arrival - joined <= SETTLING_S or clock.count <= SETTLING_MESSAGES:
             self._extra_delays[stream] = delay
         known = self._extra_delays.setdefault(stream, delay)
         return delay if abs(delay - known) <= clock.jitter.limit(MIN_PARTING_S) else known
+
+
+def _localiser_delay(least_age: float, differences: list[float], link_delay: float) -> float:
+    """Return a localiser's extra delay, given its least age less that of each robot's stream.
+
+    It is on the robot's clock if that fits well, else on the node's, else on the robot's.
+    """
+    if close := [each for each in differences if -MIN_PARTING_S <= each <= SAME_CLOCK_S]:
+        return max(close)
+    if -MAX_SKEW <= least_age <= MAX_POSE_AGE_S:
+        return least_age - link_delay
+    possible = [each for each in differences if -SAME_CLOCK_S <= each <= MAX_POSE_AGE_S]
+    return max(possible, default=0.0)

@@ -40,14 +40,17 @@ class RepeatFilter:
     def __init__(self, *, holds: bool) -> None:
         """Take whether the source is presumed to hold its poses, until it shows otherwise."""
         self._holds = Hysteresis(2, 2, active=holds)
-        self._since, self._held_s, self._step = -math.inf, 0.0, 0.0  # of the last new pose
-        self._repeated: Reading | None = None
+        self._since = -math.inf  # when the pose last changed
+        self._step = 0.0  # m by which it did
+        self._held_s = 0.0  # for how long the pose before was held
+        self._repeated: Reading | None = None  # the last reading, if it repeated the pose
 
     def filtered(self, t: float, reading: Reading, last: Sample, wheels: Twist | None) -> Reading:
         """Return the reading to use after `last`, or raise BadInput."""
         if reading.pose != last.reading.pose:
             return self._moved(t, reading, last.reading.pose)
-        self._repeated, twist = reading, last.twist
+        self._repeated = reading
+        twist = last.twist
         if wheels:
             stale = self._holds.active and math.hypot(*wheels) * (t - last.t) > 0.01
         else:
@@ -62,11 +65,15 @@ class RepeatFilter:
         return reading
 
     def _moved(self, t: float, reading: Reading, before: Pose) -> Reading:
-        (x, y, theta), repeated = reading.pose, self._repeated
-        turn = LEVER_M * wrap(theta - before.theta)
-        self._step = math.hypot(x - before.x, y - before.y, turn)
-        self._holds.update((self._step > MAX_TICK_M or None) if repeated else False)
-        self._since, self._held_s, self._repeated = t, t - self._since, None
+        x, y, theta = reading.pose
+        self._step = math.hypot(x - before.x, y - before.y, LEVER_M * wrap(theta - before.theta))
+        self._held_s = t - self._since
+        self._since = t
+        repeated, self._repeated = self._repeated, None
+        if not repeated:
+            self._holds.update(False)
+        elif self._step > MAX_TICK_M:
+            self._holds.update(True)
         if self._holds.active and repeated and not any(repeated.twist):
             # The driver differences its own repeats, so this twist is too high by as much.
             return reading._replace(twist=(None, None, None))
@@ -81,7 +88,8 @@ class FlipFilter:
 
     def __init__(self) -> None:
         """Start with no flip."""
-        self._size, self._seen = 0.0, -math.inf  # of the known flip, and when it last happened
+        self._size = 0.0  # rad, of the flip that is known to come back
+        self._seen = -math.inf  # when that last happened
         self._followed = -math.inf, 0.0  # the time and the angle of the last that was let through
         self._unflipped = -math.inf  # when the yaw was last as expected
 
@@ -95,7 +103,8 @@ class FlipFilter:
         reach = MAX_FLIP_SHIFT_M + 2.0 * math.hypot(*last.twist[:2]) * dt
         if math.dist(pose[:2], last.pose[:2]) > reach:
             return 0.0
-        (when, earlier), size = self._followed, abs(angle)
+        when, earlier = self._followed
+        size = abs(angle)
         if t - self._seen > FLIP_MEMORY_S or abs(size - self._size) > FLIP_TOLERANCE_RAD:
             if t - when < MAX_FLIP_S and abs(wrap(angle + earlier)) < FLIP_TOLERANCE_RAD:
                 quarters = round(size / (0.5 * math.pi)) * 0.5 * math.pi
@@ -141,23 +150,27 @@ class Differencer:
         self._pending: collections.deque[tuple[float, list[Twist]]] = collections.deque(maxlen=256)
 
     def twist(self, history: History[Sample], last: Sample, t: float, pose: Pose) -> Twist:
-        """Return the twist at a pose that follows `last`, one of the history's last two samples."""
+        """Return the twist at a pose after `last`, one of the history's last two samples."""
         starts, candidates = [], []
         for window in DIFFERENCING_WINDOWS_S:
             index = max(0, history.index(t - window))
             while history.items[index].segment != last.segment:
                 index += 1
-            starts.append(start := last if history.times[index] > last.t else history.items[index])
+            start = last if history.times[index] > last.t else history.items[index]
+            starts.append(start.t)
             candidates.append(twist_between(start.pose, pose, t - start.t))
-        while self._pending and self._pending[0][0] <= starts[REFERENCE_WINDOW].t:
-            then, estimates = self._pending.popleft()
-            if then == starts[REFERENCE_WINDOW].t:
-                keep = math.exp((last.t - t) / DIFFERENCING_MEMORY_S)
-                for axis, actual in enumerate(candidates[REFERENCE_WINDOW]):
-                    self._errors[axis] = [
-                        keep * error + abs(twist[axis] - actual)
-                        for error, twist in zip(self._errors[axis], estimates, strict=True)
-                    ]
+        keep = math.exp((last.t - t) / DIFFERENCING_MEMORY_S)
+        self._score(starts[REFERENCE_WINDOW], candidates[REFERENCE_WINDOW], keep)
         self._pending.append((t, candidates))
         best = [candidates[each.index(min(each))][axis] for axis, each in enumerate(self._errors)]
         return Twist(*[clip(value, -top, top) for value, top in zip(best, MAX_TWIST, strict=True)])
+
+    def _score(self, start: float, actual: Twist, keep: float) -> None:
+        """Score the estimates that were made at `start` against the `actual` twist since then."""
+        while self._pending and self._pending[0][0] <= start:
+            then, estimates = self._pending.popleft()
+            if then != start:
+                continue
+            for axis, errors in enumerate(self._errors):
+                for i, estimate in enumerate(estimates):
+                    errors[i] = keep * errors[i] + abs(estimate[axis] - actual[axis])

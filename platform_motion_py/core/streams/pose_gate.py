@@ -38,7 +38,9 @@ class Tolerance:
     def __init__(self, *, floor: float, velocity_step: float, acceleration: float) -> None:
         """Take the least residual that counts, and the largest sudden and steady speed change."""
         self.jumps = Gate()  # on the residual from where the last twist leads
-        self._floor, self._velocity_step, self._acceleration = floor, velocity_step, acceleration
+        self._floor = floor
+        self._velocity_step = velocity_step
+        self._acceleration = acceleration
         self._corrections = Gate(floor)  # on the residual from the reported rates
         self._slipped, self._driven = Gate(10.0 * floor), Gate(10.0 * floor)  # running means
 
@@ -77,30 +79,28 @@ class PoseGate:
     def residual(
         self, last: Sample, dt: float, reading: Reading, velocity: Twist, wheels: Twist | None
     ) -> Residual:
-        """Compare the `velocity` from `last` to a reading with the wheels', or else with its own."""
+        """Compare the `velocity` from `last` to a reading with the wheels', or else its own."""
         x, y, turn = velocity
         if wheels:  # They may be wrong by half, but they do not miss an acceleration.
-            speed, rate, brief = math.hypot(wheels.vx, wheels.vy), abs(wheels.omega), min(dt, 0.1)
+            speed, rate = math.hypot(wheels.vx, wheels.vy), abs(wheels.omega)
+            brief = min(dt, 0.1)
             return Residual(
                 math.hypot(x - wheels.vx, y - wheels.vy) * dt,
                 self.position.limit(speed, 0.0, brief) + 0.5 * speed * dt,
                 abs(turn - wheels.omega) * dt,
                 self.yaw.limit(rate, 0.0, brief) + 0.5 * rate * dt,
             )
-        (old_x, old_y, old_turn), before, (vx, vy, omega) = (
-            last.twist,
-            last.velocity,
-            reading.twist,
-        )
+        old_x, old_y, old_turn = last.twist
+        vx, vy, omega = reading.twist
+        before = last.velocity
         # With no twist to announce it, a leap in speed is less likely than a step of the pose.
         change = 0.0 if vx is None else math.hypot(vx - old_x, (vy or 0.0) - old_y)
+        turn_change = math.inf if omega is None else abs(omega - old_turn)
         return Residual(
             min(math.hypot(x - old_x, y - old_y), math.hypot(x - before.vx, y - before.vy)) * dt,
             self.position.limit(math.hypot(old_x, old_y), change, dt),
             min(abs(turn - old_turn), abs(turn - before.omega)) * dt,
-            self.yaw.limit(
-                abs(old_turn), math.inf if omega is None else abs(omega - old_turn), dt
-            ),
+            self.yaw.limit(abs(old_turn), turn_change, dt),
         )
 
     def learn(self, residual: Residual) -> None:
@@ -112,13 +112,12 @@ class PoseGate:
         self, velocity: Twist, before: Twist, after: Twist, dt: float, *, may_slip: bool = False
     ) -> Twist:
         """Return the velocity by the poses; where the pose was corrected, that by the twists."""
-        (x, y, turn), (ax, ay, aw), (bx, by, bw) = velocity, before, after
+        x, y, turn = velocity
+        (ax, ay, aw), (bx, by, bw) = before, after
         vx, vy, omega = 0.5 * (ax + bx), 0.5 * (ay + by), 0.5 * (aw + bw)
-        residual, margin, span = (
-            math.hypot(x - vx, y - vy),
-            math.hypot(ax - bx, ay - by),
-            dt * may_slip,
-        )
+        residual = math.hypot(x - vx, y - vy)
+        margin = math.hypot(ax - bx, ay - by)
+        span = dt if may_slip else 0.0
         if self.position.is_correction(residual * dt, margin * dt, math.hypot(vx, vy) * span):
             x, y = vx, vy
         if self.yaw.is_correction(abs(turn - omega) * dt, abs(aw - bw) * dt, abs(omega) * span):
