@@ -52,10 +52,8 @@ class PurePursuit:
         reach = np.maximum.accumulate(np.hypot(xs - pose.x, path(xs)[0] - pose.y))
         x = np.interp(self.distance, reach, xs)
         dx, dy = float(x - pose.x), float(path(np.asarray(x))[0] - pose.y)
-        return _turning(
-            self.speed,
-            2.0 * self.speed * math.sin(math.atan2(dy, dx) - pose.theta) / math.hypot(dx, dy),
-        )
+        bearing = math.atan2(dy, dx) - pose.theta
+        return _turning(self.speed, 2.0 * self.speed * math.sin(bearing) / math.hypot(dx, dy))
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -127,6 +125,6 @@ def steer(
 
 def tracking_error(trail: Array, since: float = 8.0) -> float:
     """Return the RMS distance from the path, from a time on, or over the later half if shorter."""
-    return float(
-        np.sqrt(np.mean(off_path(trail[trail[:, 0] >= min(since, 0.5 * trail[-1, 0]), 1:]) ** 2))
-    )
+    times, poses = trail[:, 0], trail[:, 1:]
+    distances = off_path(poses[times >= min(since, 0.5 * times[-1])])
+    return float(np.sqrt(np.mean(distances**2)))

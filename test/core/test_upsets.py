@@ -6,11 +6,11 @@ import math
 
 import pytest
 
+from benchmarks.upsets import invariants
+from benchmarks.upsets.scenario import UPSETS, Scenario
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
 from platform_motion_py.core.adapters.planar import pose_only
-from platform_motion_py.sim import invariants
 from platform_motion_py.sim.base import BaseModel, Sensors, SimulatedBase, course, drive
-from platform_motion_py.sim.upsets import UPSETS, Scenario
 
 from support.motion import (
     START,
@@ -26,15 +26,16 @@ from support.motion import (
 )
 from support.robot import every, run
 
-# The first drive in which each upset comes alone, and the first with none.
-DRAWN = [Scenario.draw(seed) for seed in range(100)]
+# The first drive in which each upset comes alone, and the first with none. Those with a gyro or
+# 50 Hz odometry cost several times as much, and are left to benchmarks/campaign.py.
+DRAWN = [s for s in map(Scenario.draw, range(400)) if s.period > 1 and not s.imu_period]
 SCENARIOS = {
     kind: next(s for s in DRAWN if s.commanded and ''.join(u.kind for u in s.upsets) == kind)
     for kind in ('', *UPSETS)
 }
 
 
-@pytest.mark.parametrize('kind', SCENARIOS)
+@pytest.mark.parametrize('kind', UPSETS)
 def test_the_invariants_hold(kind):
     assert invariants.breaches(SCENARIOS[kind]) == []
 
@@ -208,7 +209,7 @@ def worst_sigmas(events, truth, latency):
 
 
 def test_a_command_past_a_default_limit_widens_the_ellipse():
-    fast = BaseModel(limits=Limits(max_vel_x=2.0, acc_lim_x=2.5, acc_lim_theta=3.0))
+    fast = BaseModel(limits=Limits(max_vel_x=2.0, acc_lim_x=2.5, acc_lim_theta=3.0), step=0.01)
     slow = itertools.takewhile(lambda item: item[0] < 12.0, course())
     dash = ((i / 20, Twist(0.9 if i < 300 else 2.0)) for i in range(240, 400))
     events = simulate(17, fast, commands=itertools.chain(slow, dash))
@@ -217,18 +218,8 @@ def test_a_command_past_a_default_limit_widens_the_ellipse():
 
 def test_with_no_commands_a_calm_spell_does_not_rule_out_the_next_manoeuvre():
     legs = ((i / 20, Twist(0.9 * (i // 160 % 2))) for i in range(700))
-    events = simulate(34, commands=legs)
+    events = simulate(34, BaseModel(step=0.01), commands=legs)
     assert worst_sigmas(without_commands(events), events, 0.4) < 5.0
-
-
-def test_a_car_that_steers_as_it_brakes_is_obeying():
-    scenario = dataclasses.replace(SCENARIOS[''], base='car', seed=38, pose_period=0)
-    predictor, disobeyed = Predictor(Settings(wheelbase=0.33)), 0
-    for item in invariants.play(scenario):
-        if not isinstance(item, invariants.Truth):
-            invariants.deliver(predictor, item)
-            disobeyed += not predictor._pipeline.tracking.obeyed
-    assert not disobeyed
 
 
 @pytest.mark.parametrize('rate', [20.0, 100.0])

@@ -7,10 +7,10 @@ import random
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..core import Limits, Pose, Twist
-from ..core.delivery import Event
-from ..core.streams.commands import Steering
-from .base import BaseModel, Sensors, SimulatedBase, course
+from platform_motion_py.core import Limits, Pose, Twist
+from platform_motion_py.core.delivery import Event
+from platform_motion_py.core.streams.commands import Steering
+from platform_motion_py.sim.base import BaseModel, Sensors, SimulatedBase, course
 
 TICK = 0.02  # s; every period is a multiple of it
 START = 10**13  # ns; late enough for the clock to be set back
@@ -26,6 +26,7 @@ BASES = {
     'skid-steer': (BaseModel(traction=Twist(0.95, 1.0, 0.7)), Twist(0.9, 0.0, 1.2)),
     'omni': (BaseModel(limits=_OMNI, gain=Twist(0.9, 0.9, 0.9)), Twist(0.7, 0.5, 1.0)),
     'car': (BaseModel(limits=_CAR, wheelbase=WHEELBASE), Twist(2.5, 0.0, 0.3)),
+    'walker': (BaseModel(sway=0.15), Twist(0.8, 0.0, 0.8)),
 }
 # Each upset, with the range of its length in s.
 UPSETS = {
@@ -36,6 +37,7 @@ UPSETS = {
     'clock step': (0.0, 0.0),  # Of the one clock that all share, either way.
     'rest': (20.0, 60.0),
 }
+TRAITS = 'encoder ticks', 'a filtered twist', 'sideways motion', 'a start in motion'
 CALM = 10.0  # s of plain driving before, between and after the upsets
 
 
@@ -64,12 +66,15 @@ class Scenario:
     base: str
     period: int
     latency: float  # s, and up to a fifth more at random
-    commanded: bool  # whether the predictor hears the commands
+    commanded: bool  # whether the predictor receives the commands
     imu_period: int
     pose_period: int
     pose_latency: float
     pose_pauses: bool  # whether the localiser is silent from just before an upset to 5 s after it
     upsets: tuple[Upset, ...]
+    tick: float  # m for each tick of the encoders; 0 is exact
+    averaged: int  # periods over which the twist is the encoders' mean; 0 is the true one
+    in_motion: bool  # whether the base is already driving at the start
 
     @classmethod
     def draw(cls, seed: int) -> 'Scenario':
@@ -90,7 +95,25 @@ class Scenario:
             # Nothing but the localiser can show that wheels slipped.
             pose_pauses=chance.random() < 0.3 and all(each.kind != 'slip' for each in upsets),
             upsets=tuple(upsets),
+            tick=(tick := chance.choice((0.0, 0.0, 1e-3, 5e-3))),
+            averaged=chance.choice((1 if tick else 0, 1, 3)),
+            in_motion=chance.random() < 0.4,
         )
+
+    @property
+    def model(self) -> BaseModel:
+        """The base, with its encoders."""
+        model = dataclasses.replace(BASES[self.base][0], step=0.5 * TICK, tick=self.tick)
+        if not self.averaged:
+            return model
+        window = self.averaged * self.period * TICK
+        return dataclasses.replace(model, twist_window=window, twist_noise=0.0)
+
+    @property
+    def traits(self) -> set[str]:
+        """What is normal in this drive, and yet may be mistaken for a fault."""
+        present = self.tick, self.averaged > 1, self.base in ('omni', 'walker'), self.in_motion
+        return set(itertools.compress(TRAITS, present))
 
     @property
     def duration(self) -> float:
@@ -98,36 +121,37 @@ class Scenario:
         return (self.upsets[-1].end if self.upsets else CALM) + CALM
 
     def during(self, t: float, *kinds: str) -> bool:
-        """Tell whether an upset of one of these kinds is going on."""
+        """Return whether an upset of one of these kinds is going on."""
         return any(kind in kinds and start <= t < end for kind, start, end in self.upsets)
 
 
 def play(scenario: Scenario) -> Iterator[Event | Truth]:
     """Yield what arrives, in order, and the truth at each tick."""
-    (model, top), chance = BASES[scenario.base], random.Random(-scenario.seed)
-    model = dataclasses.replace(model, step=0.5 * TICK)
-    base, commands = SimulatedBase(model, scenario.seed), course(top, seed=scenario.seed)
+    model, chance = scenario.model, random.Random(-scenario.seed)
     slipping = dataclasses.replace(model, traction=Twist(*(0.5 * each for each in model.traction)))
-    waiting: list[tuple[float, int, Event]] = []
-    order, arrived, zero = itertools.count(), {'odom': 0.0, 'pose': 0.0, 'imu': 0.0}, START
-    sent, command = next(commands)
+    base = SimulatedBase(model, scenario.seed)
+    waiting: list[tuple[float, int, Event]] = []  # a heap, by arrival and then by `order`
+    order = itertools.count()
+    arrived = {'odom': 0.0, 'pose': 0.0, 'imu': 0.0}
+    zero = START  # what the clock read at time 0, given its steps so far
+    commands = _commands(scenario)
+    sent, given = next(commands)
+    if scenario.in_motion:
+        base.start_moving(given)
     for tick in range(1, round(scenario.duration / TICK)):
         t = tick * TICK
         while sent <= t:
-            assert isinstance(command, Twist)
-            wanted = Twist() if scenario.during(sent, 'rest') else command
-            given = Steering(wanted.vx, wanted.omega) if model.wheelbase else wanted
             base.command(sent, Twist() if scenario.during(sent, 'override') else given)
             if scenario.commanded:
                 heapq.heappush(waiting, (sent, next(order), Event(0, given, 'cmd')))
-            sent, command = next(commands)
+            sent, given = next(commands)
         base.model = slipping if scenario.during(t, 'slip') else model
         base.run_until(t)
         while waiting and waiting[0][0] <= t:
             arrival, _, event = heapq.heappop(waiting)
             yield event._replace(now=zero + round(arrival * 1e6) * 1000)
         for kind, start, end in scenario.upsets:
-            counted = 0.5 * (scenario.seed % 3) * (end - start)  # s before it is heard again
+            counted = 0.5 * (scenario.seed % 3) * (end - start)  # s before it publishes again
             if kind == 'restart' and t - TICK < end - counted <= t:
                 base.pose = Pose()
             elif kind == 'clock step' and t - TICK < end <= t:
@@ -139,6 +163,16 @@ def play(scenario: Scenario) -> Iterator[Event | Truth]:
             message.timestamp = now // 1000
             arrived[stream] = max(arrived[stream], t + latency * chance.uniform(1.0, 1.2))
             heapq.heappush(waiting, (arrived[stream], next(order), Event(0, message, stream)))
+
+
+def _commands(scenario: Scenario) -> Iterator[tuple[float, Twist | Steering]]:
+    """Yield each command with its time. A drive that starts in motion joins its course late."""
+    model, top = BASES[scenario.base]
+    joined = 0.5 if scenario.in_motion else 0.0
+    for t, command in course(top, seed=scenario.seed):
+        if t >= joined:
+            wanted = Twist() if scenario.during(t - joined, 'rest') else command
+            yield t - joined, Steering(wanted.vx, wanted.omega) if model.wheelbase else wanted
 
 
 def _due(scenario: Scenario, tick: int) -> Iterator[tuple[str, float]]:

@@ -7,19 +7,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core import Limits, PlatformMotionMessage, Pose, Prediction, Predictor, Settings, Twist
-from ..core.delivery import deliver
-from ..core.math import quaternion
-from ..core.math.geometry import advance, compose, frame_offset
-from .upsets import BASES, TICK, Scenario, Truth, play
+from platform_motion_py.core import (
+    Limits,
+    PlatformMotionMessage,
+    Pose,
+    Prediction,
+    Predictor,
+    Twist,
+)
+from platform_motion_py.core.delivery import deliver
+from platform_motion_py.core.math import quaternion
+from platform_motion_py.core.math.geometry import advance, compose, frame_offset
+
+from .scenario import TICK, Scenario, Truth, play
 
 GRACE = 2.0  # s after the start, and after each upset, in which nothing is judged
-RELEARNING = 5.0  # s after each upset, before the errors are compared with the rival's
-WORSE = 1.1, 0.005  # a factor and m, within which an RMS error is as good as the rival's
+RELEARNING = 5.0  # s after each upset, before the errors are compared with the baseline's
+WORSE = 1.1, 0.005  # a factor and m, within which an RMS error is as good as the baseline's
 SIGMAS, HARMLESS = 5.0, 0.05  # an error beyond so many sigma, and so many m, needs a warning
 LINGER = 5.0  # s for which the diagnostics show a fault after it last happened
 ASKED, REPORTED = 5, 25  # ticks between questions, and between looks at the status
-INVARIANTS = 'worse than the rival', 'confidently wrong', 'a needless warning'
+INVARIANTS = 'worse than the baseline', 'confidently wrong', 'a needless warning'
 
 
 class Breach(NamedTuple):
@@ -35,10 +43,10 @@ class _Answer(NamedTuple):
     frame: str
     error: float  # m; infinite if there was no prediction
     sigmas: float
-    rival: float  # m; the arc's, or in the map that of TF's composition with the arc
+    baseline: float  # m; the arc's, or in the map that of TF's composition with the arc
 
 
-class _Rival:
+class _Baseline:
     """What a consumer works out from the messages that have arrived."""
 
     def __init__(self) -> None:
@@ -46,7 +54,7 @@ class _Rival:
         self._poses: list[tuple[Truth, Pose]] = []
         self._offset: Pose | None = None
 
-    def hear(self, stream: str, measured: Truth, message: PlatformMotionMessage) -> None:
+    def add(self, stream: str, measured: Truth, message: PlatformMotionMessage) -> None:
         if stream == 'odom':
             self.wheels = measured, message
         elif stream == 'pose':
@@ -79,27 +87,31 @@ def breaches(scenario: Scenario) -> list[Breach]:
 
 def _drive(scenario: Scenario) -> tuple[list[_Answer], list[tuple[float, str]]]:
     """Return the answers that are to be judged, and each warning with its time."""
-    model = BASES[scenario.base][0]
-    # A base's shape is configured. How fast it is, is not.
-    sideways = {name: getattr(model.limits, name) for name in ('min_vel_y', 'max_vel_y')}
-    limits = Limits().updated({**sideways, 'acc_lim_y': model.limits.acc_lim_y})
-    predictor = Predictor(Settings(wheelbase=model.wheelbase), limits)
-    rival, truths, counts = _Rival(), dict[int, Truth](), dict[str, int]()
-    answers, warnings = list[_Answer](), list[tuple[float, str]]()
+    # Only whether the base can drive sideways is configured.
+    names = 'min_vel_y', 'max_vel_y', 'acc_lim_y'
+    sideways = {name: getattr(scenario.model.limits, name) for name in names}
+    predictor = Predictor(limits=Limits().updated(sideways))
+    baseline = _Baseline()
+    truths: dict[int, Truth] = {}  # by the clock's microseconds
+    counts: dict[str, int] = {}
+    answers: list[_Answer] = []
+    warnings: list[tuple[float, str]] = []
     for item in play(scenario):
         if not isinstance(item, Truth):
             deliver(predictor, item)
             if isinstance(message := item.content, PlatformMotionMessage):
-                rival.hear(item.stream, truths[message.timestamp], message)
+                baseline.add(item.stream, truths[message.timestamp], message)
             continue
-        truths[item.now // 1000], tick = item, round(item.t / TICK)
+        truths[item.now // 1000] = item
+        tick = round(item.t / TICK)
         if tick % REPORTED == 0:
             status = predictor.status(item.now)
             new = [text for k, text in status.advice.items() if status.counts[k] != counts.get(k)]
             warnings += [(item.t, text) for text in (*new, status.disagreement) if text]
             counts = status.counts
         if tick % ASKED == 3 and _span(scenario, item.t, GRACE) is not None:
-            found, (arc, composed) = predictor.predict(item.now), rival.at(item.t)
+            found = predictor.predict(item.now)
+            arc, composed = baseline.at(item.t)
             answers.append(_answer(item.t, 'odom', found, arc, item.pose))
             if composed:
                 in_map = found and found.in_map
@@ -114,13 +126,14 @@ def _span(scenario: Scenario, t: float, grace: float) -> int | None:
     return sum(end < t for _, _, end in scenario.upsets)
 
 
-def _answer(t: float, frame: str, found: Prediction | None, rival: Pose, true: Pose) -> _Answer:
-    theirs = math.dist(rival[:2], true[:2])
+def _answer(t: float, frame: str, found: Prediction | None, baseline: Pose, true: Pose) -> _Answer:
+    theirs = math.dist(baseline[:2], true[:2])
     if found is None:
         return _Answer(t, frame, math.inf, 0.0, theirs)
-    (xx, xy, yy, *_), miss = found.covariance, np.subtract(found.pose, true)[:2]
-    sigmas = math.sqrt(miss @ np.linalg.solve([[xx, xy], [xy, yy]], miss))
-    return _Answer(t, frame, math.hypot(*miss), sigmas, theirs)
+    xx, xy, yy, *_ = found.covariance
+    error = np.subtract(found.pose, true)[:2]
+    sigmas = math.sqrt(error @ np.linalg.solve([[xx, xy], [xy, yy]], error))
+    return _Answer(t, frame, math.hypot(*error), sigmas, theirs)
 
 
 def _worse(scenario: Scenario, answers: list[_Answer]) -> Iterator[Breach]:
@@ -129,11 +142,10 @@ def _worse(scenario: Scenario, answers: list[_Answer]) -> Iterator[Breach]:
         if (count := _span(scenario, answer.t, RELEARNING)) is not None:
             spans.setdefault((answer.frame, count), []).append(answer)
     for (frame, _), span in spans.items():
-        ours, theirs = np.sqrt(np.mean([(a.error**2, a.rival**2) for a in span], axis=0))
+        ours, theirs = np.sqrt(np.mean([(a.error**2, a.baseline**2) for a in span], axis=0))
         if ours > WORSE[0] * theirs + WORSE[1]:
             yield Breach(INVARIANTS[0], span[0].t, f'{ours:.3f} m for {theirs:.3f} in {frame}')
 
 
 def _pose(message: PlatformMotionMessage) -> Pose:
-    (x, y, _), (i, j, k, w) = message.position, message.orientation
-    return Pose(x, y, quaternion.yaw_of((i, j, k, w)))
+    return Pose(*message.position[:2], quaternion.yaw_of(message.orientation))

@@ -1,0 +1,1 @@
+"""Seeded simulated drives with upsets, and the invariants that must hold of each."""
