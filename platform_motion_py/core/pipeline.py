@@ -10,7 +10,7 @@ from typing import Any
 from .adapters.frames import is_base
 from .adapters.message import NOT_AVAILABLE, PlatformMotionMessage, plain_copy, stamp_of
 from .adapters.planar import heading_from_orientation, moved_to, pose_only
-from .checks.commands import CommandTracking, Response, TimeoutCheck
+from .checks.commands import CommandTracking, GainCheck, Response, TimeoutCheck
 from .checks.lag import LAGS
 from .checks.windows import Window, Windows
 from .config.settings import Settings
@@ -23,6 +23,7 @@ from .math.geometry import compose, frame_offset, wrap
 from .model.envelope import Envelope
 from .model.forecast import Trajectory, forecast
 from .model.inputs import PredictionInputs
+from .model.physical_models import AXES
 from .model.scoring import Scorer
 from .model.training import Trainer
 from .results import Prediction
@@ -85,6 +86,7 @@ class Pipeline:
             Window
         ] = []  # of the poses, until the other sensors have passed them
         self._initial_command_known = False
+        self._gains = GainCheck()
         self._odometry_suspect = False  # whether a check has flagged it, as of its last window
         self._learned_pose = -math.inf  # the time of the last pose that was learned from
         self.use(learned)
@@ -308,6 +310,10 @@ class Pipeline:
         )
         if not settings.wheelbase and learned.steering.observe(window):
             learned.configure(['wheelbase'], settings.command_delay)
+        if self.learning and not self._odometry_suspect:
+            for axis, gain in self._gains.observe(window).items():
+                if learned.odometry.model.physical.start_gain(axis, gain):
+                    learned.configure([f'acc_lim_{AXES[axis]}'], settings.command_delay)
         if believed and learned.rates.finding:  # What was measured came from a misread twist.
             learned.envelope = Envelope(learned.envelope.configured)
             if learned.odometry.model.learning:

@@ -1,4 +1,4 @@
-"""Checks the commands against the odometry: whether they are obeyed, time out, and steer."""
+"""Checks the commands against the odometry: obedience, timeout, gain and wheelbase."""
 
 import collections
 import math
@@ -29,6 +29,9 @@ HOLD_GRACE_S = 1.0  # past the timeout, by which a base that stops has clearly b
 MIN_HELD_SPEED = 0.05  # m/s or rad/s
 HELD_SHARE, STOPPED_SHARE = 0.9, 0.5  # of the speed at the timeout
 REACTION_S = 0.5  # that a base takes to be seen stopping
+
+MAX_STEADY_CHANGE = 0.02  # m/s or rad/s from one window to the next
+MIN_STEADY_SPEED = 0.1  # m/s or rad/s
 
 WHEELBASE_KEEP = 0.98  # the share of the evidence that outlives a window of turning
 MIN_EXPLAINED = 0.7  # of the turning, by the steering
@@ -183,6 +186,33 @@ class TimeoutCheck:
             self.timeout = 0.0
         self._speed = max(self._speed, min(speed, size))
         return self.timeout != before
+
+
+class GainCheck:
+    """Measures the steady speed for each unit commanded, which gives the model's fit a start.
+
+    From a gain that is far off, the fit explains the motion by a low acceleration instead. Its
+    simulated base then never reaches the commanded speed, so the gain has no effect on the fit.
+    """
+
+    def __init__(self) -> None:
+        """Start with no window."""
+        self._last: Window | None = None
+
+    def observe(self, window: Window) -> dict[int, float]:
+        """Add a continuous window, and return the gain of each axis that has held steady."""
+        last, self._last = self._last, window
+        if not last or last.end is not window.start or not last.commanded or not window.commanded:
+            return {}
+        gains = {}
+        for axis in range(3):
+            speed = window.moved[axis] / window.duration
+            asked = window.commanded[axis] / window.duration
+            earlier = [each[axis] / last.duration for each in (last.moved, last.commanded)]
+            steady = math.dist((speed, asked), earlier) < MAX_STEADY_CHANGE
+            if steady and min(abs(speed), abs(asked)) > MIN_STEADY_SPEED and speed * asked > 0.0:
+                gains[axis] = speed / asked
+        return gains
 
 
 class WheelbaseCheck:

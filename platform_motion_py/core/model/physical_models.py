@@ -18,6 +18,7 @@ AXES = 'x', 'y', 'theta'
 LOG_RATES = math.log(0.01), math.log(1000.0)  # the range of a logarithm of m/s^2 or rad/s^2
 MAX_LOG_ERROR = 0.3  # of such a logarithm, for the rate to count as known
 SETTLING_S = 0.25  # of the wheels before a prediction, in which the lags over the ground settle
+MAX_GAIN_ERROR, MAX_GAIN_FACTOR = 0.1, 1.5  # beyond both, a measured gain replaces the fitted one
 
 _DRIVE = [
     Parameter('dead_time', 0.0, 0.2, 0.0, 6.0, 0.002),
@@ -69,6 +70,15 @@ class DriveModel:
                 self.fit.restart(f'log_rate_{axis}', math.log(rate or 1.0))
                 ratio = math.log(braking) - math.log(rate) if rate and braking else 0.0
                 self.fit.restart(f'log_braking_{axis}', ratio)
+
+    def start_gain(self, axis: int, measured: float) -> bool:
+        """Restart a gain that is unknown and far from a measured one; return whether it was."""
+        name = f'gain_{AXES[axis]}'
+        value, error = self.fit.estimate(name)
+        far = not 1.0 / MAX_GAIN_FACTOR < measured / value < MAX_GAIN_FACTOR
+        if restarted := far and error > MAX_GAIN_ERROR:
+            self.fit.restart(name, measured)
+        return restarted
 
     def parameters(self, inputs: PredictionInputs) -> DriveParameters:
         """Return the fitted parameters, with linear braking no harder than is known to be safe.
