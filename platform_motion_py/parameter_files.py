@@ -13,6 +13,7 @@ from .core.config.limits import LIMIT_SPECS
 from .core.config.nav2 import Found, find_limits
 from .core.config.parameters import suggestion
 from .core.config.settings import SETTING_SPECS
+from .core.diagnostics.catalogue import describe
 
 MAX_BYTES = 1_000_000
 MAX_ENTRIES = 100_000  # YAML aliases can make a small file stand for a huge tree
@@ -58,14 +59,7 @@ def nav2_stop_warning(path: str, namespace: str = '') -> str | None:
     timeouts = [monitor.get(f'{name}.source_timeout', default) for name in heartbeats or sources]
     if any(timeout != 0 for timeout in timeouts):
         return None
-    if timeouts or default == 0:
-        cause, remedy = 'source_timeout: 0.0 in its collision monitor', 'set a timeout'
-    else:
-        cause, remedy = 'no collision monitor with a source', 'add one'
-    return (
-        f'nav2_params_file has {cause}, so Nav2 would drive on if this node or the odometry died: '
-        f'{remedy}, or have twist_mux lock on predicted/lock'
-    )
+    return describe('no source timeout' if timeouts or default == 0 else 'no collision monitor')
 
 
 def read_parameters(path: Path | None) -> tuple[Settings, Limits]:

@@ -7,13 +7,14 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from ..core import Accuracy, Predictor, Status
-from ..core.model.base_model import UNITS
+from ..core import Predictor, Status
+from ..core.diagnostics.catalogue import describe
 from .conversions import header
 from .inputs import Inputs
 from .learned_file import LearnedFile
 from .outputs import LOCK
 from .overload import SHED, LoadShedder
+from .status_values import measurements
 from .ticker import Ticker
 from .timers import steady_timer
 
@@ -81,13 +82,9 @@ class Diagnostics:
     def _error(self, status: Status, now: int) -> str | None:
         if status.problem is None:
             return None
-        topics = self._inputs.required_topics
-        remedy = f'check that {topics[0]} is published, or remap it'
-        if len(topics) > 1:
-            remedy = f'check that {", ".join(topics)} are published, or remap them'
-        if now == 0:
-            remedy = f'use_sim_time is set, but /clock is silent; {remedy}'
-        return f'not predicting: {status.problem}; {remedy}'
+        topics = ', '.join(self._inputs.required_topics)
+        error = describe('not predicting', problem=status.problem, topics=topics)
+        return error if now else f'{error}; {describe("clock silent")}'
 
     def _warnings(self, status: Status) -> dict[str, str]:
         """Return what is wrong at present, by a key that stays the same as the figures move."""
@@ -102,20 +99,17 @@ class Diagnostics:
         warnings |= {key: part.warning for key, part in parts.items() if part and part.warning}
         warnings |= self._ticker.transforms.warnings
         for name in self._silent_inputs(status):
-            remedy = f'check that {self._inputs.subscriptions[name].topic} is published'
-            warnings.setdefault(name, f'no usable {name} is arriving: {remedy}, or remap it')
+            topic = self._inputs.subscriptions[name].topic
+            warnings.setdefault(name, describe('input silent', name, topic=topic))
         if self._ignores_clock(status):
-            warnings['clock'] = '/clock is published, and this node is not on it: set use_sim_time'
+            warnings['clock'] = describe('clock ignored')
         settings = self._ticker.settings
         if settings.publish_tf or settings.publish_base_tf:  # Nav2 then drives on our transform.
             warnings |= self._missing_stop()
         if status.disagreement:
             warnings[re.sub(r'[-.\d]', '', status.disagreement)] = status.disagreement
         for name in sorted(status.contradicted):
-            warnings[name] = (
-                f'measured {status.exceeded[name]:.3g} beyond {name}, and using that: '
-                'raise the limit'
-            )
+            warnings[name] = describe('limit exceeded', limit=name, value=status.exceeded[name])
         return warnings
 
     def _silent_inputs(self, status: Status) -> list[str]:
@@ -148,9 +142,9 @@ class Diagnostics:
         """Return what may well be intended, and so goes only to the log."""
         notices, commands = self._missing_stop(), self._inputs.subscriptions['command']
         if DISCOVERY_S < self._uptime < 2.0 * DISCOVERY_S and commands.is_remapped_to_nothing:
-            notices['commands'] = f'nobody publishes {commands.topic} so far: check its name'
+            notices['commands'] = describe('no commands', topic=commands.topic)
         if level := self._shedder.level:
-            notices[f'shedding {level}'] = f'the CPU is overloaded: shedding {SHED[level]}'
+            notices[f'shedding {level}'] = describe('shedding', work=SHED[level])
         return notices
 
     def _log(self, error: str | None, warnings: dict[str, str]) -> None:
@@ -176,46 +170,4 @@ class Diagnostics:
             age, rate = streams.get(name, (None, 0.0))
             values[f'{name} age (s)'] = 'none' if age is None else f'{age:.3f}'
             values[f'{name} rate (Hz)'] = f'{rate:.1f}'
-        return values | _findings(status)
-
-
-def _errors(accuracy: Accuracy, prefix: str) -> dict[str, str]:
-    predicted, _, unpredicted = accuracy
-    return {
-        f'{prefix}position error (m)': f'{predicted.position:.5f}',
-        f'{prefix}position error without prediction (m)': f'{unpredicted.position:.5f}',
-        f'{prefix}yaw error (rad)': f'{predicted.yaw:.5f}',
-        f'{prefix}yaw error without prediction (rad)': f'{unpredicted.yaw:.5f}',
-    }
-
-
-def _findings(status: Status) -> dict[str, str]:
-    values = {
-        'dropped': str(sum(n for reason, n in status.counts.items() if 'dropped' in reason)),
-        **{reason: str(count) for reason, count in sorted(status.counts.items())},
-    }
-    for name, value in status.exceeded.items():
-        values[f'measured beyond {name}'] = f'{value:.3g}'
-    if status.accuracy:
-        values |= _errors(status.accuracy, '')
-        predicted, arc, _ = status.accuracy
-        if predicted.position > 1e-6:
-            values['gain over the arc'] = f'{arc.position / predicted.position:.2f}'
-    if status.map_accuracy:
-        values |= _errors(status.map_accuracy, 'map ')
-    if status.command_delay is not None:
-        values['command delay found (s)'] = f'{status.command_delay:.3f}'
-        values['command lag found (s)'] = f'{status.command_lag:.3f}'
-        values['lookahead advised (s)'] = f'{status.advised_lookahead:.2f}'
-    for name, ahead in status.clock_offsets.items():
-        values[f'{name} clock ahead (s)'] = f'{ahead:.4f}'
-    if status.pose_lag is not None:
-        values['pose lag found (s)'] = f'{status.pose_lag:.3f}'
-    for name, (value, error) in status.base_model.items() if status.base_model else ():
-        unit = UNITS[name.rpartition('.')[2]].format('rad' if name.startswith('theta') else 'm')
-        values[f'base {name}' + f' ({unit})' * bool(unit)] = f'{value:.4g} +- {error:.2g}'
-    if status.origin:
-        values['origin latitude (deg)'] = f'{math.degrees(status.origin.latitude):.8f}'
-        values['origin longitude (deg)'] = f'{math.degrees(status.origin.longitude):.8f}'
-        values['origin altitude (m)'] = f'{status.origin.altitude:.3f}'
-    return values
+        return values | measurements(status)

@@ -22,6 +22,7 @@ from ..core.adapters.ros_layout import (
     TWIST_STAMPED,
     Flat,
 )
+from ..core.diagnostics.catalogue import describe
 from ..core.diagnostics.faults import Faults
 from . import wire
 from .optional import message_type
@@ -82,7 +83,7 @@ class Inputs:
         if self._has_localiser and 'pose' not in self.subscriptions:
             self._subscribe_to_poses()
         elif 'pose' not in self.subscriptions and self._is_tf('pose'):
-            node.get_logger().warning('pose is remapped to TF, and is not read: set use_pose')
+            node.get_logger().warning(describe('pose not read'))
         if settings.use_imu and settings.input != 'ins':
             handler = self._handler('imu', _decode_imu, predictor.add_imu)
             self._subscribe('imu', 'imu', {IMU: handler}, thinned=True)

@@ -13,6 +13,7 @@ from rclpy.node import Node
 
 from ..core import ParameterError, Predictor
 from ..core.config.errors import UserError
+from ..core.diagnostics.catalogue import describe
 from ..files import NotLearned, load_learned, remove_drafts, written_whole
 from .timers import steady_timer
 
@@ -59,15 +60,9 @@ class LearnedFile:
                 self._path.rename(aside)
             except OSError as refusal:
                 self._protected = True
-                self.warning = (
-                    f'learned_file {error}; it cannot be set aside ({refusal.strerror}), '
-                    'so nothing is saved'
-                )
+                self.warning = describe('not set aside', error=error, reason=refusal.strerror)
             else:
-                self._logger.warning(
-                    f'learned_file {error}; it is set aside as {aside.name}, '
-                    'and learning starts afresh'
-                )
+                self._logger.warning(describe('set aside', error=error, name=aside.name))
         else:
             self._logger.info(f'Loaded what was learned from {self._path}')
 
@@ -90,4 +85,4 @@ class LearnedFile:
                 json.dump(learned, file)  # In pieces, between which the executor gets its turn.
             self._saved, self.warning = learned, None
         except UserError as error:
-            self.warning = f'learned_file: {error}'
+            self.warning = describe('not saved', error=error)

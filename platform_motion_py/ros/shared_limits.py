@@ -14,6 +14,7 @@ from rclpy.subscription import Subscription
 
 from ..core import Limits, ParameterError
 from ..core.config.limits import LIMIT_SPECS
+from ..core.diagnostics.catalogue import describe
 from .parameters import BoundParameters
 from .timers import OneShot
 
@@ -145,7 +146,7 @@ class SharedLimits:
             try:
                 self._adopt(received)
             except ParameterError as error:
-                node.get_logger().warning(f'Refused the limits on {TOPIC}: {error}')
+                node.get_logger().warning(describe('limits refused', topic=TOPIC, error=error))
                 return
             node.get_logger().info(f'Adopted the limits on {TOPIC}: {self._limits.as_dict()}')
         # Adopted or passed over, latching what is in force here brings the others to agree.

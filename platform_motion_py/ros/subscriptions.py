@@ -8,6 +8,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from ..core.adapters.ros_layout import TF
+from ..core.diagnostics.catalogue import describe
 from .optional import message_type
 
 # Best effort matches every publisher, and a short queue keeps a flood from building a backlog.
@@ -82,7 +83,7 @@ class Subscription:
                 remedy = f'install {name.split("/")[0]}'
             elif name in self._callbacks:
                 remedy = 'give each type, and each input, a topic of its own'
-            self.warning = f'messages on {self.topic} go unheard: they are {name}; {remedy}'
+            self.warning = describe('wrong type', topic=self.topic, kind=name, remedy=remedy)
         if offered == {self._type}:
             self._next_poll = time.monotonic() + SETTLED_POLL_S
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from rclpy.node import Node
 
 from ..core import Predictor, Settings
+from ..core.diagnostics.catalogue import describe
 from .outputs import Outputs
 from .overload import InputQueue
 from .timers import Now
@@ -56,10 +57,7 @@ class Ticker:
             # A clock that jumps, as a simulated one does at its start, is no overload.
             jumped = not self._window_start or elapsed > CLOCK_JUMP_NS
             if self._published and tick_rate < MIN_RATE_SHARE * target and not jumped:
-                self.warning = (
-                    f'the output rate is {tick_rate:.1f} Hz, short of the rate of {target:g}: '
-                    'the node or the machine is overloaded, or /clock ticks too seldom'
-                )
+                self.warning = describe('low rate', rate=tick_rate, target=target)
         self._window_start, self._ticks, self._published = now, 0, 0
         self._target_rate = self.settings.rate
 

@@ -11,6 +11,7 @@ from tf2_msgs.msg import TFMessage
 from ..core import Prediction, Predictor, Settings
 from ..core.adapters.ros_layout import Flat
 from ..core.adapters.tf import PREDICTED
+from ..core.diagnostics.catalogue import describe
 from ..core.math import quaternion
 from ..core.math.geometry import frame_offset
 from . import wire
@@ -39,13 +40,13 @@ class Transforms:
         self._publisher: Any = None
         self._localiser_on_tf = node.resolve_topic_name('pose') == node.resolve_topic_name('/tf')
         self._continuous: dict[bool, ContinuousPose] = collections.defaultdict(ContinuousPose)
-        self._warnings: dict[str, tuple[float, str]] = {}  # by frame: when it applied, and text
+        self._warnings: dict[str, tuple[float, str]] = {}  # by code: when it applied, and text
 
     @property
     def warnings(self) -> dict[str, str]:
         """A warning for each transform that conflicts with another or cannot be computed."""
         now, found = time.monotonic(), self._warnings.items()
-        return {f'tf {key}': text for key, (when, text) in found if now - when < WARNING_HOLD_S}
+        return {key: text for key, (when, text) in found if now - when < WARNING_HOLD_S}
 
     def publish(self, prediction: Prediction, settings: Settings) -> None:
         """Publish the transforms that the settings ask for."""
@@ -72,13 +73,7 @@ class Transforms:
         beside = settings.predicted_frame.lstrip('/') or named + PREDICTED
         if settings.publish_base_tf or (settings.publish_tf and beside == base):
             if other := self.watch.other(base):
-                self._warn(
-                    base,
-                    f'another node also publishes the transform from {other.frame_id} to {base}, '
-                    'so the robot flickers between the two: take the odometry from its own topic, '
-                    'and switch that transform off in the driver or the filter (enable_odom_tf, '
-                    'publish_tf), or remap its /tf',
-                )
+                self._warn('second base transform', parent=other.frame_id, child=base)
             if not prediction.overdue:  # Nav2 stops the robot when this transform stops.
                 links.append(self._link(self._leading(prediction, settings), base, is_base=True))
         if settings.publish_tf and beside != base:
@@ -102,29 +97,19 @@ class Transforms:
         """Return the map's transform, in place of a localiser that publishes only its pose."""
         child = prediction.frame_id.lstrip('/')
         if not settings.use_pose or settings.input == 'pose':
-            self._warn(
-                child, 'publish_map_tf needs use_pose, beside odometry: no transform is published'
-            )
+            self._warn('no localiser')
         if not (in_map := prediction.in_map):
             return []
         if (parent := in_map.frame_id.lstrip('/')) in ('', child):
-            self._warn(
-                child,
-                f"the pose's frame is '{parent}' and the odometry's '{child}', so publish_map_tf "
-                'has no transform to publish: give the localiser a frame of its own, such as map',
-            )
+            self._warn('no map frame', map=parent, odom=child)
             return []
         above, inverse = self.watch.other(child), self.watch.other(parent)
         if other := above or (inverse if inverse and inverse.frame_id == child else None):
-            self._warn(
-                child,
-                f'another node also publishes the transform from {other.frame_id} to '
-                f'{other.child_frame_id}, beside ours from {parent} to {child}: switch that off '
-                '(tf_broadcast in AMCL), or publish_map_tf',
-            )
+            theirs = {'parent': other.frame_id, 'child': other.child_frame_id}
+            self._warn('second map transform', map=parent, odom=child, **theirs)
         x, y, turn = frame_offset(in_map.pose, prediction.pose)
         place = x, y, in_map.height - prediction.height, *quaternion.from_yaw(turn)
         return [Flat(stamp, parent, child, place)]
 
-    def _warn(self, frame: str, text: str) -> None:
-        self._warnings[frame] = time.monotonic(), text
+    def _warn(self, code: str, **values: str) -> None:
+        self._warnings[code] = time.monotonic(), describe(code, **values)

@@ -8,6 +8,7 @@ from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
 from ..core import Limits, Predictor, Settings
+from ..core.diagnostics.catalogue import describe
 from ..parameter_files import misspellings, nav2_stop_warning, read_nav2_limits
 from .diagnostics import Diagnostics
 from .inputs import Inputs
@@ -40,7 +41,7 @@ class Wiring:
             node.get_logger().warning(advice)
         self._settings = BoundParameters(node, Settings(), self._apply_settings).value
         if self._settings.predicted_frame and not self._settings.publish_tf:
-            node.get_logger().warning('predicted_frame has no effect without publish_tf')
+            node.get_logger().warning(describe('frame not published'))
         if not message_type(ROLLOUT):
             node.get_logger().info(
                 'platform_motion_msgs is not installed, so there is no learned/base_model and '

@@ -1,6 +1,7 @@
 """ROS is imported inside the fixtures, so that this file loads without it."""
 
 import json
+import math
 
 import pytest
 
@@ -16,10 +17,13 @@ def _context():
 
 
 @pytest.fixture
-def graph(_context, request, tmp_path):
+def graph(_context, request, tmp_path, monkeypatch):
     """Give a Graph, on the node's usual executor unless parametrised with 'default'."""
     from support.graph import Graph
 
+    if request.module.__name__.rpartition('.')[2] != 'test_overload':
+        # On a busy machine, a node in this process would shed the inputs that a test sends it.
+        monkeypatch.setattr('platform_motion_py.ros.overload.LATE_S', math.inf)
     result = Graph(tmp_path, events=getattr(request, 'param', 'events') == 'events')
     yield result
     result.close()

@@ -49,8 +49,8 @@ def test_a_silent_clock_is_named(graph):
 
 
 @pytest.mark.parametrize(('now', 'stamped'), [(1.7e9, 3617.0), (3617.0, 1.7e9)])
-def test_stamps_from_another_clock_give_no_output_but_the_offset(graph, log, now, stamped):
-    node, poses = graph.start(use_sim_time=True), graph.poses()
+def test_stamps_from_another_clock_are_refused_if_it_should_be_shared(graph, log, now, stamped):
+    node, poses = graph.start(use_sim_time=True, stamp_clock='shared'), graph.poses()
     graph.set_clock(node, now)
     graph.send('odom', odometry(stamped))
     graph.set_clock(node, now + 0.1)
@@ -193,27 +193,25 @@ def test_a_misspelt_parameter_is_warned_of_with_what_was_meant(graph, log):
     assert not node.has_parameter('lookahed')
 
 
-@pytest.mark.parametrize(
-    ('topic', 'kind', 'remedy'),
-    [
-        ('odom', PoseStamped, 'input: pose'),
-        ('odom', NavSatFix, 'input: ins'),
-        ('pose', String, 'publish geometry_msgs/msg/PoseStamped or'),
-        ('imu', String, 'publish sensor_msgs/msg/Imu there'),
-    ],
-)
-def test_a_topic_of_the_wrong_type_is_named_with_the_remedy(graph, topic, kind, remedy):
+def test_each_topic_of_the_wrong_type_is_named_with_the_remedy(graph):
     graph.spawn(use_pose=True, use_imu=True)
-    graph.probe.create_publisher(kind, topic, 1)
-    message, _ = graph.report(f'{graph.namespace}/{topic} go unheard')
-    assert f'msg/{kind.__name__}; ' in message
-    assert remedy in message
+    wrong = {
+        'odom': (PoseStamped, 'that type is taken by input: pose'),
+        'cmd_vel': (NavSatFix, 'that type is taken by input: ins'),
+        'pose': (String, 'publish geometry_msgs/msg/PoseStamped or'),
+        'imu': (String, 'publish sensor_msgs/msg/Imu there'),
+    }
+    for topic, (kind, _) in wrong.items():
+        graph.probe.create_publisher(kind, topic, 1)
+    for topic, (kind, remedy) in wrong.items():
+        message, _ = graph.report(f'{graph.namespace}/{topic} are ignored')
+        assert f'msg/{kind.__name__}: {remedy}' in message
 
 
 def test_two_inputs_on_one_topic_are_named_and_survived(graph):
     graph.start('-r', 'imu:=odom', '-r', 'cmd_vel:=odom', use_imu=True)
     graph.drive()
-    graph.report('go unheard: they are nav_msgs/msg/Odometry', WARN)
+    graph.report('are ignored, since they are nav_msgs/msg/Odometry', WARN)
     graph.fresh(graph.poses())
 
 

@@ -9,6 +9,7 @@ from base2d_kinematics_msgs.msg import Base2DKinematics
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from platform_motion_msgs.msg import BaseModel
 from platform_motion_msgs.srv import Rollout
+from std_srvs.srv import Trigger
 
 from platform_motion_py.core import Limits, Predictor
 from platform_motion_py.ros.conversions import header
@@ -89,6 +90,21 @@ def test_the_model_is_latched_with_its_errors(graph, learned_file, trained):
     assert not model.has_wheels
     graph.spin(1.2)
     assert len(received) == 1
+
+
+def test_the_diagnostics_show_only_what_motion_has_identified(graph, learned_file):
+    def shown(containing):
+        return {key.split()[1] for key in graph.report(containing)[1] if key.startswith('base ')}
+
+    graph.start(learned_file=str(learned_file), use_pose=True, acc_lim_y=0.2)
+    graph.drive(0.0)
+    graph.keep('pose', lambda t: odometry(t, frame_id='map'), 0.1)
+    graph.until(lambda: graph.report()[1]['pose age (s)'] != 'none')
+    names = shown('base x.gain')
+    assert {'dead_time', 'theta.lag'} <= names
+    assert not [name for name in names if name.startswith(('y.', 'wheels.'))]
+    graph.call(Trigger, 'platform_motion/reset', Trigger.Request())
+    graph.until(lambda: not shown(''))
 
 
 def test_a_rollout_follows_the_plan_and_with_none_gives_the_state_at_each_stamp(graph):

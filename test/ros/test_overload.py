@@ -23,7 +23,7 @@ def test_work_is_shed_and_named_until_the_overload_ends(graph, log, monkeypatch)
     graph.keep('tf', lambda t: tf(link(t, 'map', 'odom', 2.0)))
     graph.until(lambda: graph.report('short of the rate of 50')[1]['pose age (s)'] != 'none')
     assert poses[-1].pose.x == pytest.approx(truth(stamp(poses[-1])), abs=1e-3)
-    assert 'the CPU is overloaded: shedding learning' in log()
+    assert 'the CPU is overloaded, so the node sheds learning' in log()
     hog.cancel()
     graph.until(lambda: 'shedding' not in graph.report()[1])
 

@@ -103,7 +103,7 @@ def test_a_gyro_shows_a_turn_that_the_odometry_has_yet_to_report(graph, use_imu,
 
 
 def test_bad_poses_and_imu_samples_are_counted_by_name_and_survived(graph):
-    graph.start(use_pose=True, use_imu=True)
+    graph.start(use_pose=True, use_imu=True, stamp_clock='shared')
     truth, in_map = graph.drive(), map_poses(graph)
     graph.spin(0.6)
     localise(graph, truth)
@@ -166,7 +166,7 @@ def test_a_truncated_transform_is_survived(graph):
 def test_the_maps_transform_without_a_localiser_is_warned_of(graph):
     graph.start(publish_map_tf=True)
     graph.drive()
-    graph.report('publish_map_tf needs use_pose', WARN)
+    graph.report('it needs use_pose', WARN)
 
 
 def test_an_imu_with_a_yaw_rate_alone_is_used(graph):

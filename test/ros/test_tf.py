@@ -129,7 +129,7 @@ def test_a_transform_or_a_planar_pose_serves_as_the_pose(graph, make):
 
 
 def test_odometry_on_its_own_clock_is_predicted_on_ours(graph):
-    graph.start(stamp_clock='own', link_delay=0.2)
+    graph.start(link_delay=0.2)
     start, poses = graph.now(), graph.poses()
     graph.keep('odom', lambda t: odometry(t - 1e6, 0.5 * (t - start), vx=0.5), latency=0.2)
     graph.fresh(poses, 150)

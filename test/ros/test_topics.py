@@ -17,7 +17,7 @@ from platform_motion_py.ros import outputs, to_odometry
 from platform_motion_py.ros.optional import message_type
 
 from support import motion
-from support.graph import increasing, max_error, odometry, stamp, twist
+from support.graph import NAMESPACED, increasing, max_error, odometry, stamp, twist
 
 ARC = 0.198669, 0.019933, 0.2  # the pose after 0.2 s at 1 m/s and 1 rad/s
 both_executors = pytest.mark.parametrize('graph', ['events', 'default'], indirect=True)
@@ -68,6 +68,23 @@ def test_an_output_with_no_subscriber_is_not_built(graph):
     graph.poses()
     with pytest.raises(AttributeError):
         graph.until(lambda: publishers.count_subscribers() or publishers.publish(unusable, 0))
+
+
+def test_the_height_follows_a_ramp_on_the_topics_and_on_tf(graph):
+    node, slope = graph.start(*NAMESPACED, use_sim_time=True, publish_base_tf=True), 0.175
+    received, links = graph.listen(Odometry, 'predicted/odom'), []
+    graph.probe.create_subscription(TFMessage, 'tf', lambda m: links.extend(m.transforms), 100)
+    for t in np.arange(0.0, 3.01, 0.1):
+        message = motion.odometry(10.0 + t, t * math.cos(slope), vx=1.0)
+        message.position[2] = t * math.sin(slope)
+        message.orientation = [0.0, -math.sin(slope / 2.0), 0.0, math.cos(slope / 2.0)]
+        graph.publisher(Odometry, 'odom').publish(to_odometry(message))
+        graph.set_clock(node, 10.3 + t)
+    for height, t in (
+        (graph.at(received, 13.3).pose.pose.position.z, 3.3),
+        (graph.at(links, 13.33).transform.translation.z, 3.33),
+    ):
+        assert height == pytest.approx(t * math.sin(slope), abs=0.003)
 
 
 def test_lookahead_moves_the_stamp_and_the_pose(graph):
@@ -216,7 +233,7 @@ def test_what_the_input_does_not_know_is_not_published_as_certain(graph, varianc
 
 def test_a_car_turns_as_its_actual_speed_and_steering_say(graph):
     drive = pytest.importorskip('ackermann_msgs.msg').AckermannDriveStamped()
-    node = graph.start(use_sim_time=True, wheelbase=0.5, acc_lim_theta=100.0)
+    node = graph.start(use_sim_time=True, model='kinematic', wheelbase=0.5, acc_lim_theta=100.0)
     received = graph.listen(Odometry, 'predicted/odom')
     graph.set_clock(node, 10.0)
     drive.drive.speed, drive.drive.steering_angle = 1.0, math.atan(0.25)
@@ -226,13 +243,10 @@ def test_a_car_turns_as_its_actual_speed_and_steering_say(graph):
     assert (result.linear.x, result.angular.z) == pytest.approx((0.4, 0.2), abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ('wheelbase', 'angle', 'expected'),
-    [(0.0, 0.1, 'set wheelbase'), (0.5, 20.0, 'degrees'), (0.5, math.nan, 'not finite')],
-)
-def test_a_steering_command_that_cannot_be_used_is_named(graph, wheelbase, angle, expected):
+@pytest.mark.parametrize(('angle', 'expected'), [(20.0, 'degrees'), (math.nan, 'not finite')])
+def test_a_steering_command_that_cannot_be_used_is_named(graph, angle, expected):
     drive = pytest.importorskip('ackermann_msgs.msg').AckermannDriveStamped()
-    graph.start(cmd_vel_type='ackermann', wheelbase=wheelbase)
+    graph.start(cmd_vel_type='ackermann', wheelbase=0.5)
     truth, poses = graph.drive(), graph.poses()
     drive.drive.steering_angle = angle
     graph.send('cmd_vel', drive)

@@ -16,6 +16,7 @@ class Level(enum.Enum):
     ROUTINE = 'WARN above 20 %'
     WARN = 'WARN'
     ERROR = 'ERROR'
+    LOGGED = 'only logged'
 
 
 class Entry(NamedTuple):
@@ -46,7 +47,7 @@ class Finding(NamedTuple):
         return template.format(stream=self.stream, **self.values)
 
 
-COUNTED, ROUTINE, WARN, ERROR = Level
+COUNTED, ROUTINE, WARN, ERROR, LOGGED = Level
 _CLOCKS = "check that use_sim_time is the same on every node, the clocks and the stamps' unit"
 _PUBLISHER = 'check its publisher'
 
@@ -334,10 +335,93 @@ _DISAGREEMENTS = {
     ),
 }
 
+_NO_STOP = 'so Nav2 would drive on if this node or the odometry died'
+_LOCK = 'or have twist_mux lock on predicted/lock'
+
+_NODE = {
+    'not predicting': Entry(
+        ERROR, 'not predicting: {problem}', 'check the publisher of {topics}, and the remapping'
+    ),
+    'clock silent': Entry(
+        ERROR, 'use_sim_time is set, but /clock is silent', 'start the simulator, or unset it'
+    ),
+    'clock ignored': Entry(
+        WARN, '/clock is published, and this node is not on it', 'set use_sim_time'
+    ),
+    'input silent': Entry(
+        WARN, 'no usable {stream} is arriving', 'check that {topic} is published, or remap it'
+    ),
+    'wrong type': Entry(
+        WARN, 'messages on {topic} are ignored, since they are {kind}', '{remedy}'
+    ),
+    'low rate': Entry(
+        WARN,
+        'the output rate is {rate:.1f} Hz, short of the rate of {target:g}',
+        'the node or the machine is overloaded, or /clock ticks too seldom',
+    ),
+    'limit exceeded': Entry(
+        WARN, 'measured {value:.3g} beyond {limit}, and using that', 'raise the limit'
+    ),
+    'second base transform': Entry(
+        WARN,
+        'another node also publishes the transform from {parent} to {child}, so the robot '
+        'flickers between the two',
+        'take the odometry from its own topic, and switch that transform off in the driver or the '
+        'filter (enable_odom_tf, publish_tf), or remap its /tf',
+    ),
+    'second map transform': Entry(
+        WARN,
+        'another node also publishes the transform from {parent} to {child}, beside ours from '
+        '{map} to {odom}',
+        'switch that off (tf_broadcast in AMCL), or publish_map_tf',
+    ),
+    'no localiser': Entry(
+        WARN, 'publish_map_tf has no transform to publish', 'it needs use_pose, beside odometry'
+    ),
+    'no map frame': Entry(
+        WARN,
+        "the pose's frame is '{map}' and the odometry's '{odom}', so publish_map_tf has no "
+        'transform to publish',
+        'give the localiser a frame of its own, such as map',
+    ),
+    'no collision monitor': Entry(
+        WARN,
+        f'nav2_params_file has no collision monitor with a source, {_NO_STOP}',
+        f'add one, {_LOCK}',
+    ),
+    'no source timeout': Entry(
+        WARN,
+        f'nav2_params_file has source_timeout: 0.0 in its collision monitor, {_NO_STOP}',
+        f'set a timeout, {_LOCK}',
+    ),
+    'not saved': Entry(WARN, 'learned_file: {error}', 'check the path, and its permissions'),
+    'not set aside': Entry(
+        WARN,
+        'learned_file {error}; it cannot be set aside ({reason}), so nothing is saved',
+        'move it away',
+    ),
+    'set aside': Entry(
+        LOGGED, 'learned_file {error}; it is set aside as {name}, and learning starts afresh'
+    ),
+    'shedding': Entry(
+        LOGGED, 'the CPU is overloaded, so the node sheds {work}', 'lower rate, or free some CPU'
+    ),
+    'no commands': Entry(LOGGED, 'nobody publishes {topic} so far', 'check its name'),
+    'limits refused': Entry(LOGGED, 'refused the limits on {topic}: {error}'),
+    'pose not read': Entry(LOGGED, 'pose is remapped to TF, and is not read', 'set use_pose'),
+    'frame not published': Entry(LOGGED, 'predicted_frame has no effect without publish_tf'),
+}
+
 SECTIONS = {
     'Nothing is published': _NO_OUTPUT,
     'Input is dropped': _DROPPED,
     'Input is corrected or suspect': _CORRECTED,
     'Sources disagree': _DISAGREEMENTS,
+    'The node and its set-up': _NODE,
 }
 CATALOGUE = {code: entry for section in SECTIONS.values() for code, entry in section.items()}
+
+
+def describe(code: str, stream: str = '', **values: Any) -> str:
+    """Return an entry's text."""
+    return Finding(code, stream, values).text
