@@ -21,7 +21,7 @@ from ..usage import Parser, distance, latency
 from .analysis.replay import Setup
 from .readers.loading import check_outputs, load
 from .recording import Topics
-from .timing import without_leaps
+from .timing import without_clock_steps
 
 DEFAULT_TOLERANCE_M = 0.02  # under half a cell of Nav2's usual costmap
 
@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         tolerant = settings.updated({'odom_timeout': latest})
         recording = load(options.recording, topics, tolerant, explore=options.run is not _replay)
         if options.run is not _replay:
-            recording = without_leaps(recording)
+            recording = without_clock_steps(recording)
         check_outputs(outputs, options.recording, recording.files)
         options.run(options, Setup(recording, settings, limits, options.learned))
         sys.stdout.flush()
@@ -91,8 +91,13 @@ def _evaluate(options: argparse.Namespace, setup: Setup) -> None:
 
     detailed = options.latency or options.json or options.out
     models = ([options.model] if options.model else MODELS[::-1]) if detailed else []
+    given = {
+        'params_file': options.params and options.params.resolve(),
+        'learned_file': options.learned and options.learned.resolve(),
+        'model': options.model,
+    }
     with _opened(options.out) as file:
-        result = evaluate(setup, options.tolerance, options.params, options.latency or (), models)
+        result = evaluate(setup, options.tolerance, given, options.latency or (), models)
         if file:
             from .report.page import page
 

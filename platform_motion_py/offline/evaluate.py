@@ -1,11 +1,11 @@
 """The `evaluate` command's work: a verdict, and on request the details."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.streams.timing import gap_limit
 from .analysis.injected import Outcome, outcomes
 from .analysis.recommendation import Recommendation, recommend
 from .analysis.replay import Setup
@@ -29,7 +29,7 @@ class Evaluation(NamedTuple):
 def evaluate(
     setup: Setup,
     tolerance: float,
-    params_file: Path | None = None,
+    launch_arguments: Mapping[str, object] | None = None,
     latencies: Sequence[float] = (),
     models: Sequence[str] = (),
 ) -> Evaluation:
@@ -47,7 +47,7 @@ def evaluate(
             for each, outcome in injected.items()
             for method, rows in outcome.errors.items()
         ],
-        'verdict': verdict.document | {'launch': launch_line(recommended, params_file)},
+        'verdict': verdict.document | {'launch': launch_line(recommended, launch_arguments or {})},
     }
     return Evaluation(latency, verdict, injected, document)
 
@@ -90,7 +90,7 @@ def _describe_stream(stream: Stream | None) -> dict[str, Any] | None:
     intervals = intervals[intervals > 0.0]
     if not stream or not len(intervals):
         return None
-    gaps = intervals > max(0.3, 3.0 * float(np.median(intervals)))
+    gaps = intervals > gap_limit(float(np.median(intervals)))
     return {
         'messages': len(stream.stamps),
         'duration_s': float(intervals.sum()),

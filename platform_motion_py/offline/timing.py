@@ -1,4 +1,4 @@
-"""Puts a recording's streams on one clock, by the node's own account of clocks."""
+"""Puts a recording's streams on one clock, with the node's own clock estimator."""
 
 import dataclasses
 import itertools
@@ -9,13 +9,12 @@ import numpy as np
 from ..core import Settings
 from ..core.diagnostics.faults import Faults
 from ..core.fusion.corrections import PRESUMED_LATENCY_S
-from ..core.streams.clocks import LOCALISER, MAX_POSE_AGE_S, Clocks
+from ..core.streams.clocks import LOCALISER, MAX_LEAD_S, MAX_POSE_AGE_S, Clocks
 from ..core.streams.timeline import LEAP, Timeline
 from .recording import Recording, Stamps, Stream
 
-AHEAD = -0.015  # s; a stream whose usual age is under this is of another clock
-OFF_PACE = 0.03  # s/s; stamps that gain or lose more on the recorder are of a simulation
-STRIDES = 8  # parts of the recording over which that pace is taken
+MAX_CLOCK_DRIFT = 0.03  # s/s; stamps that drift faster against the recorder are simulated time
+DRIFT_INTERVALS = 8  # parts of the recording, over which the median drift is taken
 
 
 def synchronised(recording: Recording, settings: Settings) -> Recording:
@@ -27,20 +26,21 @@ def synchronised(recording: Recording, settings: Settings) -> Recording:
     lead = streams[recording.lead]
     if lead.arrivals is None:
         return dataclasses.replace(recording, streams=streams)
-    if recording.clock == 'simulated' or abs(_pace(lead.stamps, lead.arrivals) - 1.0) > OFF_PACE:
+    if (
+        recording.clock == 'simulated'
+        or abs(_clock_rate(lead.stamps, lead.arrivals) - 1.0) > MAX_CLOCK_DRIFT
+    ):
         streams = {name: _in_simulated_time(each, lead) for name, each in streams.items()}
         return dataclasses.replace(recording, streams=streams, clock='simulated')
-    if settings.stamp_clock == 'auto':
-        settings = settings.updated({'stamp_clock': 'shared'})
-    ours, doubted = _restamped(streams, recording.lead, settings)
-    if settings.stamp_clock == 'shared' and (doubted or _is_foreign(streams, settings)):
+    converted, suspect = _restamped(streams, recording.lead, settings)
+    if settings.stamp_clock != 'own' and (suspect or _is_foreign(streams, settings)):
         settings = settings.updated({'stamp_clock': 'own'})
-        ours, _ = _restamped(streams, recording.lead, settings)
-    offsets = lead.stamps - ours[recording.lead]
+        converted, _ = _restamped(streams, recording.lead, settings)
+    offsets = lead.stamps - converted[recording.lead]
     for name, stream in streams.items():
         if stream.arrivals is not None:
-            times = ours[name]
-            if stream.corrections:  # Its stamps are dated ahead, so they tell no latency.
+            times = converted[name]
+            if stream.corrections:  # Its stamps are dated ahead, so they give no latency.
                 times = np.minimum(times, stream.arrivals - round(PRESUMED_LATENCY_S * 1e9))
             known = stream.stamped and not stream.corrections
             streams[name] = dataclasses.replace(
@@ -49,10 +49,11 @@ def synchronised(recording: Recording, settings: Settings) -> Recording:
                 given=stream.stamps,
                 latencies=(stream.arrivals - times) * 1e-9 if known else None,
             )
-    return dataclasses.replace(recording, streams=streams, clock=settings.stamp_clock)
+    clock = 'own' if settings.stamp_clock == 'own' else 'shared'
+    return dataclasses.replace(recording, streams=streams, clock=clock)
 
 
-def without_leaps(recording: Recording) -> Recording:
+def without_clock_steps(recording: Recording) -> Recording:
     """Close up each step of the clock of over an hour, as when it is first set."""
     stamps = recording.streams[recording.lead].stamps
     order = np.argsort(stamps, kind='stable')
@@ -80,7 +81,11 @@ def _is_foreign(streams: Mapping[str, Stream], settings: Settings) -> bool:
             age = float(np.median(stream.arrivals - stream.stamps)) * 1e-9
             # A lone pose may have been latched long ago.
             latest = np.inf if len(stream.stamps) == 1 else MAX_POSE_AGE_S
-            if not AHEAD <= age <= (latest if name == 'pose' else max(1.0, settings.odom_timeout)):
+            if (
+                not -MAX_LEAD_S
+                <= age
+                <= (latest if name == 'pose' else max(1.0, settings.odom_timeout))
+            ):
                 return True
     return False
 
@@ -88,7 +93,7 @@ def _is_foreign(streams: Mapping[str, Stream], settings: Settings) -> bool:
 def _restamped(
     streams: Mapping[str, Stream], lead: str, settings: Settings
 ) -> tuple[dict[str, Stamps], bool]:
-    """Return the stamps as the node would take them, and whether it would doubt a clock."""
+    """Return the stamps as the node would use them, and whether it would warn of a clock."""
     faults, timeline = Faults(), Timeline()
     clocks, names, rows = Clocks(faults, timeline), list(streams), []
     for which, stream in enumerate(streams.values()):
@@ -98,7 +103,7 @@ def _restamped(
                 np.column_stack((stream.arrivals, stream.stamps, 0 * index + which, index))
             )
     table = np.vstack(rows)
-    ours = {name: stream.stamps.copy() for name, stream in streams.items()}
+    converted = {name: stream.stamps.copy() for name, stream in streams.items()}
     for part in np.array_split(
         table[np.argsort(table[:, 0], kind='stable')], 1 + len(table) // 4096
     ):
@@ -108,27 +113,27 @@ def _restamped(
                 clocks = Clocks(faults, timeline)
             timeline.advance(now)
             if (name := names[which]) == 'cmd':
-                ours[name][index] = clocks.restamp_command(stamp, settings) or now
+                converted[name][index] = clocks.restamp_command(stamp, settings) or now
             else:
                 stream_name = LOCALISER if name == 'pose' != lead else name
-                ours[name][index] = clocks.restamp(stream_name, stamp, settings)
+                converted[name][index] = clocks.restamp(stream_name, stamp, settings)
     for name, stream in streams.items():
         if stream.corrections and stream.arrivals is not None:
             age = stream.arrivals - stream.stamps
-            bounding = (age < MAX_POSE_AGE_S * 1e9) & (settings.stamp_clock == 'shared')
-            ours[name] = np.where(bounding, stream.stamps, stream.arrivals)
-    return ours, bool(faults.counts)
+            bounding = (age < MAX_POSE_AGE_S * 1e9) & (settings.stamp_clock != 'own')
+            converted[name] = np.where(bounding, stream.stamps, stream.arrivals)
+    return converted, bool(faults.counts)
 
 
-def _pace(stamps: Stamps, arrivals: Stamps) -> float:
+def _clock_rate(stamps: Stamps, arrivals: Stamps) -> float:
     """Return the seconds that the stamps usually advance in each of the recorder's."""
-    marks = np.linspace(0, len(stamps) - 1, STRIDES + 1).astype(int)
+    marks = np.linspace(0, len(stamps) - 1, DRIFT_INTERVALS + 1).astype(int)
     passed = np.diff(arrivals[marks])
     return float(np.median(np.diff(stamps[marks]) / passed)) if passed.min() > 5e8 else 1.0
 
 
 def _in_simulated_time(stream: Stream, lead: Stream) -> Stream:
-    """Time by the lead's stamps what has none of its own. The recorder's clock says no more."""
+    """Stamp unstamped messages by the lead's stamps, and drop the arrivals, which mean nothing."""
     stamps = stream.stamps
     unstamped = stream.corrections or not stream.stamped
     if unstamped and stream.arrivals is not None and lead.arrivals is not None:

@@ -43,9 +43,9 @@ def recommend(given: Setup, assumed_latency: float) -> Recommendation:
     localiser = None if setup is given else setup.recording.streams['pose'].topic
     changes, rejected = _timing_settings(setup, assumed_latency), []
     run = run_with(setup := setup.updated(changes))
-    for change in list(_advised_settings(run.status)):
-        if _is_better(trial := run_with(setup.updated(change)), run):
-            setup, run, changes = setup.updated(change), trial, changes | change
+    advised = _advised_conventions(run.status)
+    if advised and _is_better(trial := run_with(setup.updated(advised)), run):
+        setup, run, changes = setup.updated(advised), trial, changes | advised
     for candidate in _with_each(setup, 'imu'):
         if _is_better(trial := run_with(candidate), run):
             setup, run = candidate, trial
@@ -93,7 +93,7 @@ def _is_better(trial: Run, current: Run) -> bool:
 
 
 def _timing_settings(setup: Setup, assumed_latency: float) -> dict[str, Any]:
-    """Return the settings without which the node would reject the recording's stamps."""
+    """Return the settings that the recording's clock and latency call for."""
     recording, timeout = setup.recording, setup.settings.odom_timeout
     changes: dict[str, Any] = {}
     if recording.clock == 'own' != setup.settings.stamp_clock:
@@ -108,11 +108,8 @@ def _timing_settings(setup: Setup, assumed_latency: float) -> dict[str, Any]:
     return changes
 
 
-def _advised_settings(status: Status) -> Iterator[dict[str, Any]]:
-    """Yield the changes that the node's own diagnostics suggest."""
-    if status.disagreement and ', or ' not in status.disagreement:
-        pattern = r'(twist_frame|yaw_source|heading_clockwise): (\w+)'
-        if named := re.findall(pattern, status.disagreement):
-            yield {name: {'true': True, 'false': False}.get(word, word) for name, word in named}
-    if status.command_timeout is not None:
-        yield {'command_timeout': round(status.command_timeout, 1)}
+def _advised_conventions(status: Status) -> dict[str, Any]:
+    """Return the settings for the input's axes that the node's diagnostics name."""
+    pattern = r'(twist_frame|yaw_source|heading_clockwise): (\w+)'
+    named = re.findall(pattern, status.disagreement or '')
+    return {name: {'true': True, 'false': False}.get(word, word) for name, word in named}

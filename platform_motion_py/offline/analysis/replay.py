@@ -11,7 +11,6 @@ from ...core.config.settings import MAX_TIMEOUT
 from ...core.delivery import Event, deliver
 from ...core.model.tuning import Tuning
 from ...core.replay import Replayed, ReplayPredictor
-from ...core.streams.commands import Steering
 from ...files import load_learned
 from ..progress import progress
 from ..recording import Recording
@@ -60,8 +59,6 @@ class Setup:
 
     def _settings(self) -> Settings:
         """Return the settings for this recording. A pose is for its own moment: no look-ahead."""
-        if isinstance(self.recording.first('cmd'), Steering) and not self.settings.wheelbase:
-            raise UserError('the commands steer, which needs wheelbase: give it in --params')
         source = 'odometry' if 'odom' in self.recording.streams else 'pose'
         return self.settings.updated({'lookahead': 0.0, 'input': source})
 

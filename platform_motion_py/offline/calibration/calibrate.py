@@ -53,7 +53,7 @@ def calibrate(setup: Setup) -> Calibration:
     def loss(errors: Array) -> float:
         return float(np.max(errors / (before + 1e-9)))
 
-    # The best fit of a ramp is not always the best predictor, if the robot is no ramp.
+    # The best fit of a ramp is not always the best predictor, if the base does not follow one.
     for suffixes in ('_lim_theta',), ('_lim_x', '_lim_y'), ('_x', '_y', '_xy'), ('delay',), ('',):
         if loss(after) <= MAX_LOSS:
             break
@@ -67,7 +67,11 @@ def measure(setup: Setup) -> tuple[list[AxisFit], Measured | None]:
     """Return the fit of x, y and theta, and the dead time."""
     # Limits are in the odometry's terms, whatever a localiser makes of the motion.
     alone = setup.only(setup.recording.lead, 'cmd')
-    track, _ = predict_from_samples(alone.with_models(0.0, ['constant_twist']), [0.0], math.inf)
+    replay = alone.with_models(0.0, ['constant_twist'])
+    track, _ = predict_from_samples(replay, [0.0], math.inf)
+    alone = alone.updated(
+        {'wheelbase': alone.settings.wheelbase or replay.status.wheelbase or 0.0}
+    )
     return identify(alone, track, *_commands(alone, track))
 
 

@@ -8,7 +8,7 @@ from ..recording import Recording, Topics
 from .text_streams import READERS
 
 SUFFIXES = '.csv', '.tsv', '.tum', '.txt'
-# The stems that each stream usually has. Odometry and commands are read from the first unasked.
+# The stems that each stream usually has. The first that is present is the default.
 STEMS = {'odom': ('odom',), 'cmd': ('cmd', 'drive'), 'pose': ('pose',), 'imu': ('imu',)}
 
 
@@ -27,8 +27,8 @@ def read(folder: Path, topics: Topics, *, explore: bool) -> Recording:
         usual = [stem for stem in STEMS[name] if stem in files]
         # The odometry comes first, so by now it is known whether the pose must stand in for it.
         needed = name in ('odom', 'cmd') or (name == 'pose' and 'odom' not in chosen)
-        if given is None and needed and name in files:
-            chosen[name] = files[name]
+        if given is None and needed and usual:
+            chosen[name] = files[usual[0]]
         elif given is None:
             unused += [(name, stem) for stem in usual]
         elif given:

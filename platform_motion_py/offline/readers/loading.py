@@ -15,7 +15,7 @@ from . import folders, polysync, text_streams
 
 BAG_SUFFIXES = '.bag', '.db3', '.mcap', '.zstd'
 _OTHER_CLOCKS = {
-    'own': "the stamps are of another clock than the recorder's, which is followed",
+    'own': "the stamps are from another clock than the recorder's, and are converted",
     'simulated': 'the stamps are in simulated time, so the odometry times what has no stamp',
 }
 _NAMES = {'odom': 'odometry', 'cmd': 'command', 'pose': 'pose', 'imu': 'imu sample'}

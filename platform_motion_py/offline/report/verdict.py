@@ -174,8 +174,6 @@ def _changed_settings(recommended: Recommendation) -> Iterator[str]:
             + '; if they really are that late, give --latency' * (-10.0 < ahead < -1.0)
             + '.'
         )
-    if 'command_timeout' in changes:
-        yield 'The base holds its last command for longer than command_timeout, which is raised.'
     if conventions := changes.keys() & {'twist_frame', 'yaw_source', 'heading_clockwise'}:
         yield f"The input's axes are not ROS's, hence {' and '.join(sorted(conventions))}."
 

@@ -173,17 +173,16 @@ def test_a_bag_of_a_fix_an_imu_and_a_velocity_is_joined(run, events, tmp_path):
     }
     bag = write_bag(tmp_path / 'bag', events, topics)
     assert (misses(run.replay(bag), events, 'odom') < 0.05).all()
-    assert 'input:=ins fix_topic:=/gps/fix velocity_topic:=/gps/vel' in run('evaluate', bag, *ARC)
+    assert 'fix_topic:=/gps/fix velocity_topic:=/gps/vel input:=ins' in run('evaluate', bag, *ARC)
 
 
-def test_steering_commands_come_from_a_folder_or_a_bag_and_need_a_wheelbase(run, tmp_path):
+def test_steering_commands_come_from_a_folder_or_a_bag(run, tmp_path):
     commands = ((i / 20, Steering(0.8, 0.3 * (-1) ** (i // 20))) for i in itertools.count())
     quick = Limits(acc_lim_theta=100.0)  # The kinematic model takes steering to be immediate.
     car = BaseModel(limits=quick, wheelbase=0.33, dead_time=0.0, lag=0.0)
     events = simulate(5, car, commands=commands)
     folder = write_folder(tmp_path / 'car', events)
     bag = write_bag(tmp_path / 'bag', events, {'/odom': ODOMETRY, '/drive': ACKERMANN})
-    assert 'wheelbase' in run.refusal(folder, '--cmd-topic', 'drive')
     params = tmp_path / 'car.yaml'
     params.write_text('/**: {ros__parameters: {wheelbase: 0.33}}')
     flags = '--params', params, '--model', 'kinematic', '--cmd-topic'
@@ -192,6 +191,4 @@ def test_steering_commands_come_from_a_folder_or_a_bag_and_need_a_wheelbase(run,
     blind = run.replay(folder, *flags, '')
     assert misses(rows, events, 'odom')[1] < 0.5 * misses(blind, events, 'odom')[1]
     report = '--report', tmp_path / 'report.html', '--latency', 0.2
-    assert 'cmd_vel_topic:=/drive wheelbase:=0.33' in run(
-        'evaluate', bag, *report, *flags, '/drive'
-    )
+    assert 'cmd_vel_topic:=/drive' in run('evaluate', bag, *report, *flags, '/drive')

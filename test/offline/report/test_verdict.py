@@ -180,10 +180,7 @@ def test_a_localiser_on_tf_and_another_clock_are_found_with_no_flags(run, drive,
     events = on_clock(as_transforms(drive, 1.0), lambda t: 22.0, 'odom')
     topics = {'/odom': ODOMETRY, '/cmd_vel': TWIST, '/tf': (TF, 'correction', 'odom')}
     text, _, arguments = printed(run, write_bag(tmp_path / 'bag', events, topics))
-    assert (
-        arguments.items()
-        >= {'pose_topic': '/tf', 'use_pose': 'true', 'stamp_clock': 'own'}.items()
-    )
+    assert arguments == {'pose_topic': '/tf', 'stamp_clock': 'own'}
     assert 'a localiser on /tf' in text
     assert 'another clock, 21.99 s ahead' in text
 
@@ -216,20 +213,35 @@ def test_a_localiser_whose_frame_gains_nothing_is_left_out(run, tmp_path):
     assert 'a localiser on /slam' in text
 
 
-def test_a_base_that_holds_its_command_is_found_with_no_flags(run, tmp_path):
-    events = simulate(12, commands=itertools.islice(wander(), 0, None, 60))
-    text, _, arguments = printed(run, write_bag(tmp_path / 'bag', events))
-    assert arguments['command_timeout'] == '0.0'
-    assert 'holds its last command' in text
+def test_a_twist_in_the_world_frame_is_found_with_no_flags(run, tmp_path):
+    def in_world(message, _):
+        yaw, speed = pose_of(message).theta, message.velocity[0]
+        message.velocity[:2] = speed * math.cos(yaw), speed * math.sin(yaw)
+
+    events = spoiled(only(steady(12, Twist(0.6, 0.0, 0.6)), 'odom'), in_world)
+    bag = write_bag(tmp_path / 'bag', events, latencies={'odom': ns(0.2)})
+    assert printed(run, bag).launch == {'twist_frame': 'world'}
 
 
-def test_steering_commands_and_their_wheelbase_are_found_with_no_flags(run, tmp_path):
+def test_steering_commands_need_neither_a_flag_nor_a_wheelbase(run, tmp_path):
     commands = ((t, Steering(c.vx, 0.5 * c.omega)) for t, c in wander())
     events = simulate(12, BaseModel(wheelbase=0.33, dead_time=0.0), commands=commands)
     topics = {'/odom': ODOMETRY, '/drive': ACKERMANN, '/ackermann_cmd': ACKERMANN}
-    _, _, arguments = printed(run, write_bag(tmp_path / 'bag', events, topics))
-    assert arguments['cmd_vel_topic'] == '/ackermann_cmd'
-    assert float(arguments['wheelbase']) == pytest.approx(0.33, abs=0.02)
+    bag = write_bag(tmp_path / 'bag', events, topics)
+    assert printed(run, bag).launch == {'cmd_vel_topic': '/ackermann_cmd'}
+    assert re.search(
+        r'command_delay: .* in theta', run('calibrate', bag, '--model', 'constant_twist')
+    )
+
+
+def test_a_clock_that_steps_once_is_left_to_the_default(run, drive, tmp_path):
+    events = on_clock(drive, lambda t: 30.0 * (t > 15), 'odom')
+    plain, stepped = (
+        printed(run, write_bag(tmp_path / name, each, latencies={'odom': ns(0.2)}))
+        for name, each in (('plain', drive), ('stepped', events))
+    )
+    assert plain.launch == stepped.launch == {}
+    assert stepped.position['today'] == pytest.approx(plain.position['today'], rel=0.05)
 
 
 @pytest.mark.parametrize(
@@ -274,8 +286,8 @@ def test_the_verdict_and_its_table_open_the_terminal_and_the_report(run, folder,
 @pytest.mark.parametrize(
     ('flags', 'expected'),
     [
-        (['--imu-topic', '/gyro'], 'odom_topic:=/r/odom imu_topic:=/gyro use_imu:=true'),
-        (['--pose-topic', '/slam'], 'odom_topic:=/r/odom pose_topic:=/slam use_pose:=true'),
+        (['--imu-topic', '/gyro'], 'odom_topic:=/r/odom imu_topic:=/gyro'),
+        (['--pose-topic', '/slam'], 'odom_topic:=/r/odom pose_topic:=/slam'),
         (['--pose-topic', '/slam', '--odom-topic', ''], 'pose_topic:=/slam input:=pose'),
     ],
 )
@@ -287,7 +299,7 @@ def test_the_launch_line_starts_what_was_judged(run, tmp_path, flags, expected):
     params.write_text('/**: {ros__parameters: {model: kinematic}}')
     none = '--pose-topic', '', '--imu-topic', ''
     text, _, arguments = printed(run, bag, '--params', params, *none, *flags)
-    common = f'params_file:={params}', 'cmd_vel_topic:=/r/cmd_vel', 'model:=kinematic'
+    common = f'params_file:={params}', 'cmd_vel_topic:=/r/cmd_vel'
     assert {f'{name}:={value}' for name, value in arguments.items()} == {
         *common,
         *expected.split(),
