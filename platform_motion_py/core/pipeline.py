@@ -222,6 +222,7 @@ class Pipeline:
         inputs = self.inputs(self.odometry)
         self._check_commands(inputs)
         self._measure_envelope(inputs, continuous=continuous)
+        self.learned.stops.observe(inputs, self.learned.odometry.model.physical)
         if self.learning:
             self.odometry.trainer.observe(inputs, self.tracking.overridden)
             for _ in range(1 + int(track.timing.period / JOB_PERIOD_S)):
@@ -302,6 +303,7 @@ class Pipeline:
             self._check_alignment(window)
         if not window.continuous:
             return
+        learned.measured.observe(window, learned.odometry.model.physical)
         believed = learned.rates.calibration is AS_REPORTED
         learned.rates.observe(window, track.gate, settings)
         learned.course.observe(window, track.gate.position.jumps.scale)

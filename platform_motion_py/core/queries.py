@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .checks.slope import Foreshortened
 from .diagnostics.catalogue import Finding
 from .math.geometry import Pose, State, Twist, advance, compose, wrap
 from .math.history import Array
@@ -171,11 +172,16 @@ class Queries:
         own = Forecast(
             inputs, forecast(model, pipeline.odometry.state.model, inputs, self._present, until)
         )
+        # The adaptive model learns from the poses, and so predicts horizontal motion already.
+        if climbs := pipeline.odometry.state.slope.climbs and model != 'adaptive':
+            own = Forecast(inputs, Foreshortened(inputs.anchor, own.trajectory.at))
         if not pipeline.localiser.track.newest:
             return Forecasts(until, own, None)
         wheels = continued(pipeline.odometry.track.history, inputs.anchor, own.trajectory, until)
         inputs = self._map_inputs()._replace(commands=own.inputs.commands, wheels=wheels)
         trajectory = forecast(model, pipeline.localiser.state.model, inputs, self._present, until)
+        if pipeline.localiser.state.slope.climbs and model != 'adaptive' and not climbs:
+            trajectory = Foreshortened(inputs.anchor, trajectory.at)
         return Forecasts(until, own, Forecast(inputs, trajectory))
 
 

@@ -21,7 +21,9 @@ from .fusion.corrections import ScanLatency
 from .math.packing import unpacked
 from .migrations import migrated
 from .model.adaptive import AdaptiveModel, Physical
+from .model.braking import StopRecord
 from .model.envelope import Envelope
+from .model.measured_limits import MeasuredLimits
 from .model.physical_models import DriveModel, GroundModel
 from .model.scoring import RunningErrors
 from .model.tuning import Tuning
@@ -72,6 +74,7 @@ class LearnedState:
     def forget_odometry(self, command_delay: float) -> None:
         """Restart what was learned from the odometry's track."""
         self.odometry = TrackState(DriveModel(self.tuning.step_s), self.tuning)
+        self.measured, self.stops = MeasuredLimits(), StopRecord()
         self.configure([*LIMIT_SPECS, 'command_delay'], command_delay)
 
     def forget_localiser(self) -> None:
@@ -83,6 +86,9 @@ class LearnedState:
         model = self.odometry.model
         model.physical.configure(self.envelope.configured.resolved(), command_delay, names)
         model.forget_corrections(names)
+        self.measured.forget(names)
+        if any(name.startswith('decel') for name in names):
+            self.stops = StopRecord()
 
     def export(self) -> dict[str, Any]:
         """Return the stored form, which JSON can hold."""

@@ -7,13 +7,11 @@ from .config.limits import Limits
 from .diagnostics.catalogue import Finding
 from .math.geometry import Pose
 from .model.base_model import BaseModel, Drive
-from .model.physical_models import AXES
 from .pipeline import Pipeline
 from .results import Status, Stream
 from .streams.clocks import LOCALISER
 
 MAX_DEAD_TIME_ERROR_S = 0.06  # with a larger standard error, it is not worth reporting
-MAX_RATE_ERROR = 0.15  # relative; nor is an acceleration
 
 
 def status(pipeline: Pipeline, problem: Finding | None, now: float) -> Status:
@@ -95,18 +93,9 @@ def base_model(pipeline: Pipeline) -> BaseModel | None:
 
 
 def learned_limits(pipeline: Pipeline) -> Limits:
-    """Return the envelope's limits, with each rate that the fit has found in place of its own."""
-    limits, base, changes = pipeline.learned.envelope.limits, base_model(pipeline), {}
-    for name, (configured, _) in zip(AXES, limits.rates, strict=True):
-        if base and configured:
-            _, _, acceleration, deceleration = getattr(base.drive, name)
-            for limit, sign, (value, error) in (
-                ('acc', 1.0, acceleration),
-                ('decel', -1.0, deceleration),
-            ):
-                if error < MAX_RATE_ERROR * value:
-                    changes[f'{limit}_lim_{name}'] = sign * value
-    return limits.updated(changes)
+    """Return the limits as measured, and as configured where no motion has shown one."""
+    learned = pipeline.learned
+    return learned.measured.limits(learned.envelope, learned.odometry.model.physical)
 
 
 def _text(findings: list[Finding | None]) -> str:
