@@ -28,8 +28,7 @@ from .base import TRACTION, Script, parser, simulated
 
 DURATION_S, LATENCY_S = 25.0, 0.4
 SENSORS = Sensors(pose_rate=5.0)
-STEERING_RATE_HZ = 100.0  # so that the controller finds a fresh prediction
-RECORDING_RATE_HZ = 250.0  # so that a tick closely follows each arrival, as a row of replay does
+NODE_RATE_HZ = 100.0  # so that a tick closely follows each arrival
 
 _Result = tuple[dict[str, Array], Figure, list[str]]  # Track.errors by method, and more lines
 
@@ -80,7 +79,7 @@ def _steer(
         steering.PurePursuit(), lambda _: Pose(*predictions[-1][1:]) if predictions else None
     )
     timeout = min(options.latency + options.jitter + 1.0, MAX_TIMEOUT)
-    parameters += _arguments(use_pose=True, rate=STEERING_RATE_HZ, odom_timeout=timeout)
+    parameters += _arguments(use_pose=True, rate=NODE_RATE_HZ, odom_timeout=timeout)
     live.run(
         Script(options, lambda: simulated(base, commands, SENSORS), ('odom', 'cmd_vel', 'pose')),
         parameters,
@@ -113,7 +112,7 @@ def _follow(
     script, (settings, limits) = Script.from_options(options), read_parameters(options.params)
     timeout = min(settings.odom_timeout + options.latency + options.jitter, MAX_TIMEOUT)
     source = 'ins' if 'fix' in script.topics else 'odometry'
-    parameters += _arguments(input=source, rate=RECORDING_RATE_HZ, odom_timeout=timeout)
+    parameters += _arguments(input=source, rate=NODE_RATE_HZ, odom_timeout=timeout)
     rows: live.Rows = []
     live.run(script, parameters, stopped, rows, [])
     predictor = ReplayPredictor(
@@ -126,8 +125,8 @@ def _follow(
     t, predicted = _split(rows, odometry.start)
     # The ticks that are as far from a sample as the replay's rows are.
     due = odometry.t + latency
-    ticks = np.searchsorted(t, due + 0.5 / RECORDING_RATE_HZ).clip(max=len(t) - 1)
-    covered = due <= t[-1]
+    ticks = np.searchsorted(t, due + 0.5 / NODE_RATE_HZ).clip(max=len(t) - 1)
+    covered = (due > t[0] + WARM_UP_S) & (due <= t[-1])
     errors = {
         'without prediction': odometry.errors(due[covered], odometry.poses[covered]),
         'with prediction': odometry.errors(t[ticks[covered]], predicted[ticks[covered]]),

@@ -21,8 +21,7 @@ def test_the_demo_shows_what_prediction_gains_and_saves_a_plot(tmp_path):
 
 
 def test_an_ins_recording_is_played_on_three_topics(tmp_path):
-    errors = demo(
-        tmp_path, '--recording', write_polysync(tmp_path / 'a.csv', polysync_rows(simulate(12)))
-    )
-    assert errors['with prediction'] < 1.5 * errors['offline replay']
+    recording = write_polysync(tmp_path / 'a.csv', polysync_rows(simulate(12)))
+    errors = demo(tmp_path, '--recording', recording)
+    assert errors['offline replay'] < 0.25 * errors['without prediction']
     assert errors['with prediction'] < 0.5 * errors['without prediction']

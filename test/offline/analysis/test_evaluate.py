@@ -35,7 +35,7 @@ def test_rates_gaps_and_faults_are_reported(run, events, tmp_path):
 def test_the_models_are_compared_only_on_request(run, folder):
     assert 'adaptive' not in run('evaluate', folder)
     assert re.findall(r'adaptive +(\S+)', run('evaluate', folder, '--latency', 0.3)) == ['0.3']
-    errors = json.loads(run('evaluate', folder, '--json'))['errors']
+    errors = json.loads(run('evaluate', folder, '--json', '--cmd-topic', ''))['errors']
     assert [r['latency_s'] for r in errors if r['method'] == 'adaptive'] == [0.05, 0.1, 0.2, 0.5]
 
 

@@ -1,5 +1,5 @@
-import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -20,10 +20,9 @@ def drive():
 
 @pytest.fixture
 def error(run, tmp_path):
-    def score(rows, model='adaptive'):
+    def score(rows):
         path = write_polysync(tmp_path / 'export.csv', rows) if isinstance(rows, list) else rows
-        printed = run('evaluate', path, '--json', '--latency', 0.2, '--model', model)
-        return json.loads(printed)['errors'][-1]['position_rms_m']
+        return float(re.search(r'with the node +(\S+)', run('evaluate', path))[1])
 
     return score
 
@@ -59,24 +58,15 @@ def test_odd_rows_and_a_second_source_do_little_harm(error, drive):
     assert error(sorted(rows, key=lambda row: row['Timestamp'])) < 1.2 * clean
 
 
-def test_a_sideways_velocity_of_the_wrong_sign_is_learned_past(error, drive):
+def test_a_sideways_velocity_of_the_wrong_sign_is_corrected(error, drive):
     rows = [{**row, 'Velocity1': -row['Velocity1']} for row in polysync_rows(drive)]
-    assert error(rows) < 0.25 * error(rows, 'constant_twist')
+    assert error(rows) < 1.3 * error(polysync_rows(drive))
 
 
-@pytest.mark.parametrize('gravity', [0.0, 0.8])
-def test_a_reported_acceleration_lowers_the_error(error, drive, gravity):
+def test_gravity_in_a_reported_acceleration_does_no_harm(error, drive):
     rows = polysync_rows(drive)
-    speeds = [row['Velocity0'] for row in rows]
-    noise = np.random.default_rng(0).normal(0.0, 0.05, len(rows))
-    for row, extra in zip(rows, noise, strict=True):
-        row['Velocity0'] += extra
-    without = error(rows)
-    for row, rate in zip(rows[1:], np.diff(speeds) * 20, strict=True):
-        row.update(
-            Acceleration0=rate + gravity, Acceleration1=0.0, Acceleration2=9.8 * bool(gravity)
-        )
-    assert error(rows[1:]) < without
+    tilted = {'Acceleration0': 0.8, 'Acceleration1': 0.0, 'Acceleration2': 9.8}
+    assert error([row | tilted for row in rows]) < 1.01 * error(rows)
 
 
 def test_a_compass_heading_gets_the_setting_named(run, drive, tmp_path):

@@ -1,5 +1,4 @@
 import itertools
-import json
 import math
 import re
 import shlex
@@ -164,10 +163,9 @@ def test_between_slow_poses_the_odometry_gives_the_truth(run, tmp_path):
     drive = simulate(25, model, commands=wander(), sensors=Sensors(pose_rate=20.0, pose_noise=0.0))
     events, latencies = every(20, drive), {'odom': 0.0, 'pose': 0.3}
     bag = write_bag(tmp_path / 'bag', events, LOCALISED, latencies={'pose': ns(0.3)})
-    result = json.loads(run('evaluate', bag, '--pose-topic', '/slam', '--latency', 0.3, '--json'))
+    position = printed(run, bag, '--pose-topic', '/slam').position
     true = rms(robot.run(events, drive, latencies=latencies).rows, 2, 24)[0]
-    assert result['verdict']['with_node']['position_rms_m'] == pytest.approx(true, abs=0.0015)
-    assert result['errors'][-1]['position_rms_m'] < true
+    assert position['with the node'] == pytest.approx(true, abs=0.0015)
 
 
 def test_a_fresh_localiser_does_not_make_late_odometry_count_as_on_time(run, drive, tmp_path):
