@@ -4,7 +4,7 @@
 /**:  # Any node name, in any namespace.
   ros__parameters:
     cmd_vel_type: ackermann  # needs ackermann_msgs
-    wheelbase: 0.32       # m; measure your car's
+    wheelbase: 0.32       # m; measure your car's, or leave it out to have it learned
     use_pose: true        # the particle filter; the result is predicted/map_pose
     # The filter gives the laser's pose, and stamps it when it publishes it.
     pose_mounting: [0.27, 0.0, 0.11, 0.0, 0.0, 0.0]  # the stock laser: x, y, z, roll, pitch, yaw

@@ -169,8 +169,9 @@ class Inputs:
             except wire.UNREADABLE:
                 self.faults.drop(stream, wire.unreadable())
                 return
-            if message.timestamp or not self._backlog_age():
-                add(message, self._now())
+            now = self._now()
+            if message.timestamp or not self._backlog_age(now):
+                add(message, now)
 
         return handle
 
@@ -197,16 +198,16 @@ class Inputs:
             self.faults.drop('command', wire.unreadable())
             return
         now = self._now()
-        if not stamp and (age := self._backlog_age()):
-            stamp = now - age
+        if not stamp and (age := self._backlog_age(now)):
+            stamp = now - age + 1000  # Strictly after the last command before the stall.
         if kind == ACKERMANN:
             self._predictor.add_steering(values[0], values[1], now, stamp)
         else:
             self._predictor.add_command(Twist(*values), now, stamp)
 
-    def _backlog_age(self) -> int:
+    def _backlog_age(self, now: int) -> int:
         """Return 0; or, just after the process has stalled, how long messages may have waited."""
-        (last_steady, last_now), steady, now = self._last_run, time.monotonic(), self._now()
+        (last_steady, last_now), steady = self._last_run, time.monotonic()
         self._last_run = steady, now
         if steady - last_steady > STALL_S:
             self._backlog = steady + DRAIN_S, min(max(now - last_now, 0), MAX_BACKLOG_AGE_NS)
@@ -214,7 +215,7 @@ class Inputs:
         return age if steady < until else 0
 
     def _poll(self) -> None:
-        self._backlog_age()
+        self._backlog_age(self._now())
         self._queue.flush()  # Ticks may be rare, or paused with the simulated time.
         for subscription in self.subscriptions.values():
             subscription.poll()

@@ -21,9 +21,10 @@ from .ticker import Ticker
 from .timers import Now, steady_timer
 
 ROLLOUT = 'platform_motion_msgs/srv/Rollout'
-# These keep a rollout well within a tick.
+# These bound the work between two ticks.
 MAX_COMMANDS = MAX_STAMPS = 200
 MAX_HORIZON_S = 10.0
+STATES_PER_TICK = 10  # Without a plan, each stamp may need a forecast of its own.
 POLL_S = 0.2  # Requests are answered at least this often, as when simulated time is paused.
 
 _Answer = concurrent.futures.Future[list[Prediction]]
@@ -42,14 +43,14 @@ def make_host(node: Node) -> Node:
 
 
 class RolloutService:
-    """Answers one request at a time, and at most one for each tick."""
+    """Answers one request at a time, with a bounded share of the work after each tick."""
 
     def __init__(
         self, node: Node, host: Node, predictor: Predictor, ticker: Ticker, now: Now
     ) -> None:
         """Advertise the service on `host`, which comes from `make_host`; `close` ends it."""
         self._predictor, self._ticker, self._now = predictor, ticker, now
-        self._requests: queue.SimpleQueue[tuple[Any, _Answer]] = queue.SimpleQueue()
+        self._requests: queue.SimpleQueue[tuple[Any, list[Any], _Answer]] = queue.SimpleQueue()
         self._closed = False
         self._host, name = host, node.resolve_service_name('~/rollout')
         self._service = host.create_service(message_type(ROLLOUT), name, self._receive)
@@ -86,10 +87,12 @@ class RolloutService:
                 f'not {len(request.commands)} and {len(request.stamps)}'
             )
             return response
-        answer = _Answer()
-        self._requests.put((request, answer))
+        states, step = [], MAX_STAMPS if request.commands else STATES_PER_TICK
         try:
-            states = [fields.odometry(each, self._ticker.settings) for each in answer.result()]
+            for start in range(0, len(request.stamps) or 1, step):
+                answer = _Answer()
+                self._requests.put((request, request.stamps[start : start + step], answer))
+                states += [fields.odometry(p, self._ticker.settings) for p in answer.result()]
             response.states = [wire.build(ODOMETRY, state) for state in states]
         except ParameterError as error:
             response.error = str(error)
@@ -98,15 +101,15 @@ class RolloutService:
     def _answer(self) -> None:
         """Compute the rollout that is waiting, on the node's thread."""
         if not self._requests.empty():
-            request, answer = self._requests.get()
+            request, times, answer = self._requests.get()
             try:
-                answer.set_result(self._rollout(request))
+                answer.set_result(self._rollout(request, times))
             except ParameterError as error:
                 answer.set_exception(error)
 
-    def _rollout(self, request: Any) -> list[Prediction]:
+    def _rollout(self, request: Any, times: list[Any]) -> list[Prediction]:
         now = self._now()
-        stamps = [_nanoseconds(stamp) or now for stamp in request.stamps]
+        stamps = [_nanoseconds(stamp) or now for stamp in times]
         plan = [
             (
                 _nanoseconds(command.header.stamp) or now,

@@ -113,6 +113,8 @@ def test_a_rollout_follows_the_plan_and_with_none_gives_the_state_at_each_stamp(
     past, present = rollout(graph, [9.75, 0.0]).states
     assert (stamp(past), past.pose.pose.position.x) == pytest.approx((9.75, -0.125))
     assert (stamp(present), present.pose.pose.position.x) == pytest.approx((10.0, 0.0))
+    times = [9.7 + 0.02 * step for step in range(25)]
+    assert [stamp(state) for state in rollout(graph, times).states] == pytest.approx(times)
     response = rollout(graph, [13.0, 11.0], [twist(0.5, stamp=0.0), twist(0.0, stamp=11.0)])
     stopped, moving = response.states
     assert (response.error, moving.header.frame_id, stamp(stopped)) == ('', 'odom', 13.0)

@@ -114,12 +114,10 @@ def test_bad_poses_and_imu_samples_are_counted_by_name_and_survived(graph):
     graph.send('pose', pose(PoseStamped, 3617.0))
     for message in imu(graph.now(), math.nan), imu(graph.now(), 1.0, 'camera'), imu(3617.0):
         graph.send('imu', message)
-    _, values = graph.report("'dropped': '7'", WARN)
     shared = 'not finite or absurdly large', 'second source', 'too old'
-    assert {key for key in values if 'dropped: ' in key} == {
-        'pose dropped: invalid quaternion',
-        *(f'{stream} dropped: {reason}' for stream in ('pose', 'imu') for reason in shared),
-    }
+    counters = [f'{stream} dropped: {reason}' for stream in ('pose', 'imu') for reason in shared]
+    _, values = graph.report('imu dropped: too old', WARN)
+    assert {values.get(key) for key in (*counters, 'pose dropped: invalid quaternion')} == {'1'}
     graph.fresh(in_map, 10)
     assert worst_in_map(in_map, truth) < 0.005
 
