@@ -20,6 +20,7 @@ from .results import Prediction
 
 SIGMAS = 2.0
 MAX_SPREAD_S = 2.0  # of the onset, which bounds the cost of the forecast
+UNSEEN_RATE_FACTOR = 100.0  # by which braking that was never seen may be harder
 SIDEWAYS_ERROR = 0.03  # for each metre of the stop; brakes are never quite even
 
 # The cases. The first is the prediction, and each of the others differs from it in one thing.
@@ -84,7 +85,8 @@ def _profiles(speeds: Array, braking: Braking, axes: list[int]) -> tuple[Array, 
     """
     rates, factors = np.tile(braking.rates, (_CASES, 1)), np.exp(SIGMAS * braking.log_rate_errors)
     np.fill_diagonal(rates[_SOFTER], braking.likely_rates / factors)
-    np.fill_diagonal(rates[_HARDER], braking.likely_rates * factors)
+    hardest = braking.likely_rates * np.where(braking.seen, factors, UNSEEN_RATE_FACTOR)
+    np.fill_diagonal(rates[_HARDER], hardest)
     speed, rate, lag = (each[..., axes, None] for each in (speeds + 1e-9, rates, braking.lags))
     knee = np.minimum(speed, rate * lag)  # where the ramp gives way to the exponential
     durations = (speed - knee) / rate + lag * np.log(np.maximum(knee / REST, 1.0))

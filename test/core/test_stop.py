@@ -135,6 +135,15 @@ def test_one_stop_against_a_wall_does_not_make_the_next_confidently_short():
     assert inside(found, end)
 
 
+def test_the_ellipse_holds_the_second_stop_with_a_new_load():
+    robot = Robot(base(2.0), Predictor(Settings(model='kinematic')))
+    for asked in LEGS * 2:
+        robot.stop_after(asked)
+    robot.base.model = base(0.7)
+    _, (found, _, end) = (robot.stop_after(Twist(0.8)) for _ in range(2))
+    assert inside(found, end)
+
+
 @pytest.mark.parametrize('model', MODELS)
 def test_a_base_at_rest_stops_here_and_now(model):
     predictor = Predictor(Settings(model=model))

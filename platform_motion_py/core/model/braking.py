@@ -15,6 +15,7 @@ from .inputs import PredictionInputs
 from .physical_models import DriveModel
 
 REST = 0.01  # m/s or rad/s
+REST_S = 0.2  # for a stop to have ended; wheels that lock soon turn again
 MIN_SPEED = 0.05  # m/s or rad/s, noise aside; a stop from less shows nothing
 MAX_STOPS = 10  # that are remembered
 MARGIN_SIGMAS = 0.5  # by which a stop errs long, in its delay and in its deceleration
@@ -35,6 +36,7 @@ class Braking(NamedTuple):
     likely_rates: Array  # the best estimates, which may be harder
     log_rate_errors: Array
     lags: Array  # s
+    seen: Array  # whether braking was seen; if not, the base may be able to stop almost at once
 
 
 class _Stop(NamedTuple):
@@ -59,16 +61,17 @@ class StopRecord:
     def __init__(self) -> None:
         """Start with no stops."""
         self._stops: collections.deque[_Stop] = collections.deque(maxlen=MAX_STOPS)
-        self._moving = False
+        self._moved: float | None = None  # when the base last moved, until it has come to rest
 
     def observe(self, inputs: PredictionInputs, drive: DriveModel) -> None:
         """Take the odometry's newest sample, which may be the end of a stop."""
         (vx, vy, omega), (nx, ny, nw) = inputs.anchor.twist, inputs.envelope.noises
-        moving = abs(vx) > REST + nx or abs(vy) > REST + ny or abs(omega) > REST + nw
-        stop = _measured(inputs, drive) if self._moving and not moving else None
-        if stop and all(stop.sent != each.sent for each in self._stops):
-            self._stops.append(stop)
-        self._moving = moving
+        if abs(vx) > REST + nx or abs(vy) > REST + ny or abs(omega) > REST + nw:
+            self._moved = inputs.anchor.t
+        elif self._moved is not None and abs(inputs.anchor.t - self._moved) > REST_S - 1e-6:
+            self._moved, stop = None, _measured(inputs, drive)
+            if stop and all(stop.sent != each.sent for each in self._stops):
+                self._stops.append(stop)
 
     def braking(
         self, inputs: PredictionInputs, drive: DriveModel, jitter: float, *, fitted: bool
@@ -103,6 +106,7 @@ class StopRecord:
             likely,
             np.maximum(errors, floor),
             lags,
+            errors < MIN_LOG_RATE_ERROR,
         )
         if len(self._stops) < MIN_STOPS or not inputs.obeyed:
             return prior._replace(delay_error=math.hypot(prior.delay_error, jitter))
@@ -129,8 +133,10 @@ class StopRecord:
             covariance = np.linalg.inv(np.eye(4) + design.T @ design / scatter**2)
             change = covariance @ design.T @ excess / scatter**2
             # A few stops understate the scatter: two degrees of freedom are lost to the fit.
-            variance = np.mean((excess - design @ change) ** 2) * (count + 2) / (count - 2)
-            scatter = max(math.sqrt(variance), jitter)
+            squares = (excess - design @ change) ** 2
+            variance = squares.mean() * (count + 2) / (count - 2)
+            # The last stop may be the first with a new load or floor, so it stays within 2 sigma.
+            scatter = math.sqrt(max(variance, squares[which == count - 1].max() / 4.0, jitter**2))
         change, errors = change * sigmas, np.sqrt(covariance.diagonal()) * sigmas
         softening = (1.0 + change[1:]).clip(1.0 / MAX_RATE_CHANGE, MAX_RATE_CHANGE)
         likely, delay = prior.likely_rates / softening, prior.delay + float(change[0])
@@ -144,6 +150,7 @@ class StopRecord:
             likely,
             np.minimum(errors[1:] / softening, MAX_LOG_RATE_ERROR),
             np.maximum(prior.lags + min(delay, 0.0), 1e-3),
+            prior.seen | shown,
         )
 
 
@@ -157,16 +164,19 @@ def _measured(inputs: PredictionInputs, drive: DriveModel) -> _Stop | None:
     if first in (-1, last) or not inputs.obeyed:
         return None
     sent = commands.times[first + 1]
-    start = interpolate(motion, onset := sent + drive.dead_time)
-    if start is None or motion.items[motion.index(onset)].segment != end.segment:
+    onset = sent + drive.dead_time
+    if sent < motion.times[0] or motion.items[motion.index(sent)].segment != end.segment:
         return None
+    earlier, twist = ((interpolate(motion, t) or (end.pose, end.twist))[1] for t in (sent, onset))
+    # If the dead time is overestimated, a base that was cruising has already slowed at the onset.
+    cruising = np.minimum(np.abs(earlier), np.abs(commands.value(commands.times[first])[:3]))
+    speeds, fitted = np.maximum(np.abs(twist), cruising), drive.identified
+    speeds *= speeds > MIN_SPEED + np.array(inputs.envelope.noises)
+    speeds *= np.equal(leaders(inputs), range(3)) & (np.multiply(earlier, twist) > 0.0)
     before, after = motion.integral(np.array((onset, end.t)))[:, VELOCITY]
-    fitted, twist = drive.identified, np.array(start[1])
     tail = np.multiply(end.twist, [axis.lag.value for axis in (fitted.x, fitted.y, fitted.theta)])
-    shown = np.abs(twist) > MIN_SPEED + np.array(inputs.envelope.noises)
-    shown &= np.equal(leaders(inputs), range(3))
     distances = (after - before + tail) * np.sign(twist)
-    return _Stop(sent, drive.dead_time, np.abs(twist) * shown, distances) if shown.any() else None
+    return _Stop(sent, drive.dead_time, speeds, distances) if speeds.any() else None
 
 
 def leaders(inputs: PredictionInputs) -> list[int]:

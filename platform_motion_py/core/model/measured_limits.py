@@ -2,15 +2,19 @@
 
 import dataclasses
 import math
+import statistics
 from collections.abc import Collection
 
 from ..checks.windows import Window
 from ..config.limits import Limits
 from ..streams.commands import Steering
+from .base_model import Estimate
 from .envelope import Envelope
 from .physical_models import AXES, DriveModel
 
 MAX_RATE_ERROR = 0.15  # relative; a rate with a larger standard error has not been shown
+MIN_FITTED_S = 8.0  # of motion; a younger fit is overconfident
+MEDIAN_FITS = 5
 TOLERANCE = 0.05  # relative; values that are closer count as the same
 CLEARLY_MORE = 1.2  # times a speed
 MIN_STEADY_WINDOWS = 3
@@ -39,7 +43,8 @@ class MeasuredLimits:
 
     def __init__(self) -> None:
         """Start with nothing measured."""
-        self._rates: dict[str, float] = {}  # each is kept until the fit has clearly moved
+        self._rates: dict[str, float] = {}  # as reported
+        self._fits: dict[str, list[float]] = {}
         self._fitted_s = 0.0
         self._plateaus: dict[str, _Plateau] = {}
         self._recent: list[Window] = []
@@ -47,13 +52,14 @@ class MeasuredLimits:
     def forget(self, names: Collection[str]) -> None:
         """Forget what was measured of these limits."""
         for name in names:
-            self._plateaus.pop(name, None)
-        self._rates = {name: rate for name, rate in self._rates.items() if name not in names}
+            for table in self._rates, self._fits, self._plateaus:
+                table.pop(name, None)
 
     def observe(self, window: Window, drive: DriveModel) -> None:
         """Add a continuous window of the odometry."""
         if drive.fit.seconds != self._fitted_s:
-            self._fitted_s, self._rates = drive.fit.seconds, self._renewed_rates(drive)
+            self._fitted_s = drive.fit.seconds
+            self._add_fit(_shown_rates(drive))
         self._recent = [*self._recent[1 - MIN_STEADY_WINDOWS :], window]
         for axis, names in enumerate(_TOP_SPEEDS):
             if abs(velocity := window.moved[axis] / window.duration) > MIN_SPEED:
@@ -69,7 +75,7 @@ class MeasuredLimits:
     def limits(self, envelope: Envelope, drive: DriveModel) -> Limits:
         """Return the limits as measured, and as configured where no motion has shown one."""
         limits, changes = envelope.limits, dict[str, float]()
-        rates = self._renewed_rates(drive)
+        rates = _shown_rates(drive) | self._rates  # A restored fit counts before any motion.
         for axis, (driven, _) in zip(AXES, limits.rates, strict=True):
             for name, sign in (f'acc_lim_{axis}', 1.0), (f'decel_lim_{axis}', -1.0):
                 if driven and name in rates:
@@ -81,18 +87,13 @@ class MeasuredLimits:
                     changes[name] = math.copysign(plateau.speed, limit)
         return dataclasses.replace(limits, **changes)
 
-    def _renewed_rates(self, drive: DriveModel) -> dict[str, float]:
-        rates, fitted = dict(self._rates), drive.identified
-        for axis in AXES:
-            _, _, rising, falling = getattr(fitted, axis)
-            for name, (value, error) in (
-                (f'acc_lim_{axis}', rising),
-                (f'decel_lim_{axis}', falling),
-            ):
-                moved = abs(value - rates.get(name, 0.0)) > max(TOLERANCE * value, error)
-                if moved and error < MAX_RATE_ERROR * value:
-                    rates[name] = value
-        return rates
+    def _add_fit(self, rates: dict[str, float]) -> None:
+        """Follow the median of each rate's last fits, once that has clearly moved."""
+        for name, rate in rates.items():
+            fits = self._fits[name] = [*self._fits.get(name, [])[1 - MEDIAN_FITS :], rate]
+            median = statistics.median(fits)
+            if not math.isclose(median, self._rates.get(name, 0.0), rel_tol=TOLERANCE):
+                self._rates[name] = median
 
     def _steady(self, axis: int) -> list[float]:
         """Return the sizes of the recent commands, if the speed was steady and theirs to set."""
@@ -111,3 +112,14 @@ class MeasuredLimits:
             if axis < 2 and abs(twist[1 - axis]) > MIN_SPEED_SHARE * asked[-1]:
                 return []
         return asked if min(asked) > 0.0 and speed > MIN_SPEED_SHARE * min(asked) else []
+
+
+def _shown_rates(drive: DriveModel) -> dict[str, float]:
+    """Return the size of each acceleration and deceleration that the fit has found."""
+    if drive.fit.seconds < MIN_FITTED_S:
+        return {}
+    rates, fitted = dict[str, Estimate](), drive.identified
+    for axis in AXES:
+        _, _, rising, falling = getattr(fitted, axis)
+        rates |= {f'acc_lim_{axis}': rising, f'decel_lim_{axis}': falling}
+    return {name: rate for name, (rate, error) in rates.items() if error < MAX_RATE_ERROR * rate}
