@@ -24,6 +24,7 @@ from platform_motion_py.sim import steering
 
 PLAIN, BASE, BESIDE = 'Plain Nav2', "Ours, as the base's transform", 'Ours, beside the base'
 ADVISED_LOOKAHEAD_S = 0.15  # what the diagnostics advise for this base
+PICTURE_ROWS, PICTURE_COLUMN = (PLAIN, f'{PLAIN}, `open_loop`', BASE), '0.5 s'  # of mppi
 DOMAINS = range(1, 20)  # The tests use those from 20 on.
 
 Options = Mapping[str, Any]  # fields of a Trial
@@ -196,9 +197,9 @@ def measure(chosen: list[Table], seeds: int, jobs: int) -> list[Results]:
 def draw(results: Results) -> Figure:
     """Draw every MPPI run on odometry that is 0.5 s late, with a panel for each set-up."""
     figure, x = Figure((9, 4.6), constrained_layout=True), np.linspace(0.0, 7.5, 300)
-    names = PLAIN, f'{PLAIN}, `open_loop`', BASE
-    for axes, name in zip(figure.subplots(3, sharex=True, sharey=True), names, strict=True):
-        outcomes = results[name, '0.5 s']
+    panels = figure.subplots(len(PICTURE_ROWS), sharex=True, sharey=True)
+    for axes, name in zip(panels, PICTURE_ROWS, strict=True):
+        outcomes = results[name, PICTURE_COLUMN]
         for outcome in outcomes:
             axes.plot(*outcome.trail.T, color='#0072b2' if name == BASE else '#e69f00')
         axes.plot(x, steering.path(x)[0], '--', color='black', linewidth=0.8)
@@ -233,9 +234,9 @@ def main() -> None:
     chosen = {name: table for name, table in chosen.items() if table.rows and table.columns}
     if not chosen:
         parser.error('--rows and --columns select nothing')
-    drawn = chosen.get('mppi')
-    if arguments.picture and not (drawn and not arguments.rows and '0.5 s' in drawn.columns):
-        parser.error('--picture needs every row of the mppi table, at 0.5 s')
+    drawable = trials(chosen['mppi'], 0) if 'mppi' in chosen else {}
+    if arguments.picture and any((name, PICTURE_COLUMN) not in drawable for name in PICTURE_ROWS):
+        parser.error(f'--picture needs the mppi rows {PICTURE_ROWS} at {PICTURE_COLUMN}')
     cells = [cell for table in chosen.values() for cell in trials(table, 1).values()]
     needed = {package for (trial,) in cells for package in trial.packages}
     if missing := sorted(needed - set(get_packages_with_prefixes())):

@@ -85,6 +85,8 @@ def nav2_parameters(trial: Trial) -> dict[str, Any]:
     sections['velocity_smoother']['max_velocity'][0] = trial.speed
     for name in 'controller_server', 'behavior_server', 'velocity_smoother', 'collision_monitor':
         sections[name]['enable_stamped_cmd_vel'] = False
+    # In ms. With the stock 20, a busy machine aborts NavigateToPose whatever the odometry does.
+    sections['bt_navigator']['default_server_timeout'] = 1000
     sections['amcl'] |= {'set_initial_pose': True, 'initial_pose': {'yaw': START.theta}}
     sections['global_costmap']['static_layer']['map_topic'] = '/map'
     if trial.recipe == 'plain':
