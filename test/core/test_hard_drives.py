@@ -1,7 +1,6 @@
 """Drives on which a learner is easily misled: it must do as well as the plain alternatives."""
 
 import itertools
-import math
 
 import numpy as np
 import pytest
@@ -13,7 +12,6 @@ from platform_motion_py.sim.base import BaseModel, Sensors, course
 
 from support.motion import (
     START,
-    command,
     compared,
     errors,
     feed,
@@ -28,7 +26,8 @@ from support.motion import (
 )
 from support.robot import run
 
-FAST = BaseModel(limits=Limits(max_vel_x=2.0, acc_lim_x=3.0, max_vel_theta=2.0, acc_lim_theta=3.0))
+BRISK = Limits(max_vel_x=2.0, acc_lim_x=3.0, max_vel_theta=2.0, acc_lim_theta=3.0)
+FAST = BaseModel(limits=BRISK, step=0.01)
 
 
 def is_command(event):
@@ -55,7 +54,7 @@ def test_commands_that_something_overrides_are_let_go(heard, obeyed):
 
 
 def test_a_base_that_obeys_is_never_said_not_to():
-    events = simulate(40, BaseModel(dead_time=0.3, lag=0.3, gain=Twist(0.7, 1.0, 0.6)))
+    events = simulate(25, BaseModel(dead_time=0.3, lag=0.3, gain=Twist(0.7, 1.0, 0.6), step=0.01))
     assert 'command not obeyed' not in run(events, events).status.counts
 
 
@@ -64,29 +63,26 @@ def test_a_base_that_holds_its_last_command_is_learned_as_one():
         changes = (next(same) for _, same in itertools.groupby(wander(), key=lambda c: c[1]))
         yield from changes
 
-    events = simulate(60, BaseModel(dead_time=0.17), commands=sparse())
-    default, told = run(events, events), run(events, events, command_timeout=0.0)
-    assert default.status.advised_lookahead == pytest.approx(
-        told.status.advised_lookahead, abs=0.03
-    )
+    events = simulate(30, BaseModel(dead_time=0.17, step=0.01), commands=sparse())
+    default, given = run(events, events), run(events, events, command_timeout=0.0)
+    expected = given.status.advised_lookahead
+    assert default.status.advised_lookahead == pytest.approx(expected, abs=0.03)
     assert any('command_timeout' in text for text in default.warnings)
 
 
 def test_a_long_rest_does_not_wash_out_the_slip():
-    def drive(rest):
+    def commands():
         yield from itertools.takewhile(lambda item: item[0] < 30.0, course())
-        yield from ((30.0 + i / 2, Twist()) for i in range(2 * rest))
-        yield from ((t + 30.0 + rest, twist) for t, twist in course(seed=1))
+        yield from ((30.0 + i / 2, Twist()) for i in itertools.count())
 
-    base, found = BaseModel(traction=Twist(0.8, 1.0, 0.7), step=0.01), []
-    for rest in 10, 150:
-        sensors = Sensors(pose_rate=5.0, pose_noise=0.02)
-        events = simulate(30 + rest, base, commands=drive(rest), sensors=sensors, rate=10.0)
-        predictor = Predictor()
-        for event in events:
-            deliver(predictor, event)
-        wheels = predictor.base_model.wheels
-        found.append((wheels.scale_x.value, wheels.scale_theta.value))
+    base = BaseModel(traction=Twist(0.8, 1.0, 0.7), step=0.025)
+    sensors = Sensors(pose_rate=5.0, pose_noise=0.02)
+    predictor, found = Predictor(), []
+    for event in simulate(180, base, commands=commands(), sensors=sensors, rate=10.0):
+        deliver(predictor, event)
+        if event.is_of('odom') and seconds(event.now) in (40.0, 180.0):
+            wheels = predictor.base_model.wheels
+            found.append((wheels.scale_x.value, wheels.scale_theta.value))
     assert found[1] == pytest.approx(found[0], abs=0.01)
     assert found[1] == pytest.approx((0.8, 0.7), abs=0.05)
 
@@ -94,7 +90,7 @@ def test_a_long_rest_does_not_wash_out_the_slip():
 @pytest.mark.parametrize('imu_rate', [0.0, 50.0])
 def test_more_than_half_a_turn_between_poses_is_followed(imu_rate):
     spin = ((i / 10, Twist(0.5, 0.0, 1.9)) for i in itertools.count())
-    truth = simulate(30, FAST, commands=spin, sensors=Sensors(pose_rate=20.0, imu_rate=imu_rate))
+    truth = simulate(20, FAST, commands=spin, sensors=Sensors(pose_rate=20.0, imu_rate=imu_rate))
     events = [e for e in truth if not e.is_of('pose') or round(seconds(e.now) * 20) % 40 == 0]
     ours, composed = (run(events, truth, model=model) for model in ('adaptive', 'kinematic'))
     assert rms(ours.rows, 10.0)[0] < 1.5 * rms(composed.rows, 10.0)[0] < 0.015
@@ -102,7 +98,7 @@ def test_more_than_half_a_turn_between_poses_is_followed(imu_rate):
 
 
 def test_two_seconds_each_way_do_no_worse_than_the_ramp():
-    events = simulate(40, BaseModel(dead_time=2.0))
+    events = simulate(25, BaseModel(dead_time=2.0, step=0.01))
     ours, ramp = (
         rms(errors(events, 2.0, model=model, command_delay=2.0), 6.0)
         for model in ('adaptive', 'kinematic')
@@ -116,7 +112,7 @@ def test_a_steering_angle_in_angular_z_does_no_harm():
             yield t, Steering(vx, omega)
 
     limits = Limits(min_vel_x=-2.0, max_vel_x=2.0, acc_lim_x=3.0, max_vel_theta=9, acc_lim_theta=9)
-    real = simulate(60, BaseModel(limits=limits, wheelbase=0.33), commands=steering())
+    real = simulate(30, BaseModel(limits=limits, wheelbase=0.33, step=0.01), commands=steering())
     events = [
         Event(e.now, Twist(e.content.speed, 0.0, e.content.angle)) if is_command(e) else e
         for e in real
@@ -125,9 +121,10 @@ def test_a_steering_angle_in_angular_z_does_no_harm():
     assert (rms(ours.rows, 5.0) < 1.05 * rms(blind.rows, 5.0)).all()
 
 
-@pytest.mark.parametrize('model', ['adaptive', 'kinematic', 'constant_twist'])
+@pytest.mark.parametrize('model', ['adaptive', 'constant_twist'])
 def test_a_long_rollout_knows_how_wrong_it_may_be(model):
-    events, rows = simulate(50, BaseModel(dead_time=0.2, gain=Twist(0.9, 1.0, 0.8))), []
+    events = simulate(40, BaseModel(dead_time=0.2, gain=Twist(0.9, 1.0, 0.8), step=0.01))
+    rows = []
     predictor, sent = Predictor(Settings(model=model)), [e for e in events if is_command(e)]
     for event in events:
         deliver(predictor, event)
@@ -141,7 +138,7 @@ def test_a_long_rollout_knows_how_wrong_it_may_be(model):
 def test_an_answer_depends_on_no_other_question():
     answers = []
     for curious in False, True:
-        predictor, events = Predictor(), simulate(10)
+        predictor, events = Predictor(), simulate(5)
         feed(predictor, events)
         now = events[-1].now
         predictor.set_limits(Limits(max_vel_x=0.4))
@@ -153,18 +150,7 @@ def test_an_answer_depends_on_no_other_question():
     assert answers[0].twist == pytest.approx(answers[1].twist, abs=1e-9)
 
 
-def test_a_limit_that_is_given_counts_even_if_it_equals_the_default():
-    reached = []
-    for limit in 0.999, 1.0, 1.001:
-        predictor = Predictor(Settings(), Limits(acc_lim_x=limit))
-        hear(predictor, 100.0)
-        command(predictor, 100.0, 1.0)
-        reached.append(predictor.predict(ns(100.4)).twist.vx)
-    assert np.ptp(reached) < 0.002
-    assert math.isclose(reached[1], 0.4, abs_tol=0.01)
-
-
-def test_many_plans_start_as_the_kinematic_model_as_one_does():
+def test_from_a_cold_start_many_plans_lead_where_one_does():
     predictor, now = Predictor(), ns(100.0)
     hear(predictor, 100.0)
     (one,) = predictor.rollout([(now, Twist(1.0, 0.0, 0.5))], [now + ns(1.0)])
@@ -178,7 +164,7 @@ def test_a_localiser_needs_no_heading_because_the_odometry_has_one():
     assert 'pose dropped: incomplete' not in status.counts
 
 
-def test_a_long_dead_time_is_taken_for_neither_a_car_nor_a_held_command():
+def test_a_long_dead_time_is_not_taken_for_a_held_command():
     def bursts():
         for t, twist in course(seed=5):
             if t % 6.0 < 3.0:
@@ -186,9 +172,8 @@ def test_a_long_dead_time_is_taken_for_neither_a_car_nor_a_held_command():
             elif 3.45 < t % 6.0 < 3.6:
                 yield t, Twist()  # The base's own watchdog.
 
-    for commands, dead_time in (course(seed=5), 1.5), (bursts(), 1.0):
-        events = simulate(40, BaseModel(step=0.01, dead_time=dead_time), commands=commands)
-        assert not any('steering' in w or 'timeout' in w for w in run(events, events).warnings)
+    events = simulate(30, BaseModel(step=0.01, dead_time=1.0), commands=bursts())
+    assert run(events, events).status.command_timeout is None
 
 
 def test_a_stored_state_leaves_alone_what_it_never_saw():

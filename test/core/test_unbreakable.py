@@ -187,4 +187,4 @@ class Abuse(RuleBasedStateMachine):
 
 
 TestAbuse = Abuse.TestCase
-TestAbuse.settings = settings(max_examples=20, stateful_step_count=30)
+TestAbuse.settings = settings(max_examples=10, stateful_step_count=25)

@@ -18,7 +18,8 @@ from .windows import MIN_DISPLACEMENT, Window
 MEMORY_S = 120.0  # of turning
 FAULTY_KEEP = 0.7  # the share of the evidence that outlives a window while the gyro disagrees
 GRAVITY_WEIGHT = 1.0  # (rad/s)^2 of turning that the direction of gravity counts as
-MIN_EXPLAINED = 0.5  # of the yaw rate's variance, for the gyro to be used
+# The share of the yaw rate's variance that the gyro must explain to be used, and to stay in use.
+MIN_EXPLAINED, MIN_EXPLAINED_IN_USE = 0.55, 0.35
 MAX_SCALE = 4.0  # beyond this factor either way, the scale is worth a warning
 MIN_ALIGNMENT = 0.7  # the cosine between a stored axis and gravity, unless the IMU was remounted
 
@@ -100,6 +101,7 @@ class GyroCheck:
         self._fit = LeastSquares(3, 2)  # rows of the three rates, the yaw rate and 1
         self._comparison = Comparison()
         self._stored = False  # whether the calibration was imported, and is yet to be confirmed
+        self._usable = False
         self._solve()
 
     def _vote(self, window: Window, sensed: float) -> None:
@@ -123,6 +125,7 @@ class GyroCheck:
         covariance = moments[:4, :4] - np.outer(sums, sums) / count
         shared, turns = covariance[3, :3], covariance[3, 3]
         size = float(np.linalg.norm(shared))
+        required = MIN_EXPLAINED_IN_USE if self._usable else MIN_EXPLAINED
         self._axis = np.zeros(3)
         self._bias = 0.0
         self._usable = False
@@ -130,7 +133,7 @@ class GyroCheck:
         if size > 0.0 and turns > 1e-3 and (count > 3.0 or turns > 0.5 * GRAVITY_WEIGHT):
             direction = shared / size
             sensed = direction @ covariance[:3, :3] @ direction
-            self._usable = bool(size**2 > MIN_EXPLAINED * sensed * turns)
+            self._usable = bool(size**2 > required * sensed * turns)
             self._axis = direction * math.sqrt(turns / max(sensed, 1e-12))
             self._bias = float(sums[:3] @ self._axis - sums[3]) / count
         self._calibration = np.eye(7, 4, -2)  # The accelerations pass through.

@@ -37,7 +37,7 @@ class Comparison:
         """Compare a window's two displacements, and return their relative residual.
 
         Displacements under `floor` are no evidence. `slack` is further motion that makes a
-        residual less remarkable, such as that along other axes.
+        residual less remarkable, such as that along other axes. A `stuck` rate is faulty at once.
         """
         size = max(abs(reported), abs(actual))
         if size < floor:
@@ -46,7 +46,7 @@ class Comparison:
         self._fit.add([[reported, actual]], KEEP)
         residual = abs(actual - reported)
         if stuck or residual > MAX_RESIDUAL or (residual > 0.2 and self._off_scale):
-            self._faulty.update(True, 1.5 if stuck else 1.0)
+            self._faulty.update(True, MIN_WINDOWS if stuck else 1.0)
         elif self.agrees if self.faulty else residual < GOOD_RESIDUAL:
             self._faulty.update(False)
         return residual
@@ -98,21 +98,23 @@ class _Axis:
         self.comparison = Comparison()
         self.pose_at_fault = Hysteresis(2, 3)
         self.actual = 0.0  # the displacement in the last window
-        self._constant: tuple[float, float] | None = None  # a rate, and the poses' as it began
+        self._constant: float | None = None  # the value that the rate keeps, if it does
+        self._expected = 0.0  # the poses' rate that goes with that value
+        self._stuck = Hysteresis(2, 2)
 
     def is_stuck(self, values: list[float], actual: float, floor: float) -> bool:
-        """Return whether the rate keeps one value, from which the poses' `actual` rate moves off.
-
-        A rate that was found to be stuck stays so while the poses pass through its value.
-        """
-        if max(values) - min(values) > MIN_RATIO * floor:
-            self._constant = None
-            return False
-        if self._constant is None or abs(self._constant[0] - values[0]) > MIN_RATIO * floor:
-            self._constant = values[0], actual if abs(values[0]) > floor else 0.0
-        elif self.comparison.faulty:
-            return True
-        return min(abs(actual - each) for each in self._constant) > floor
+        """Return whether the rate keeps one value, and the poses' `actual` rate has left it."""
+        value, tolerance = values[0], MIN_RATIO * floor
+        constant = max(values) - min(values) <= tolerance
+        if not constant or self._constant is None or abs(value - self._constant) > tolerance:
+            self._constant = value if constant else None
+            # While both hold steady, a difference may be one of scale.
+            self._expected = actual if abs(value) > floor else 0.0
+            self._stuck = Hysteresis(2, 2)
+        if constant and abs(actual - self._expected) > floor:
+            self._expected = value
+            return self._stuck.update(abs(actual - value) > floor)
+        return self._stuck.update(False)
 
     def verdict(self, *, scalable: bool = True) -> _Verdict:
         """Return how to read this component. Unless it is `scalable`, no gain can correct it."""
@@ -122,7 +124,7 @@ class _Axis:
         if self.pose_at_fault.active:
             code = 'pose scaled' if gain else 'pose frozen'
             return _Verdict(code, ratio=gain, overrides_poses=True)
-        if gain and scalable:
+        if gain and scalable and not self._stuck.active:
             return _Verdict('twist scaled', gain, ratio=1.0 / gain)
         return _Verdict('twist zero' if self.comparison.is_zero else 'twist unrelated', gain=None)
 
@@ -174,7 +176,8 @@ class RateCheck:
         actual, duration = window.moved[i], window.duration
         rates = [each.reading.twist[i] or 0.0 for each in window.samples]
         # Most bases report no linear.y, and yet slide a little.
-        stuck = i != 1 and axis.is_stuck(rates, actual / duration, (floor + slack) / duration)
+        margin = floor if any(rates) else floor + slack  # Turning on the spot, a base may skid.
+        stuck = i != 1 and axis.is_stuck(rates, actual / duration, margin / duration)
         # A filtered twist lags each change of speed, and that is no fault.
         reported_change = min(abs(rates[-1] - rates[0]) * duration, abs(actual))
         slack += 2.0 * max(reported_change, abs(actual - axis.actual))

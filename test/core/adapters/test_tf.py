@@ -97,3 +97,12 @@ links = st.lists(st.builds(Flat, st.just(0), names, names, values), max_size=10)
 def test_any_transforms_give_only_finite_poses(moving, static, base):
     odometries, corrections, _ = heard(moving, static, base_frame=base)
     assert all(math.isfinite(sum(pose)) for pose in odometries + corrections)
+
+
+def test_a_sensor_whose_name_ends_like_the_base_is_not_taken_for_it():
+    tf = TfInput(Settings(input='pose'), Faults())
+    mount = link('base_link', 'velodyne_base_link', 0.8)
+    tf.add([mount, link('velodyne_base_link', 'velodyne')], static=True)
+    tf.mount(pose := odometry(1.0, child_frame_id='velodyne'))
+    (mounting,) = pose.sensor_descriptor.transform.stack
+    assert (pose.child_frame_id, mounting.origin[0]) == ('base_link', 0.8)

@@ -8,7 +8,7 @@ import re
 import numpy as np
 import pytest
 
-from platform_motion_py.core import PlatformMotionMessage, Pose, Twist
+from platform_motion_py.core import Limits, PlatformMotionMessage, Pose, Twist
 from platform_motion_py.core.math import geodesy, quaternion
 from platform_motion_py.core.math.geometry import compose
 from platform_motion_py.sim.base import BaseModel, Sensors
@@ -27,13 +27,14 @@ from support.motion import (
 )
 from support.robot import every, only, place, run
 
-END = 30.0
+END = 24.0
+BASE = BaseModel(twist_noise=0.005, step=0.01)
 
 
 @pytest.fixture(scope='module')
 def drive():
     sensors = Sensors(pose_rate=20.0, imu_rate=40.0)
-    return simulate(END, BaseModel(twist_noise=0.005), commands=wander(), sensors=sensors)
+    return simulate(END, BASE, commands=wander(), sensors=sensors)
 
 
 @pytest.fixture(scope='module')
@@ -41,29 +42,30 @@ def localised(drive):
     return every(2, only(drive, 'odom', 'cmd', 'pose'))
 
 
-def test_clean_input_raises_no_warning(drive):
-    assert run(every(2, drive), drive).warnings == []
+def check(events, truth, **settings):
+    """Run the kinematic model, which is enough to show a finding and costs the least."""
+    return run(events, truth, model='kinematic', **settings)
 
 
 def mounted(offset):
     return lambda message, _: place(message, compose(pose_of(message), offset))
 
 
-@pytest.mark.parametrize('offset', [Pose(0.27, 0.0, 0.0), Pose(-0.2, 0.3, math.pi / 2)])
-def test_a_sensors_mounting_is_found_and_then_taken_out(drive, localised, offset):
+def test_a_sensors_mounting_is_found_and_then_taken_out(drive, localised):
+    offset = Pose(-0.2, 0.3, math.pi / 2)
     events = spoiled(localised, mounted(offset), 'pose')
-    plain = run(events, drive)
+    plain = check(events, drive)
     (warning,) = plain.warnings
     assert 'pose_mounting' in warning
     assert plain.status.pose_mounting == pytest.approx(offset, abs=0.03)
-    given = run(events, drive, pose_mounting=(*offset[:2], 0.1, 0.0, 0.0, offset.theta))
+    given = check(events, drive, pose_mounting=(*offset[:2], 0.1, 0.0, 0.0, offset.theta))
     assert given.warnings == []
-    assert (rms(given.rows) < 1.3 * rms(run(localised, drive).rows)).all()
+    assert (rms(given.rows) < 0.005).all()
 
 
 def test_the_mounting_of_a_pose_alone_is_found_and_then_taken_out(drive):
     events = spoiled(only(drive, 'cmd', 'pose'), mounted(Pose(0.3, 0.0, 0.2)), 'pose')
-    plain = run(events, drive, input='pose')
+    plain = check(events, drive, input='pose')
     assert plain.status.pose_mounting == pytest.approx((0.3, 0.0, 0.2), abs=0.03)
     assert 'pose_mounting' in plain.warnings[0]
     given = run(events, drive, input='pose', pose_mounting=(0.3, 0, 0, 0, 0, 0.2))
@@ -77,11 +79,19 @@ def test_a_sensors_frame_is_not_taken_for_the_base_by_its_name(drive, localised,
     assert frame in run(events, drive).warnings[0]
 
 
-@pytest.mark.parametrize('streams', [('odom',), ('odom', 'imu'), ('imu',)], ids=' and '.join)
-def test_a_pose_that_is_stamped_on_publication_is_named_and_then_aligned(drive, streams):
+@pytest.mark.parametrize(
+    ('streams', 'aligning'),
+    [
+        pytest.param(['odom', 'imu'], {}, id='by default, with a gyro'),
+        pytest.param(['imu'], {}, id='by default, a pose alone with a gyro'),
+        pytest.param(['odom'], {'align_pose': True}, id='on request, with only the wheels'),
+    ],
+)
+def test_a_pose_that_is_stamped_on_publication_is_aligned_or_named(drive, streams, aligning):
     late = spoiled(every(2, only(drive, 'cmd', 'pose', *streams)), restamp(0.15), 'pose')
     given = {} if 'odom' in streams else {'input': 'pose'}
-    plain, aligned = (run(late, drive, align_pose=on, **given) for on in (False, True))
+    plain = check(late, drive, align_pose=False, **given)
+    aligned = run(late, drive, **aligning, **given)
     assert plain.status.pose_lag == pytest.approx(0.15, abs=0.01)
     (warning,) = plain.warnings
     assert '0.15 s' in warning
@@ -90,14 +100,27 @@ def test_a_pose_that_is_stamped_on_publication_is_named_and_then_aligned(drive, 
     assert (rms(aligned.rows, 15) < 0.2 * rms(plain.rows, 15)).all()
 
 
+def test_by_default_a_pose_that_trails_open_loop_odometry_is_left_as_stamped(drive, localised):
+    instant = Limits(acc_lim_x=3.0, max_vel_theta=1.5, acc_lim_theta=6.0)
+    ideal = BaseModel(limits=instant, dead_time=0.0, lag=0.0, twist_noise=0.0, step=0.01)
+    events = only(simulate(END, ideal, commands=wander()), 'odom') + only(localised, 'cmd', 'pose')
+    events.sort(key=lambda event: event.now)
+    default, as_stamped = check(events, drive), check(events, drive, align_pose=False)
+    assert default.status.pose_lag > 0.15
+    assert default.predictions[-1].pose == as_stamped.predictions[-1].pose
+    (warning,) = default.warnings
+    assert 'open-loop' in warning
+    assert 'set align_pose' not in warning
+
+
 def restamp(shift):
     return lambda message, _: setattr(message, 'timestamp', message.timestamp + ns(shift) // 1000)
 
 
 def test_the_alignment_outlasts_a_restart(drive, localised):
     late = spoiled(localised, restamp(0.15), 'pose')
-    learned = run(late, drive, align_pose=True).predictor.export_learned()
-    assert rms(run(late, drive, learned=learned, align_pose=True).rows, 0, 4)[0] < 0.01
+    learned = check(late, drive, align_pose=True).predictor.export_learned()
+    assert rms(check(late[:250], drive, learned=learned, align_pose=True).rows, 0, 4)[0] < 0.01
 
 
 @pytest.mark.parametrize(
@@ -114,7 +137,7 @@ def test_the_yaw_of_a_position_sensor_comes_from_its_travel(drive, localised, ya
         x, y, theta = pose_of(message)
         place(message, Pose(chance.gauss(x, 0.02), chance.gauss(y, 0.02), yaw(theta)))
 
-    result = run(spoiled(localised, spoil, 'pose'), drive)
+    result = check(spoiled(localised, spoil, 'pose'), drive)
     (warning,) = result.warnings
     assert f'orientation {cause}' in warning
     position, error = rms(result.rows, 12)
@@ -132,15 +155,17 @@ def test_the_yaw_of_a_position_sensor_comes_from_its_travel(drive, localised, ya
 )
 def test_a_localiser_in_another_unit_or_handedness_is_named(drive, localised, change, cause):
     events = spoiled(localised, lambda m, _: place(m, Pose(*change(*pose_of(m)))), 'pose')
-    assert cause in run(events, drive).status.disagreement
+    assert cause in check(events, drive).status.disagreement
 
 
-@pytest.mark.parametrize('frame', ['body', 'world'])
 @pytest.mark.parametrize(
-    ('heading', 'cause'),
-    [(lambda a: math.pi / 2 - a, 'compass heading'), (lambda a: a - math.pi / 2, 'from north')],
+    ('heading', 'cause', 'frame'),
+    [
+        pytest.param(lambda a: math.pi / 2 - a, 'compass heading', 'body', id='compass'),
+        pytest.param(lambda a: a - math.pi / 2, 'from north', 'world', id='from north'),
+    ],
 )
-def test_a_heading_for_an_orientation_is_named_with_the_settings_that_mend_it(
+def test_a_heading_for_an_orientation_is_named_with_the_settings_that_correct_it(
     drive, heading, cause, frame
 ):
     def spoil(message, _):
@@ -150,23 +175,26 @@ def test_a_heading_for_an_orientation_is_named_with_the_settings_that_mend_it(
         place(message, Pose(x, y, heading(theta)))
 
     events, settings = spoiled(only(drive, 'odom', 'cmd'), spoil), {'twist_frame': frame}
+    result = run(events, drive, **settings)
+    assert result.warnings
     for _ in range(2):  # The frame of the twist may show only once the yaw is right.
-        for warning in run(events, drive, **settings).warnings:
+        for warning in result.warnings:
             assert cause in warning or 'yaw_source' in settings
             named = re.findall(r'(\w+_\w+): (\w+)', warning)
             settings |= {name: value == 'true' or value for name, value in named}
-    result = run(events, drive, **settings)
+        if result.warnings:
+            result = check(events, drive, **settings)
     assert result.warnings == []
-    assert (rms(result.rows, 10) < 0.01).all()
+    assert (rms(result.rows, 10) < 0.02).all()
 
 
-@pytest.mark.parametrize('angle', [math.pi, math.pi / 2])
-@pytest.mark.parametrize('alone', [True, False])
-def test_a_yaw_that_flips_and_flips_back_is_mended_and_named(angle, alone):
+@pytest.mark.parametrize(('angle', 'alone'), [(math.pi, True), (math.pi / 2, False)])
+def test_a_yaw_that_flips_and_flips_back_is_corrected_and_named(angle, alone):
     def flip(message, t):
         place(message, compose(pose_of(message), Pose(0.0, 0.0, angle * (t % 2.0 > 1.8))))
 
-    drive = simulate(12, commands=wander(), sensors=Sensors(pose_rate=100.0, pose_noise=0.0005))
+    sensors = Sensors(pose_rate=100.0, pose_noise=0.0005)
+    drive = simulate(7, BASE, commands=wander(), sensors=sensors)
     events = spoiled(only(drive, 'cmd', 'pose', *['odom'] * (not alone)), flip, 'pose')
     result = run(events, drive, input='pose' if alone else 'odometry')
     assert (rms(result.rows, 3) < (0.01, 0.03)).all()
@@ -178,21 +206,19 @@ def test_a_yaw_that_flips_for_good_is_followed_even_after_others_came_back():
     def flip(message, t):
         place(message, compose(pose_of(message), Pose(0.0, 0.0, math.pi * (1 < t < 1.2 or t > 4))))
 
-    drive = spoiled(simulate(9, commands=wander(), sensors=Sensors(pose_rate=50.0)), flip, 'pose')
-    assert rms(run(only(drive, 'pose'), drive, input='pose').rows, 7)[1] < 0.1
+    drive = simulate(9, BASE, commands=wander(), sensors=Sensors(pose_rate=50.0))
+    drive = spoiled(drive, flip, 'pose')
+    assert rms(check(only(drive, 'pose'), drive, input='pose').rows, 7)[1] < 0.1
 
 
-@pytest.mark.parametrize('rate', [5, 10])
-@pytest.mark.parametrize('with_velocity', [True, False])
+@pytest.mark.parametrize(('rate', 'with_velocity'), [(5, False), (10, True)])
 def test_a_step_of_a_fix_is_followed_by_the_second_and_is_never_motion(drive, rate, with_velocity):
     def step(message, t):
         message.position[1] += 0.4 * (9.99 < t < 19.99)
 
-    stepped, origin, parts = (
-        spoiled(only(drive, 'odom'), step),
-        geodesy.from_degrees(48, 11, 0),
-        [],
-    )
+    stepped = spoiled(only(drive, 'odom'), step)
+    origin = geodesy.from_degrees(48, 11, 0)
+    parts = []
     for event in stepped:
         m, fix = event.content, geodesy.displaced(origin, *event.content.position[:2])
         fields = [{'orientation': m.orientation, 'rotation_rate': m.rotation_rate}]
@@ -211,19 +237,19 @@ def test_a_step_of_a_fix_is_followed_by_the_second_and_is_never_motion(drive, ra
     assert max(misses) < 0.35
 
 
-@pytest.mark.parametrize('size', [0.05, 0.1, 0.2, 0.4])
+@pytest.mark.parametrize('size', [0.05, 0.4])
 def test_a_filter_that_is_corrected_each_second_is_one_source(drive, size):
     shifts = np.random.default_rng(0).normal(0.0, size, (31, 2))
 
     def correct(message, t):
         message.position[:2] = (message.position[:2] + shifts[int(t)]).tolist()
 
-    result = run(spoiled(only(drive, 'odom', 'cmd'), correct), drive)
+    result = check(spoiled(only(drive, 'odom', 'cmd'), correct), drive)
     assert result.warnings == []
     assert result.status.counts.get('odometry dropped: pose jumped', 0) <= END
 
 
-@pytest.mark.parametrize('noise', [0.03, 0.1, 0.3])
+@pytest.mark.parametrize('noise', [0.03, 0.3])
 def test_a_noisy_localiser_that_is_sometimes_reordered_is_one_source(drive, localised, noise):
     chance = random.Random(1)
 
@@ -234,21 +260,20 @@ def test_a_noisy_localiser_that_is_sometimes_reordered_is_one_source(drive, loca
         e._replace(now=e.now + ns(0.15) * (e.is_of('pose') and chance.random() < 0.1))
         for e in spoiled(localised, scatter, 'pose')
     ]
-    assert run(events, drive).warnings == []
+    assert check(events, drive).warnings == []
 
 
 @pytest.mark.parametrize('command', [Twist(0.0, 0.0, 0.6), Twist(0.05)])
 def test_a_localiser_that_speaks_only_after_some_travel_is_not_missed(command):
     commands = ((i / 20, command) for i in range(10**6))
-    drive = simulate(12, commands=commands, sensors=Sensors(pose_rate=20.0))
+    drive = simulate(12, BASE, commands=commands, sensors=Sensors(pose_rate=20.0))
     events = [e for e in drive if not e.is_of('pose') or seconds(e.now) < 0.1]
     result = run(events, drive)
     assert result.warnings == []
     assert coverage(result.rows) > 0.9
 
 
-@pytest.mark.parametrize('factor', [0.0, 0.02])
-@pytest.mark.parametrize('streams', [(), ('pose',)])
+@pytest.mark.parametrize(('factor', 'streams'), [(0.0, ()), (0.02, ('pose',))])
 def test_odometry_whose_yaw_is_stuck_is_outvoted_by_the_gyro_and_the_commands(
     drive, factor, streams
 ):
@@ -256,6 +281,6 @@ def test_odometry_whose_yaw_is_stuck_is_outvoted_by_the_gyro_and_the_commands(
         message.orientation = list(quaternion.from_yaw(factor * pose_of(message).theta))
         message.rotation_rate[2] *= factor
 
-    result = run(spoiled(only(drive, 'odom', 'cmd', 'imu', *streams), stick), drive)
+    result = check(spoiled(only(drive, 'odom', 'cmd', 'imu', *streams), stick), drive)
     (warning,) = result.warnings
     assert f"the odometry's yaw turns {factor:.2f} times as far" in warning

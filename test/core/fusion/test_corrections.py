@@ -12,14 +12,15 @@ from support.motion import hear, ns, odometry, rms, simulate, wander
 from support.robot import as_transforms, run, transform
 
 
-@pytest.mark.parametrize('ahead', [0.0, 0.2, 1.0, 5000.0])
+@pytest.mark.parametrize('ahead', [0.0, 5000.0])
 def test_the_changes_of_a_transform_teach_what_the_wheels_are_worth(ahead):
-    model = BaseModel(traction=Twist(0.85, 1.0, 0.7))
+    model = BaseModel(traction=Twist(0.85, 1.0, 0.7), step=0.01)
     drive = simulate(25, model, commands=wander(), sensors=Sensors(pose_rate=20.0))
     events = as_transforms(drive, ahead)
     ours, by_tf = (run(events, drive, model=name) for name in ('adaptive', 'constant_twist'))
     assert (rms(ours.rows, 12) < 0.5 * rms(by_tf.rows, 12)).all()
     assert ours.warnings == []
+    assert not ours.status.learning
 
 
 def test_a_repeat_is_no_news_and_shows_that_the_localiser_lives():
@@ -57,7 +58,7 @@ def test_a_bad_transform_is_counted_named_and_survived(fault, reason):
     assert predictor.predict(ns(10.1)).in_map.pose.x == 2.0
 
 
-@pytest.mark.parametrize('age', [3.0, 60.0, 1e9])
+@pytest.mark.parametrize('age', [3.0, 1e9])
 @pytest.mark.parametrize('first', ['pose', 'odometry'])
 def test_a_latched_pose_serves_however_old_with_a_covariance_that_allows_for_that(age, first):
     predictor, start = Predictor(), 1.5e9

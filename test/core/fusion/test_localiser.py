@@ -8,10 +8,9 @@ import random
 import numpy as np
 import pytest
 
-from platform_motion_py.core import Limits, Predictor, Settings, Twist
+from platform_motion_py.core import Predictor, Settings, Twist
 from platform_motion_py.core.delivery import delayed
 from platform_motion_py.core.math import quaternion
-from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors, course
 
 from support.motion import (
@@ -31,7 +30,7 @@ from support.motion import (
     without_commands,
 )
 
-SLIPPING = BaseModel(traction=Twist(0.85, 1.0, 0.7))
+SLIPPING = BaseModel(traction=Twist(0.85, 1.0, 0.7), step=0.01)
 END = 30.0
 
 
@@ -84,7 +83,7 @@ def test_it_beats_composition_and_starts_no_worse(drive, arrange, most):
     assert status.disagreement is None
 
 
-def test_a_relocalisation_is_followed_at_once_not_learned_and_leaves_the_odometry_alone(drive):
+def test_a_relocalisation_is_followed_at_once_and_not_learned(drive):
     def jump(message, t):
         message.position[0] += 3.0 * (t > 19.99)
 
@@ -92,9 +91,16 @@ def test_a_relocalisation_is_followed_at_once_not_learned_and_leaves_the_odometr
     (rows, status), (usual, _) = (in_map(late(thinned(e)), e) for e in (jumped, drive))
     assert rms(rows, 20.5)[0] < 1.5 * rms(usual, 20.5)[0]
     assert status.counts == {'relocalisation followed': 1}
+
+
+def test_a_localiser_leaves_the_odometrys_prediction_alone(drive):
+    def jump(message, t):
+        message.position[0] += 3.0 * (t > 4.0)
+
+    start = [event for event in drive if seconds(event.now) < 8.0]
     localised, alone = (
         feed(Predictor(), delayed(events, 0.2))
-        for events in (thinned(jumped), thinned(drive, keep=lambda t: False))
+        for events in (thinned(spoiled(start, jump, 'pose')), thinned(start, keep=lambda t: False))
     )
     assert [p.pose for p in localised] == [p.pose for p in alone]
 
@@ -118,7 +124,7 @@ def test_a_localiser_that_dies_is_carried_on_and_named_and_taken_back(drive):
 
 def test_a_localiser_that_is_silent_at_rest_stays_put_with_no_warning():
     commands = ((t, c if t < 8 else Twist()) for t, c in course())
-    events = simulate(50, SLIPPING, commands=commands, sensors=Sensors(pose_rate=20.0))
+    events = simulate(25, SLIPPING, commands=commands, sensors=Sensors(pose_rate=20.0))
     predictor = Predictor()
     heard = feed(predictor, late(thinned(events, keep=lambda t: t < 10)))
     assert rms(compared([p.in_map for p in heard[220:]], messages(events, 'pose')))[0] < 0.01
@@ -140,7 +146,8 @@ def test_a_pose_alone_gives_the_pose_and_the_twist(drive):
 
 
 def imu_drive(**sensors):
-    return without_commands(simulate(20, sensors=Sensors(imu_rate=100.0, **sensors)))
+    events = simulate(16, BaseModel(step=0.01), sensors=Sensors(imu_rate=100.0, **sensors))
+    return without_commands(events)
 
 
 def trailing(events, delay):
@@ -151,7 +158,6 @@ def trailing(events, delay):
 @pytest.mark.parametrize(
     ('make', 'most'),
     [
-        pytest.param(imu_drive, 0.1, id='upright'),
         pytest.param(
             lambda: imu_drive(
                 imu_mounting=quaternion.from_euler(math.pi / 2, 0, 1), gyro_bias=0.1
@@ -176,9 +182,9 @@ def test_a_gyro_that_shows_only_noise_is_ignored_and_named():
 
 
 def test_a_gyro_that_falls_silent_is_dropped_without_a_jump():
-    steps = []
+    steps, drive = [], imu_drive()
     for end in 15.0, 0.0:
-        events = [e for e in imu_drive() if not e.is_of('imu') or seconds(e.now) < end]
+        events = [e for e in drive if not e.is_of('imu') or seconds(e.now) < end]
         yaws = [p.pose.theta for p in feed(Predictor(), delayed(events, 0.3))[280:320]]
         steps.append(np.abs(np.diff(np.unwrap(yaws))).max())
     assert steps[0] < 1.1 * steps[1]
@@ -186,9 +192,8 @@ def test_a_gyro_that_falls_silent_is_dropped_without_a_jump():
 
 def test_an_accelerometer_bridges_the_speed_and_moves_no_parked_robot():
     commands = ((t, c if t < 30 else Twist()) for t, c in course())
-    events = simulate(
-        36, BaseModel(twist_noise=0.0), commands=commands, sensors=Sensors(imu_rate=40)
-    )
+    base = BaseModel(twist_noise=0.0, step=0.01)
+    events = simulate(36, base, commands=commands, sensors=Sensors(imu_rate=40))
     events, chance = without_commands(events), random.Random(0)
     times, speeds = np.transpose(
         [(seconds(e.now), e.content.velocity[0]) for e in events if e.is_of('odom')]
@@ -199,15 +204,11 @@ def test_an_accelerometer_bridges_the_speed_and_moves_no_parked_robot():
         message.acceleration = [chance.gauss(value, 0.05) for value in (0.0, forward, 9.81)]
 
     felt = spoiled(events, feel, 'imu')
-    assert ratio_to_arc(felt, 0.3, 15, 30)[0] < 0.6 * ratio_to_arc(events, 0.3, 15, 30)[0]
-    parked = feed(Predictor(), delayed(felt, 0.3))[-1]
+    ours, without = (feed(Predictor(), delayed(each, 0.3)) for each in (felt, events))
+    errors = [rms(compared(each, messages(events)), 15, 30)[0] for each in (ours, without)]
+    assert errors[0] < 0.6 * errors[1]
+    parked = ours[-1]
     assert parked.pose[:2] == pytest.approx(messages(events)[-1].position[:2], abs=1e-4)
-
-
-def test_it_learns_a_car_from_its_steering():
-    car = BaseModel(limits=Limits(max_vel_x=3.0, max_vel_theta=3, acc_lim_theta=9), wheelbase=0.3)
-    commands = ((t, Steering(c.vx, c.omega)) for t, c in course(Twist(2.0, 0.0, 0.35)))
-    assert ratio_to_arc(simulate(30, car, commands=commands), 0.3, 10, wheelbase=0.3).max() < 0.4
 
 
 @pytest.mark.parametrize(

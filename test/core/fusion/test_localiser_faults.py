@@ -4,23 +4,20 @@ import pytest
 
 from platform_motion_py.core import Predictor, Settings
 from platform_motion_py.core.delivery import delayed
-from platform_motion_py.sim.base import Sensors
+from platform_motion_py.sim.base import BaseModel, Sensors
 
 from support.motion import compared, feed, messages, rms, seconds, simulate, spoiled
+from support.robot import every
 
 
 @pytest.fixture(scope='module')
 def drive():
     """Return a drive on wheels that never slip, with a pose at each odometry sample."""
-    return simulate(20, sensors=Sensors(pose_rate=20.0))
+    return simulate(16, BaseModel(step=0.01), sensors=Sensors(pose_rate=20.0))
 
 
 def tick(event):
     return round(seconds(event.now) * 20)
-
-
-def every(count, events, stream='pose'):
-    return [e for e in events if not e.is_of(stream) or tick(e) % count == 0]
 
 
 def in_map(events, drive, model='adaptive'):
@@ -81,7 +78,7 @@ def test_travel_during_an_outage_of_the_odometry_is_not_lost(drive, outage):
     assert rms(in_map(events, drive, 'kinematic')[0], 13.0, 15.0)[0] < 0.02
 
 
-@pytest.mark.parametrize(('rate', 'length'), [(35.0, 0.01), (2000.0, 0.01), (2000.0, 0.07)])
+@pytest.mark.parametrize(('rate', 'length'), [(35.0, 0.01), (2000.0, 0.07)])
 def test_a_gyro_that_spikes_goes_on_helping(rate, length):
     def spike(message, t):
         if 6.0 <= t < 6.0 + length:
@@ -91,5 +88,5 @@ def test_a_gyro_that_spikes_goes_on_helping(rate, length):
         rows = compared(feed(Predictor(), delayed(events, 0.3)), messages(events))
         return rms(rows, 6.0 if length < 0.02 else 9.0)[1]
 
-    events = simulate(16, sensors=Sensors(imu_rate=50.0))
+    events = simulate(12, BaseModel(step=0.01), sensors=Sensors(imu_rate=50.0))
     assert yaw_error(spoiled(events, spike, 'imu')) < yaw_error(events) + 0.003

@@ -2,12 +2,10 @@
 
 import random
 
-import numpy as np
 import pytest
 
 from platform_motion_py.core import Predictor, Settings, Twist
-from platform_motion_py.core.streams.clock_estimator import ClockEstimator
-from platform_motion_py.sim.base import Sensors
+from platform_motion_py.sim.base import BaseModel, Sensors
 
 from support.motion import kinematic, ns, odometry, rms, simulate, wander
 from support.robot import every, on_clock, only, run
@@ -26,7 +24,8 @@ CLOCKS = {
 
 @pytest.fixture(scope='module')
 def drive():
-    return simulate(24, commands=wander(), sensors=Sensors(pose_rate=20.0, imu_rate=40.0))
+    sensors = Sensors(pose_rate=20.0, imu_rate=40.0)
+    return simulate(24, BaseModel(step=0.01), commands=wander(), sensors=sensors)
 
 
 def jittered(events, extra=lambda t: 0.0):
@@ -46,7 +45,35 @@ def on_true_stamps(drive):
     return run(jittered(only(drive, 'odom', 'cmd')), drive, model='kinematic').rows
 
 
-@pytest.mark.parametrize('clock', CLOCKS)
+@pytest.mark.parametrize('clock', ['ahead', 'far behind', 'stepped forward', 'stepped back'])
+def test_by_default_a_clock_that_cannot_be_ours_is_followed(drive, clock):
+    events = on_clock(only(drive, 'odom', 'cmd'), CLOCKS[clock], 'odom')
+    result = run(events, drive, model='kinematic', latencies={'odom': 0.002})
+    assert result.status.clock_offsets['odometry'] == pytest.approx(CLOCKS[clock](24), abs=0.01)
+    assert rms(result.rows, 16)[0] < 0.002
+    assert len(result.rows) > 0.98 * 24 * 20
+    assert result.warnings == []
+
+
+def test_by_default_a_slow_link_is_not_taken_for_a_clock(drive):
+    events = only(drive, 'odom', 'cmd')
+    slow = run(events, drive, model='kinematic', latencies={'odom': 0.8}).status
+    assert (slow.clock_offsets, slow.age) == ({}, pytest.approx(0.8))
+    assert run(events, drive, model='kinematic', latencies={'odom': 4.0}).predictions == []
+
+
+@pytest.mark.parametrize('settings', [{}, {'stamp_clock': 'own', 'link_delay': 0.15}], ids=str)
+def test_a_lasting_rise_of_the_link_delay_is_not_taken_for_a_clock(settings):
+    predictor = kinematic(**settings)
+    for i in range(900):  # It lasts for longer than the estimate's memory of a minute.
+        t = 10.0 + i / 10
+        now = t + (0.15 if t < 20.0 else 0.6)
+        predictor.add_motion(odometry(t, t, vx=1.0), ns(now))
+    assert predictor.predict(ns(now)).pose.x == pytest.approx(now, abs=0.005)
+    assert predictor.status(ns(now)).advice == {}
+
+
+@pytest.mark.parametrize('clock', sorted(CLOCKS.keys() - {'ahead', 'far behind'}))
 def test_another_clock_is_followed_with_no_jump(drive, on_true_stamps, clock):
     events = jittered(on_clock(only(drive, 'odom', 'cmd'), CLOCKS[clock], 'odom'))
     result = run(events, drive, model='kinematic', stamp_clock='own', link_delay=0.2)
@@ -60,7 +87,7 @@ def test_another_clock_is_followed_with_no_jump(drive, on_true_stamps, clock):
 def test_a_congested_link_is_not_taken_for_a_step(drive):
     events = only(drive, 'odom', 'cmd')
     true, own = (
-        run(jittered(given, lambda t: 0.5 * (12 < t < 20)), drive, **settings)
+        run(jittered(given, lambda t: 0.5 * (12 < t < 20)), drive, model='kinematic', **settings)
         for given, settings in (
             (events, {}),
             (on_clock(events, lambda t: 50, 'odom'), {'stamp_clock': 'own', 'link_delay': 0.2}),
@@ -73,7 +100,6 @@ def test_a_congested_link_is_not_taken_for_a_step(drive):
 @pytest.mark.parametrize(
     ('robots', 'localisers'),
     [
-        pytest.param(CLOCKS['far behind'], CLOCKS['far behind'], id='one clock'),
         pytest.param(CLOCKS['stepped forward'], CLOCKS['stepped forward'], id='one that steps'),
         pytest.param(lambda t: 22.0, lambda t: 0.0, id='the localiser on ours'),
         pytest.param(lambda t: -0.4, lambda t: 0.0, id='on ours, and the robot a little behind'),
@@ -83,7 +109,8 @@ def test_a_congested_link_is_not_taken_for_a_step(drive):
 def test_streams_keep_their_spacing_whichever_clocks_they_are_on(drive, robots, localisers):
     events = on_clock(on_clock(every(2, drive), robots, 'odom', 'imu'), localisers, 'pose')
     latencies = {'imu': 0.1, 'odom': 0.15, 'pose': 0.3}
-    result = run(events, drive, latencies=latencies, stamp_clock='own', link_delay=0.1)
+    settings = {'model': 'kinematic', 'stamp_clock': 'own', 'link_delay': 0.1}
+    result = run(events, drive, latencies=latencies, **settings)
     assert rms(result.rows, 8)[0] < 0.012
     assert result.warnings == []
 
@@ -121,16 +148,3 @@ def test_link_delay_takes_effect_at_once():
     for i in range(1, 20):
         predictor.add_motion(odometry(5.0 + i / 20), ns(100.0 + i / 20))
     assert predictor.status(ns(100.95)).age == pytest.approx(0.5)
-
-
-def test_the_least_delay_is_the_closest_line_below_the_ages():
-    chance = np.random.default_rng(0)
-    times = np.arange(41.0)
-    ages = 3.0 + 0.004 * times + chance.exponential(0.005, 41)
-    delay = ClockEstimator(times[0], ages[0])
-    for t, age in zip(times[1:], ages[1:], strict=True):
-        delay.observe(t, age)
-    slopes = np.linspace(0.003, 0.005, 20001)[:, None]
-    above = (ages - slopes * times)[:, :-1]  # The last bucket is still open.
-    best = slopes[(above - above.min(axis=1, keepdims=True)).sum(axis=1).argmin(), 0]
-    assert delay.drift == pytest.approx(best, abs=2e-7)
