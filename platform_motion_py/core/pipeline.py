@@ -303,7 +303,7 @@ class Pipeline:
             self._check_alignment(window)
         if not window.continuous:
             return
-        learned.measured.observe(window, learned.odometry.model.physical)
+        learned.measured.observe(window, learned.odometry.model)
         believed = learned.rates.calibration is AS_REPORTED
         learned.rates.observe(window, track.gate, settings)
         learned.course.observe(window, track.gate.position.jumps.scale)

@@ -95,7 +95,7 @@ def base_model(pipeline: Pipeline) -> BaseModel | None:
 def learned_limits(pipeline: Pipeline) -> Limits:
     """Return the limits as measured, and as configured where no motion has shown one."""
     learned = pipeline.learned
-    return learned.measured.limits(learned.envelope, learned.odometry.model.physical)
+    return learned.measured.limits(learned.envelope, learned.odometry.model)
 
 
 def _text(findings: list[Finding | None]) -> str:

@@ -165,3 +165,13 @@ def test_braking_starts_now_and_not_at_the_late_odometry(model, commanded):
     found = predictor.stop(ns(10.5))
     assert 10.0 + 200.0 <= found.pose.x < 10.0 + 1.6 * 200.0
     assert 30.5 <= found.stamp * 1e-9 < 45.0
+
+
+@pytest.mark.parametrize('model', MODELS)
+@pytest.mark.parametrize('rate', [0.0, 1e-300, 1e300])
+def test_absurd_limits_give_a_stop_that_a_message_can_hold(model, rate):
+    predictor = Predictor(Settings(model=model), Limits(acc_lim_x=rate, acc_lim_theta=rate))
+    hear(predictor, 10.0, vx=1.0, omega=0.5)
+    found = predictor.stop(ns(10.2))
+    assert all(map(math.isfinite, (*found.pose, *found.covariance)))
+    assert ns(10.2) < found.stamp < ns(2.0**31)

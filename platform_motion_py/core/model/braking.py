@@ -12,7 +12,7 @@ from ..streams.commands import Command, Steering
 from ..streams.sample import VELOCITY, interpolate
 from .envelope import MIN_STOPS
 from .inputs import PredictionInputs
-from .physical_models import DriveModel
+from .physical_models import LOG_RATES, DriveModel
 
 REST = 0.01  # m/s or rad/s
 REST_S = 0.2  # for a stop to have ended; wheels that lock soon turn again
@@ -80,18 +80,18 @@ class StopRecord:
 
         Until MIN_STOPS have been seen, braking is no harder than in a rollout.
         """
-        model, axes = drive.identified, slice(1, 4)
-        likely, errors = np.array([axis.deceleration for axis in model[axes]]).T
-        lags = np.array([max(axis.lag.value, 1e-3) for axis in model[axes]])
-        (delay, delay_error), errors = (
-            model.dead_time,
-            np.minimum(errors / likely, MAX_LOG_RATE_ERROR),
-        )
+        model = drive.identified
+        axes = model.x, model.y, model.theta
+        likely, errors = np.array([axis.deceleration for axis in axes]).T
+        lags = np.array([max(axis.lag.value, 1e-3) for axis in axes])
+        errors = np.minimum(errors / likely, MAX_LOG_RATE_ERROR)
+        delay, delay_error = model.dead_time
         rates = np.array(drive.parameters(inputs).decelerations)
         if not fitted:
-            limits = np.array([limit for _, limit in inputs.rates])
-            delay, rates = inputs.command_delay, np.where(limits > 0.0, limits, likely)
-            likely = rates
+            delay, rates = inputs.command_delay, np.array([limit for _, limit in inputs.rates])
+        # An axis with no limit keeps the model's prior, and an absurd limit must not overflow.
+        rates = np.where(rates > 0.0, rates, likely).clip(*np.exp(LOG_RATES))
+        likely = likely if fitted else rates
         if not (fitted and inputs.obeyed):
             errors, delay_error = np.full(3, MAX_LOG_RATE_ERROR), UNKNOWN_DELAY_ERROR_S
         floor = max(
@@ -100,9 +100,7 @@ class StopRecord:
         prior = Braking(
             delay + MARGIN_SIGMAS * delay_error,
             math.hypot(delay_error, MIN_DELAY_ERROR_S),
-            np.minimum(
-                np.where(rates > 0.0, rates, likely), likely * np.exp(-MARGIN_SIGMAS * errors)
-            ),
+            np.minimum(rates, likely * np.exp(-MARGIN_SIGMAS * errors)),
             likely,
             np.maximum(errors, floor),
             lags,

@@ -8,12 +8,13 @@ from collections.abc import Collection
 from ..checks.windows import Window
 from ..config.limits import Limits
 from ..streams.commands import Steering
+from .adaptive import AdaptiveModel
 from .base_model import Estimate
 from .envelope import Envelope
+from .identification import YOUNG_S
 from .physical_models import AXES, DriveModel
 
 MAX_RATE_ERROR = 0.15  # relative; a rate with a larger standard error has not been shown
-MIN_FITTED_S = 8.0  # of motion; a younger fit is overconfident
 MEDIAN_FITS = 5
 TOLERANCE = 0.05  # relative; values that are closer count as the same
 CLEARLY_MORE = 1.2  # times a speed
@@ -55,11 +56,11 @@ class MeasuredLimits:
             for table in self._rates, self._fits, self._plateaus:
                 table.pop(name, None)
 
-    def observe(self, window: Window, drive: DriveModel) -> None:
+    def observe(self, window: Window, model: AdaptiveModel[DriveModel]) -> None:
         """Add a continuous window of the odometry."""
-        if drive.fit.seconds != self._fitted_s:
-            self._fitted_s = drive.fit.seconds
-            self._add_fit(_shown_rates(drive))
+        if model.physical.fit.seconds != self._fitted_s:
+            self._fitted_s = model.physical.fit.seconds
+            self._add_fit(_shown_rates(model))
         self._recent = [*self._recent[1 - MIN_STEADY_WINDOWS :], window]
         for axis, names in enumerate(_TOP_SPEEDS):
             if abs(velocity := window.moved[axis] / window.duration) > MIN_SPEED:
@@ -72,10 +73,10 @@ class MeasuredLimits:
                     plateau.least_asked = min(plateau.least_asked, *asked)
                     plateau.most_asked = max(plateau.most_asked, min(asked))
 
-    def limits(self, envelope: Envelope, drive: DriveModel) -> Limits:
+    def limits(self, envelope: Envelope, model: AdaptiveModel[DriveModel]) -> Limits:
         """Return the limits as measured, and as configured where no motion has shown one."""
         limits, changes = envelope.limits, dict[str, float]()
-        rates = _shown_rates(drive) | self._rates  # A restored fit counts before any motion.
+        rates = _shown_rates(model) | self._rates  # A restored fit counts before any motion.
         for axis, (driven, _) in zip(AXES, limits.rates, strict=True):
             for name, sign in (f'acc_lim_{axis}', 1.0), (f'decel_lim_{axis}', -1.0):
                 if driven and name in rates:
@@ -114,11 +115,11 @@ class MeasuredLimits:
         return asked if min(asked) > 0.0 and speed > MIN_SPEED_SHARE * min(asked) else []
 
 
-def _shown_rates(drive: DriveModel) -> dict[str, float]:
+def _shown_rates(model: AdaptiveModel[DriveModel]) -> dict[str, float]:
     """Return the size of each acceleration and deceleration that the fit has found."""
-    if drive.fit.seconds < MIN_FITTED_S:
+    if model.learning or model.physical.fit.seconds < YOUNG_S:  # A young fit is overconfident.
         return {}
-    rates, fitted = dict[str, Estimate](), drive.identified
+    rates, fitted = dict[str, Estimate](), model.physical.identified
     for axis in AXES:
         _, _, rising, falling = getattr(fitted, axis)
         rates |= {f'acc_lim_{axis}': rising, f'decel_lim_{axis}': falling}
