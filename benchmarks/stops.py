@@ -20,6 +20,7 @@ from tables import head, row
 
 from platform_motion_py.core import Limits, Pose, Prediction, Predictor, Settings, Twist
 from platform_motion_py.core.config.errors import UserError
+from platform_motion_py.core.config.settings import MODELS
 from platform_motion_py.core.delivery import Event, deliver
 from platform_motion_py.core.math import quaternion
 from platform_motion_py.core.math.geometry import wrap
@@ -228,7 +229,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('recordings', nargs='*', type=Path, metavar='RECORDING')
     parser.add_argument('--latency', type=float, default=0.2, metavar='S', help='default: 0.2')
-    parser.add_argument('--model', default='adaptive', help='default: adaptive')
+    parser.add_argument('--model', default='adaptive', choices=MODELS, help='default: adaptive')
     parser.add_argument('--seeds', type=int, nargs='+', default=range(5), help='one for each run')
     parser.add_argument('--stops', type=int, default=8, help='in each run; default: 8')
     options, pooled = parser.parse_args(), {}
