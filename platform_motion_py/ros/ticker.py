@@ -8,7 +8,7 @@ from ..core import Predictor, Settings
 from ..core.diagnostics.catalogue import describe
 from .outputs import Outputs
 from .overload import InputQueue
-from .timers import Now
+from .timers import Now, create_timer
 from .transforms import Transforms
 
 MIN_RATE_SHARE = 0.8  # of `rate`, under which the node is not keeping up
@@ -31,7 +31,7 @@ class Ticker:
         self.rate = 0.0  # of recent predictions, Hz
         self.warning: str | None = None  # set while the ticks fall short of the rate
         self._predictor, self._now, self._queue = predictor, now, queue
-        self._timer = node.create_timer(1.0 / settings.rate, self._tick)
+        self._timer = create_timer(node, 1.0 / settings.rate, self._tick)
         self._stamp: int | None = None  # of the last prediction
         self._target_rate = settings.rate  # the lowest since the window began
         self._window_start, self._ticks, self._published = now(), 0, 0

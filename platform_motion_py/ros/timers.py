@@ -8,10 +8,18 @@ from rclpy.node import Node
 from rclpy.timer import Timer
 
 
+def create_timer(
+    node: Node, period: float, callback: Callable[[], object], clock: Clock | None = None
+) -> Timer:
+    """Create a timer that never calls back once destroyed, as the events executor's own may."""
+    timer = node.create_timer(period, lambda: timer in node.timers and callback(), clock=clock)
+    return timer
+
+
 def steady_timer(node: Node, period: float, callback: Callable[[], object]) -> Timer:
     """Call `callback` every `period` seconds of real time."""
     # A clock for each: on the events executor, overdue timers that share one multiply their calls.
-    return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    return create_timer(node, period, callback, Clock(clock_type=ClockType.STEADY_TIME))
 
 
 class OneShot:

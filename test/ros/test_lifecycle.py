@@ -2,15 +2,18 @@
 
 import gc
 import os
+import time
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from rclpy.lifecycle import TransitionCallbackReturn
 
 from platform_motion_py.ros.inputs import Inputs
 from platform_motion_py.ros.lifecycle_node import PlatformMotionLifecycleNode
 from platform_motion_py.ros.ticker import Ticker
+from platform_motion_py.ros.timers import steady_timer
 
 from support.graph import PATIENCE, increasing, max_error, odometry
 
@@ -88,6 +91,19 @@ def test_going_round_leaks_nothing(graph):
         threads.append(len(os.listdir('/proc/self/task')))
     assert threads[-1] <= threads[0]  # The first round may start some that last.
     graph.until(lambda: not graph.probe.count_publishers('/tf'))
+
+
+def test_timers_that_are_overdue_at_cleanup_do_not_run(graph):
+    node, rounds = graph.start(kind=PlatformMotionLifecycleNode), []
+
+    def toggle():
+        time.sleep(0.06)
+        rounds.append(node.trigger_cleanup() if len(rounds) % 2 else node.trigger_configure())
+
+    timer = steady_timer(graph.probe, 0.1, toggle)
+    graph.until(lambda: len(rounds) >= 10)
+    timer.cancel()
+    assert set(rounds) == {TransitionCallbackReturn.SUCCESS}
 
 
 @pytest.mark.parametrize('before', [(), ('configure',)])
