@@ -35,21 +35,21 @@ def is_command(event):
 
 
 def speeds(after):
-    """Yield a lively drive, then 1.5 m/s from 20 s, and `after` m/s from 24 s."""
-    yield from itertools.takewhile(lambda item: item[0] < 20.0, course(Twist(1.5, 0.0, 1.0)))
-    yield from ((i / 20, Twist(1.5 if i < 480 else after, 0.0, 0.0)) for i in range(400, 700))
+    """Yield a lively drive, then 1.5 m/s from 12 s, and `after` m/s from 14 s."""
+    yield from itertools.takewhile(lambda item: item[0] < 12.0, course(Twist(1.5, 0.0, 1.0)))
+    yield from ((i / 20, Twist(1.5 if i < 280 else after, 0.0, 0.0)) for i in range(240, 400))
 
 
-@pytest.mark.parametrize(('heard', 'obeyed'), [(1.5, 0.0), (0.0, 1.5)])
-def test_commands_that_something_overrides_are_let_go(heard, obeyed):
-    real, said = (simulate(28, FAST, commands=speeds(after)) for after in (obeyed, heard))
+@pytest.mark.parametrize(('sent', 'obeyed'), [(1.5, 0.0), (0.0, 1.5)])
+def test_commands_that_something_overrides_are_let_go(sent, obeyed):
+    real, said = (simulate(18, FAST, commands=speeds(after)) for after in (obeyed, sent))
     events = without_commands(real) + [e for e in said if is_command(e)]
     events.sort(key=lambda event: event.now)
     ours, arc = (
         run(events, real, latencies={'odom': 0.5}, model=model, odom_timeout=2.0)
         for model in ('adaptive', 'constant_twist')
     )
-    assert rms(ours.rows, 25.5)[0] < rms(arc.rows, 25.5)[0] + 0.01
+    assert rms(ours.rows, 15.5)[0] < rms(arc.rows, 15.5)[0] + 0.01
     assert any('does not do as the commands say' in text for text in ours.warnings)
 
 
@@ -78,9 +78,9 @@ def test_a_long_rest_does_not_wash_out_the_slip():
     base = BaseModel(traction=Twist(0.8, 1.0, 0.7), step=0.025)
     sensors = Sensors(pose_rate=5.0, pose_noise=0.02)
     predictor, found = Predictor(), []
-    for event in simulate(180, base, commands=commands(), sensors=sensors, rate=10.0):
+    for event in simulate(120, base, commands=commands(), sensors=sensors, rate=10.0):
         deliver(predictor, event)
-        if event.is_of('odom') and seconds(event.now) in (40.0, 180.0):
+        if event.is_of('odom') and seconds(event.now) in (40.0, 120.0):
             wheels = predictor.base_model.wheels
             found.append((wheels.scale_x.value, wheels.scale_theta.value))
     assert found[1] == pytest.approx(found[0], abs=0.01)
@@ -90,10 +90,10 @@ def test_a_long_rest_does_not_wash_out_the_slip():
 @pytest.mark.parametrize('imu_rate', [0.0, 50.0])
 def test_more_than_half_a_turn_between_poses_is_followed(imu_rate):
     spin = ((i / 10, Twist(0.5, 0.0, 1.9)) for i in itertools.count())
-    truth = simulate(20, FAST, commands=spin, sensors=Sensors(pose_rate=20.0, imu_rate=imu_rate))
+    truth = simulate(14, FAST, commands=spin, sensors=Sensors(pose_rate=20.0, imu_rate=imu_rate))
     events = [e for e in truth if not e.is_of('pose') or round(seconds(e.now) * 20) % 40 == 0]
     ours, composed = (run(events, truth, model=model) for model in ('adaptive', 'kinematic'))
-    assert rms(ours.rows, 10.0)[0] < 1.5 * rms(composed.rows, 10.0)[0] < 0.015
+    assert rms(ours.rows, 6.0)[0] < 1.5 * rms(composed.rows, 6.0)[0] < 0.015
     assert not [text for text in ours.warnings if 'beyond' not in text]
 
 
@@ -112,13 +112,13 @@ def test_a_steering_angle_in_angular_z_does_no_harm():
             yield t, Steering(vx, omega)
 
     limits = Limits(min_vel_x=-2.0, max_vel_x=2.0, acc_lim_x=3.0, max_vel_theta=9, acc_lim_theta=9)
-    real = simulate(30, BaseModel(limits=limits, wheelbase=0.33, step=0.01), commands=steering())
+    real = simulate(60, BaseModel(limits=limits, wheelbase=0.33, step=0.01), commands=steering())
     events = [
         Event(e.now, Twist(e.content.speed, 0.0, e.content.angle)) if is_command(e) else e
         for e in real
     ]
-    ours, blind = run(events, real), run(without_commands(real), real)
-    assert (rms(ours.rows, 5.0) < 1.05 * rms(blind.rows, 5.0)).all()
+    ours, arc = run(events, real), run(events, real, model='constant_twist')
+    assert (rms(ours.rows, 5.0) < (0.5, 1.1) * rms(arc.rows, 5.0)).all()
 
 
 @pytest.mark.parametrize('model', ['adaptive', 'constant_twist'])

@@ -32,6 +32,7 @@ REACTION_S = 0.5  # that a base takes to be seen stopping
 
 MAX_STEADY_CHANGE = 0.02  # m/s or rad/s from one window to the next
 MIN_STEADY_SPEED = 0.1  # m/s or rad/s
+MAX_GAIN_SPREAD = 0.1  # relative, between the gains under two commands
 
 WHEELBASE_KEEP = 0.98  # the share of the evidence that outlives a window of turning
 MIN_EXPLAINED = 0.7  # of the turning, by the steering
@@ -198,9 +199,13 @@ class GainCheck:
     def __init__(self) -> None:
         """Start with no window."""
         self._last: Window | None = None
+        self._measured: dict[int, tuple[float, float]] = {}  # by axis, the last command and gain
 
     def observe(self, window: Window) -> dict[int, float]:
-        """Add a continuous window, and return the gain of each axis that has held steady."""
+        """Add a continuous window, and return the gain of each axis that has newly settled.
+
+        It must agree with that under the command before, or the base may have no constant gain.
+        """
         last, self._last = self._last, window
         if not last or last.end is not window.start or not last.commanded or not window.commanded:
             return {}
@@ -210,8 +215,14 @@ class GainCheck:
             asked = window.commanded[axis] / window.duration
             earlier = [each[axis] / last.duration for each in (last.moved, last.commanded)]
             steady = math.dist((speed, asked), earlier) < MAX_STEADY_CHANGE
-            if steady and min(abs(speed), abs(asked)) > MIN_STEADY_SPEED and speed * asked > 0.0:
-                gains[axis] = speed / asked
+            if not steady or min(abs(speed), abs(asked)) < MIN_STEADY_SPEED:
+                continue
+            gain = speed / asked
+            asked_before, gain_before = self._measured.get(axis, (0.0, 0.0))
+            if abs(asked - asked_before) > MAX_STEADY_CHANGE:
+                self._measured[axis] = asked, gain
+                if abs(gain - gain_before) < MAX_GAIN_SPREAD * gain:
+                    gains[axis] = gain
         return gains
 
 

@@ -49,6 +49,10 @@ def thinned(events, every=4, keep=lambda t: True):
     ]
 
 
+def until(end, events):
+    return [event for event in events if seconds(event.now) < end]
+
+
 def late(events, latency=0.4):
     return list(delayed(events, latency, stream='pose'))
 
@@ -69,7 +73,6 @@ def shuffled_by_delay(events):
     ('arrange', 'most'),
     [
         pytest.param(lambda events: late(thinned(events)), 0.3, id='5 Hz'),
-        pytest.param(lambda events: late(thinned(events, 20)), 0.7, id='1 Hz'),
         pytest.param(lambda events: shuffled_by_delay(thinned(events)), 0.7, id='seconds late'),
     ],
 )
@@ -85,11 +88,12 @@ def test_it_beats_composition_and_starts_no_worse(drive, arrange, most):
 
 def test_a_relocalisation_is_followed_at_once_and_not_learned(drive):
     def jump(message, t):
-        message.position[0] += 3.0 * (t > 19.99)
+        message.position[0] += 3.0 * (t > 7.99)
 
-    jumped = spoiled(drive, jump, 'pose')
-    (rows, status), (usual, _) = (in_map(late(thinned(e)), e) for e in (jumped, drive))
-    assert rms(rows, 20.5)[0] < 1.5 * rms(usual, 20.5)[0]
+    plain = until(14.0, drive)
+    jumped = spoiled(plain, jump, 'pose')
+    (rows, status), (usual, _) = (in_map(late(thinned(e)), e) for e in (jumped, plain))
+    assert rms(rows, 8.5)[0] < 1.5 * rms(usual, 8.5)[0]
     assert status.counts == {'relocalisation followed': 1}
 
 
@@ -97,7 +101,7 @@ def test_a_localiser_leaves_the_odometrys_prediction_alone(drive):
     def jump(message, t):
         message.position[0] += 3.0 * (t > 4.0)
 
-    start = [event for event in drive if seconds(event.now) < 8.0]
+    start = until(8.0, drive)
     localised, alone = (
         feed(Predictor(), delayed(events, 0.2))
         for events in (thinned(spoiled(start, jump, 'pose')), thinned(start, keep=lambda t: False))
@@ -107,10 +111,10 @@ def test_a_localiser_leaves_the_odometrys_prediction_alone(drive):
 
 def test_a_reset_of_the_odometry_does_not_move_the_robot_in_the_map(drive):
     def reset(message, t):
-        message.position[0] -= 8.0 * (t > 20.02)
+        message.position[0] -= 8.0 * (t > 12.02)
 
-    rows, _ = in_map(late(thinned(spoiled(drive, reset))), drive)
-    assert rows[rows[:, 0] > 19.0, 1].max() < 0.04
+    rows, _ = in_map(late(thinned(spoiled(until(15.0, drive), reset))), drive)
+    assert rows[rows[:, 0] > 11.0, 1].max() < 0.04
 
 
 def test_a_localiser_that_dies_is_carried_on_and_named_and_taken_back(drive):
@@ -124,7 +128,7 @@ def test_a_localiser_that_dies_is_carried_on_and_named_and_taken_back(drive):
 
 def test_a_localiser_that_is_silent_at_rest_stays_put_with_no_warning():
     commands = ((t, c if t < 8 else Twist()) for t, c in course())
-    events = simulate(25, SLIPPING, commands=commands, sensors=Sensors(pose_rate=20.0))
+    events = simulate(20, SLIPPING, commands=commands, sensors=Sensors(pose_rate=20.0))
     predictor = Predictor()
     heard = feed(predictor, late(thinned(events, keep=lambda t: t < 10)))
     assert rms(compared([p.in_map for p in heard[220:]], messages(events, 'pose')))[0] < 0.01

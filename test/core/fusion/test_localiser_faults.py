@@ -44,16 +44,16 @@ def test_a_slow_pose_that_is_sent_again_and_again_counts_once(drive, restamped):
             last.timestamp = event.content.timestamp if restamped else last.timestamp
             event = event._replace(content=last)
         events.append(event)
-    rows, warnings = in_map(events, drive)
+    rows, warnings = in_map(events, drive, 'kinematic')
     assert (rms(rows, 3.0) < 0.01).all()
     assert ('repeated' if restamped else 'twice') in warnings
 
 
 def test_two_localisers_are_not_mixed(drive):
-    def rival(message, t):
+    def second(message, t):
         message.position[0] += 0.5 * (round(t * 20) % 4 == 2 and t > 3.0)
 
-    rows, warnings = in_map(every(2, spoiled(drive, rival, 'pose')), drive)
+    rows, warnings = in_map(every(2, spoiled(drive, second, 'pose')), drive, 'kinematic')
     assert rms(rows, 5.0)[0] < 0.01
     assert 'two sources' in warnings
 

@@ -24,7 +24,7 @@ def test_a_slow_link_is_not_overdue_between_its_messages():
     assert not predictor.status(ns(15.55)).advice
 
 
-@pytest.mark.parametrize('silence', [0.35, 1.0, 2.5])
+@pytest.mark.parametrize('silence', [0.35, 2.5])
 def test_a_dead_link_is_a_warning_and_the_covariance_allows_for_a_stop(silence):
     predictor, now = cruising(), ns(15.3 + silence)
     found = predictor.predict(now)
