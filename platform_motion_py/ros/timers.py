@@ -12,7 +12,9 @@ def create_timer(
     node: Node, period: float, callback: Callable[[], object], clock: Clock | None = None
 ) -> Timer:
     """Create a timer that never calls back once destroyed, as the events executor's own may."""
-    timer = node.create_timer(period, lambda: timer in node.timers and callback(), clock=clock)
+    timer: Timer = node.create_timer(
+        period, lambda: timer in node.timers and callback(), clock=clock
+    )
     return timer
 
 
