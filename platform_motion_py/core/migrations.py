@@ -20,6 +20,7 @@ HORIZONS_1, KEPT = 10, slice(0, 8)
 DEAD_TIME, LAG, GAIN, LOG_RATE, SCALE = 0.03, 0.05, 0.05, 0.3, 0.03  # standard errors of that grid
 TRUST_FACTOR = 10.0  # times the evidence that its trust had
 WHEEL_SCALE = -4  # the index of the feature that is half the wheels' mean velocity
+UNKNOWN_ERRORS = [1.0] * 48  # m/s or rad/s; the largest errors were not stored before version 3
 
 
 def migrated(state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
@@ -33,7 +34,8 @@ def _to_version_3(state: Mapping[str, Any]) -> dict[str, Any]:
     for name in _TRACKS:
         model = state[name]['models']['adaptive']
         regressions = {
-            key: {**each, 'features': _features(key)} for key, each in model['regressions'].items()
+            key: {**each, 'features': _features(key), 'largest': UNKNOWN_ERRORS}
+            for key, each in model['regressions'].items()
         }
         result[name] = {**state[name], 'physics': model['physics'], 'regressions': regressions}
     return result

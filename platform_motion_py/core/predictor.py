@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from . import status, stopping
+from . import self_scoring, status, stopping
 from .adapters.message import PlatformMotionMessage
 from .checks.commands import TimeoutCheck
 from .config.errors import ParameterError
@@ -17,9 +17,8 @@ from .math.geometry import Pose, Twist
 from .math.history import Array
 from .model import rollouts
 from .model.base_model import BaseModel
-from .model.scoring import ACCURACY_PERIOD_S, Scorer
+from .model.scoring import Scorer
 from .model.tuning import Tuning
-from .model.uncertainty import error_features
 from .pipeline import Pipeline
 from .queries import Queries
 from .results import Measurement, Prediction, Status
@@ -28,7 +27,6 @@ from .streams.commands import Command, Steering, checked
 
 PATH_SEGMENTS = 20
 MAX_ROLLOUT_S = 60.0
-POSE_PRIORITY_S = 0.05  # left for a pose to start a score, or its freshest answers never get one
 
 
 class Predictor:
@@ -57,7 +55,7 @@ class Predictor:
         before, pipeline.settings = pipeline.settings, settings
         if settings.command_timeout != before.command_timeout:
             pipeline.commands.set_timeout(settings.command_timeout)
-            pipeline.timeout = TimeoutCheck()
+            pipeline.checker.timeout = TimeoutCheck()
         if settings.command_delay != before.command_delay:
             pipeline.learned.configure(['command_delay'], settings.command_delay)
         if settings.lookahead != before.lookahead or settings.model != before.model:
@@ -89,13 +87,13 @@ class Predictor:
 
     def add_correction(self, message: PlatformMotionMessage, now: int) -> bool:
         """Add a localiser's transform to the odometry's frame; return whether it is a change."""
-        segment = self._at(now).localiser.track.newest
+        before = self._at(now).localiser.track.newest
         changed = self._pipeline.add_correction(message)
-        self._measured(self._pipeline.localiser.track.newest is not segment, localiser=True)
+        self._measured(self._pipeline.localiser.track.newest is not before, localiser=True)
         return changed
 
     def add_imu(self, message: PlatformMotionMessage, now: int) -> bool:
-        """Add an IMU sample, of which the rotation rate is enough; return False if it was dropped."""
+        """Add an IMU sample, which needs only a rotation rate; return False if it was dropped."""
         if used := self._at(now).add_imu(message):
             self._queries = Queries(self._pipeline)
         return used
@@ -152,11 +150,8 @@ class Predictor:
         Each holds until the next. The list is empty if there is no valid input to start from.
         Raises ParameterError for a bad command, a stamp before the history, or one a minute on.
         """
-        track, timeline, stamps = (
-            self._pipeline.odometry.track,
-            self._pipeline.timeline,
-            list(stamps),
-        )
+        track, timeline = self._pipeline.odometry.track, self._pipeline.timeline
+        stamps = list(stamps)
         try:
             plan = [(self._seconds(stamp), checked(twist)) for stamp, twist in commands]
         except BadInput as fault:
@@ -167,12 +162,9 @@ class Predictor:
         if first < track.history.times[0] - 1e-9:
             raise ParameterError('a rollout cannot start before the oldest sample that is kept')
         if last - track.timing.newest > MAX_ROLLOUT_S:
-            raise ParameterError(
-                f'a rollout reaches at most {MAX_ROLLOUT_S:g} s past the odometry'
-            )
-        forecasts = self._queries.forecasts(
-            timeline.arrival, last, sorted(plan, key=lambda each: each[0])
-        )
+            raise ParameterError(f'a rollout reaches at most {MAX_ROLLOUT_S:g} s past odometry')
+        plan.sort(key=lambda each: each[0])
+        forecasts = self._queries.forecasts(timeline.arrival, last, plan)
         return [self._queries.prediction(forecasts, timeline.now, stamp) for stamp in stamps]
 
     def rollouts(
@@ -184,14 +176,10 @@ class Predictor:
         sent `k * step` seconds after `now`. The result is (N, T, 6): x, y, theta, vx, vy and omega
         at the end of each step. Raises ParameterError for bad commands, or plans of over a minute.
         """
-        plans, t = (
-            rollouts.checked(commands, self._pipeline.commands.wheelbase),
-            self._seconds(now),
-        )
+        plans = rollouts.checked(commands, self._pipeline.commands.wheelbase)
         if not 1e-3 <= step <= MAX_ROLLOUT_S / max(plans.shape[1], 1):
-            raise ParameterError(
-                f'step must be from 0.001 s, and a plan at most {MAX_ROLLOUT_S:g} s'
-            )
+            raise ParameterError(f'step must be from 1 ms, and a plan at most {MAX_ROLLOUT_S:g} s')
+        t = self._seconds(now)
         if self._queries.problem(t) or (in_map and not self._pipeline.localiser.track.newest):
             return None
         if not plans.size:
@@ -209,20 +197,16 @@ class Predictor:
         t, horizon = self._seconds(now), self._pipeline.settings.path_horizon
         if self._queries.problem(t):
             return []
-        stamps = sorted(
-            {now + round(i * horizon * 1e9 / PATH_SEGMENTS) for i in range(PATH_SEGMENTS + 1)}
-        )
-        forecasts = self._queries.forecasts(t, t + horizon)._replace(in_map=None)
-        return [
-            (stamp, self._queries.states(forecasts, self._seconds(stamp))[0][0])
-            for stamp in stamps
-        ]
+        spacing = horizon * 1e9 / PATH_SEGMENTS
+        stamps = sorted({now + round(i * spacing) for i in range(PATH_SEGMENTS + 1)})
+        forecasts = self._queries.forecasts(t, t + horizon, in_map=False)
+        states = (self._queries.states(forecasts, self._seconds(stamp))[0] for stamp in stamps)
+        return [(stamp, pose) for stamp, (pose, _) in zip(stamps, states, strict=True)]
 
     def status(self, now: int) -> Status:
         """Report on the input, the faults in it, and how well prediction is going."""
-        return status.status(
-            self._pipeline, self._queries.problem(self._seconds(now)), self._seconds(now)
-        )
+        t = self._seconds(now)
+        return status.status(self._pipeline, self._queries.problem(t), t)
 
     @property
     def odometry(self) -> Measurement | None:
@@ -249,7 +233,6 @@ class Predictor:
         learned = LearnedState(limits, settings.command_delay, self._tuning)
         self._pipeline = Pipeline(settings, learned, Faults(), None)
         self._queries = Queries(self._pipeline)
-        self._next_comparison = 0.0  # the next instant at which the accuracy is scored
 
     def _use(self, learned: LearnedState) -> None:
         self._pipeline.use(learned)
@@ -263,8 +246,8 @@ class Predictor:
         now, pipeline = int(now), self._pipeline
         if not pipeline.timeline.continues(now):
             pipeline = self._follow_clock_jump(now)
-        elif self._scores_accuracy and self._seconds(now) > self._next_comparison:
-            self._compare(self._seconds(now))
+        elif self._scores_accuracy and not self._shedding:
+            self_scoring.keep_for_accuracy(pipeline, self._queries, pipeline.timeline.seconds(now))
         if pipeline.commands.expire(pipeline.timeline.advance(now)):
             self._queries = Queries(pipeline)
         pipeline.learning = self._learns and not self._shedding
@@ -276,16 +259,14 @@ class Predictor:
         if not old.timeline.started:
             old.timeline.restart(now)
             return old
-        new = Pipeline(
-            old.settings, old.learned, old.faults, now, old.odometry.track.projector.origin
-        )
+        origin = old.odometry.track.projector.origin
+        new = Pipeline(old.settings, old.learned, old.faults, now, origin)
         new.before_jump, new.anchor.ambiguous = old.before_jump, old.anchor.ambiguous
         if sample := old.odometry.track.newest:
             old.faults.note('clock jump followed')
-            new.before_jump = self.state_at(old.timeline.stamp(sample.t) - 1) or self.state_at(
-                old.timeline.stamp(sample.t)
-            )
-        self._pipeline, self._queries, self._next_comparison = new, Queries(new), 0.0
+            stamp = old.timeline.stamp(sample.t)  # Rounding may put this past the sample.
+            new.before_jump = self.state_at(stamp - 1) or self.state_at(stamp)
+        self._pipeline, self._queries = new, Queries(new)
         return new
 
     def _add_command(self, command: Command, now: int, stamp: int) -> bool:
@@ -296,38 +277,7 @@ class Predictor:
 
     def _measured(self, used: bool, *, localiser: bool = False) -> bool:
         """Start on a new trajectory after a measurement, and now and then keep it for scoring."""
-        pipeline = self._pipeline
-        self._queries, now = Queries(pipeline), pipeline.timeline.arrival
-        if not used or not self._scores_covariance or self._shedding or self._queries.problem(now):
-            return used
-        t, own, other = now + pipeline.settings.lookahead, pipeline.odometry, pipeline.localiser
-        if not localiser and own.scorer.is_due(t, own.state.uncertainty):
-            forecasts = self._queries.forecasts(now, t)
-            state, _ = self._queries.states(forecasts._replace(in_map=None), t)
-            own.scorer.record(t, state, error_features(forecasts.odometry.inputs, t, state[1]))
-        if other.track.newest and other.scorer.is_due(
-            t - POSE_PRIORITY_S * (not localiser), other.state.uncertainty
-        ):
-            forecasts = self._queries.forecasts(now, t)
-            _, map_state = self._queries.states(forecasts, t)
-            assert forecasts.in_map is not None and map_state is not None
-            other.scorer.record(
-                t,
-                map_state,
-                pipeline.anchor.error_features(forecasts.in_map.inputs, t, map_state[1]),
-            )
+        self._queries = Queries(self._pipeline)
+        if used and self._scores_covariance and not self._shedding:
+            self_scoring.keep_for_covariance(self._pipeline, self._queries, after_pose=localiser)
         return used
-
-    def _compare(self, arrival: float) -> None:
-        """Keep what a consumer had at the last scoring instant before an input's arrival."""
-        pipeline, queries = self._pipeline, self._queries
-        now = arrival - (arrival - self._next_comparison) % ACCURACY_PERIOD_S
-        self._next_comparison, t = now + ACCURACY_PERIOD_S, now + pipeline.settings.lookahead
-        if self._shedding or queries.problem(now):
-            return
-        states = queries.states(queries.forecasts(now, t), t)
-        for lane, state, baselines in zip(
-            (pipeline.odometry, pipeline.localiser), states, queries.baselines(t), strict=True
-        ):
-            if state:
-                lane.scorer.compare(t, (state[0], *baselines))

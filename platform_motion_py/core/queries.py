@@ -1,4 +1,4 @@
-"""Answers questions from one short trajectory, which is computed once for each input that matters."""
+"""Answers questions from one short trajectory, computed once for each input that matters."""
 
 import math
 from collections.abc import Sequence
@@ -8,19 +8,22 @@ import numpy as np
 
 from .checks.slope import Foreshortened
 from .diagnostics.catalogue import Finding
+from .lane import Lane
 from .math.geometry import Pose, State, Twist, advance, compose, wrap
 from .math.history import Array
-from .model.forecast import KNOT_S, Arc, Trajectory, continued, forecast
+from .model.forecast import Arc, Trajectory, continued, forecast
+from .model.horizons import KNOT_S
 from .model.inputs import PredictionInputs
 from .model.rollouts import rollouts
 from .model.uncertainty import Covariance, ErrorFeatures, error_features, unscored_variances
-from .pipeline import Lane, Pipeline
+from .pipeline import Pipeline
 from .results import Prediction
 from .streams.commands import Command, Steering
 from .streams.sample import interpolate
 from .streams.timeline import MAX_SKEW
 
-MARGIN_S, MAX_SPAN_S = 0.03, 0.3  # the trajectory reaches past the next sample, by a tick or so
+# The trajectory reaches to when the next sample is due, and further by a tick or so.
+MAX_PERIOD_S, MARGIN_S = 0.27, 0.03
 
 
 class Forecast(NamedTuple):
@@ -53,47 +56,41 @@ class Queries:
         stream, age = track.timing.stream, now - track.timing.newest
         timeout = pipeline.settings.odom_timeout
         if pipeline.ins and pipeline.ins_leads and (missing := pipeline.ins.missing(now, timeout)):
-            return Finding(
-                'INS incomplete', values={'missing': ' and '.join(missing), 'timeout': timeout}
-            )
+            values = {'missing': ' and '.join(missing), 'timeout': timeout}
+            return Finding('INS incomplete', values=values)
         if track.newest is None:
             return Finding('no input', stream)
         if age > timeout + 1e-9:
             return Finding('stale', stream, {'age': age, 'timeout': timeout})
-        return (
-            Finding('ahead of the clock', stream, {'lead': -age})
-            if age < -MAX_SKEW - 1e-9
-            else None
-        )
+        if age < -MAX_SKEW - 1e-9:
+            return Finding('ahead of the clock', stream, {'lead': -age})
+        return None
 
     def forecasts(
-        self, now: float, until: float, plan: Sequence[tuple[float, Command]] = (), model: str = ''
+        self,
+        now: float,
+        until: float,
+        plan: Sequence[tuple[float, Command]] = (),
+        model: str = '',
+        *,
+        in_map: bool = True,
     ) -> Forecasts:
         """Return trajectories that reach `until`, were a plan sent next or another model used."""
         pipeline = self._pipeline
-        if (
-            self._near is None
-            or until > self._near.until
-            or plan
-            or model
-            or pipeline.commands.has_expired(now)
-        ):
-            period = min(
-                each.period or math.inf
-                for each in (pipeline.odometry.track.timing, pipeline.imu.timing)
-            )
-            near = self._present + KNOT_S * math.ceil(
-                min(period + MARGIN_S, MAX_SPAN_S) / KNOT_S - 0.1
-            )
-            inputs = pipeline.inputs(pipeline.odometry)
-            if plan or pipeline.commands.has_expired(now):
-                commands = pipeline.commands.planned(now, inputs.anchor.t, plan)
-                inputs = inputs._replace(commands=commands, obeyed=inputs.obeyed or bool(plan))
-            elif until <= near and not model:
-                self._near = self._run(inputs, near, pipeline.settings.model)
-                return self._near
-            return self._run(inputs, max(until, near), model or pipeline.settings.model)
-        return self._near
+        unplanned = not plan and not pipeline.commands.has_expired(now)
+        if unplanned and not model and self._near and until <= self._near.until:
+            return self._near
+        odometry, imu = pipeline.odometry.track.timing, pipeline.imu.timing
+        span = min(odometry.period or math.inf, imu.period or math.inf, MAX_PERIOD_S) + MARGIN_S
+        near = self._present + KNOT_S * math.ceil(span / KNOT_S - 0.1)
+        inputs = pipeline.inputs(pipeline.odometry)
+        if not unplanned:
+            commands = pipeline.commands.planned(now, inputs.anchor.t, plan)
+            inputs = inputs._replace(commands=commands, obeyed=inputs.obeyed or bool(plan))
+        elif until <= near and not model:
+            self._near = self._run(inputs, near, pipeline.settings.model, in_map=True)
+            return self._near
+        return self._run(inputs, max(until, near), model or pipeline.settings.model, in_map=in_map)
 
     def states(self, forecasts: Forecasts, t: float) -> tuple[State, State | None]:
         """Return the state at a time, as measured or else as predicted; and that in the map."""
@@ -104,38 +101,35 @@ class Queries:
             state = interpolate(pipeline.odometry.track.history, t) or Arc(own.inputs.anchor).at(t)
         if in_map is None:
             return state, None
-        return state, in_map.trajectory.at(
-            t
-        ) if t - in_map.inputs.anchor.t > 1e-7 else pipeline.anchor.measured(t)
+        if t - in_map.inputs.anchor.t > 1e-7:
+            return state, in_map.trajectory.at(t)
+        return state, pipeline.anchor.measured(t)
 
     def prediction(self, forecasts: Forecasts, now: int, stamp: int) -> Prediction:
         """Return the prediction for a stamp, as made at `now`."""
-        pipeline, seconds = self._pipeline, self._pipeline.timeline.seconds
-        t, inputs, settings = seconds(stamp), forecasts.odometry.inputs, pipeline.settings
-        (state, map_state), extra = self.states(forecasts, t), None
+        pipeline, inputs = self._pipeline, forecasts.odometry.inputs
+        settings, t = pipeline.settings, pipeline.timeline.seconds(stamp)
+        state, map_state = self.states(forecasts, t)
+        overdue = bool(pipeline.odometry.track.timing.overdue(pipeline.timeline.seconds(now)))
+        extras = [_stop_variances(state, inputs.anchor.pose)] if overdue else []
         if (unscored := (stamp - now) * 1e-9 - settings.lookahead) > KNOT_S:
-            extra = Covariance(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0).widened(
-                *unscored_variances(inputs, settings.model, t, unscored)
-            )
-        if overdue := bool(pipeline.odometry.track.timing.overdue(seconds(now))):
-            extra = _sum(_stop_variances(state, inputs.anchor.pose), extra)
+            position, yaw = unscored_variances(inputs, settings.model, t, unscored)
+            extras.append(Covariance(position, 0.0, position, yaw, 0.0, 0.0, 0.0))
         in_map = None
         if forecasts.in_map and map_state:
-            features = pipeline.anchor.error_features(forecasts.in_map.inputs, t, map_state[1])
-            covariance = _covariance(pipeline.localiser, features, map_state, extra)
-            covariance = pipeline.anchor.widened(
+            lane, anchor = pipeline.localiser, pipeline.anchor
+            features = anchor.error_features(forecasts.in_map.inputs, t, map_state[1])
+            covariance = _covariance(lane, features, map_state[0], extras)
+            covariance = anchor.widened(
                 covariance, map_state[0], pipeline.learned.heading.variance
             )
-            in_map = _completed(
-                pipeline.localiser, stamp, map_state, covariance, None, overdue=overdue
-            )
-        covariance = _covariance(
-            pipeline.odometry, error_features(inputs, t, state[1]), state, extra
-        )
-        return _completed(pipeline.odometry, stamp, state, covariance, in_map, overdue=overdue)
+            in_map = _completed(lane, stamp, map_state, covariance, None, overdue=overdue)
+        lane = pipeline.odometry
+        covariance = _covariance(lane, error_features(inputs, t, state[1]), state[0], extras)
+        return _completed(lane, stamp, state, covariance, in_map, overdue=overdue)
 
     def rollouts(self, now: float, plans: Array, step: float, *, in_map: bool) -> Array:
-        """Return the states (plan, step, 6) under checked plans whose first command is sent `now`."""
+        """Return the states (plan, step, 6) under checked plans that start to be sent `now`."""
         pipeline, sent = self._pipeline, now + step * np.arange(plans.shape[1])
         steered = plans.shape[2] == 2
         if pipeline.settings.model == 'adaptive':
@@ -148,9 +142,8 @@ class Queries:
         found, ends = [], (sent + step).tolist()
         for plan in plans.tolist():
             planned = [Steering(*row) if steered else Twist(*row) for row in plan]
-            forecasts = self.forecasts(
-                now, ends[-1], list(zip(sent.tolist(), planned, strict=True))
-            )
+            timed = list(zip(sent.tolist(), planned, strict=True))
+            forecasts = self.forecasts(now, ends[-1], timed, in_map=in_map)
             states = (self.states(forecasts, t)[in_map] for t in ends)
             found.append([(*state[0], *state[1]) for state in states if state])
         return np.array(found)
@@ -167,34 +160,30 @@ class Queries:
     def _map_inputs(self) -> PredictionInputs:
         return self._pipeline.anchor.inputs(self._pipeline.inputs(self._pipeline.localiser))
 
-    def _run(self, inputs: PredictionInputs, until: float, model: str) -> Forecasts:
-        pipeline = self._pipeline
-        own = Forecast(
-            inputs, forecast(model, pipeline.odometry.state.model, inputs, self._present, until)
-        )
+    def _run(
+        self, inputs: PredictionInputs, until: float, name: str, *, in_map: bool
+    ) -> Forecasts:
+        """Predict the odometry, and from that the motion in the map."""
+        odometry, localiser = self._pipeline.odometry, self._pipeline.localiser
+        own = Forecast(inputs, forecast(name, odometry.state.model, inputs, self._present, until))
         # The adaptive model learns from the poses, and so predicts horizontal motion already.
-        if climbs := pipeline.odometry.state.slope.climbs and model != 'adaptive':
+        if climbs := name != 'adaptive' and odometry.state.slope.climbs:
             own = Forecast(inputs, Foreshortened(inputs.anchor, own.trajectory.at))
-        if not pipeline.localiser.track.newest:
+        if not in_map or not localiser.track.newest:
             return Forecasts(until, own, None)
-        wheels = continued(pipeline.odometry.track.history, inputs.anchor, own.trajectory, until)
-        inputs = self._map_inputs()._replace(commands=own.inputs.commands, wheels=wheels)
-        trajectory = forecast(model, pipeline.localiser.state.model, inputs, self._present, until)
-        if pipeline.localiser.state.slope.climbs and model != 'adaptive' and not climbs:
+        wheels = continued(odometry.track.history, inputs.anchor, own.trajectory, until)
+        inputs = self._map_inputs()._replace(commands=inputs.commands, wheels=wheels)
+        trajectory = forecast(name, localiser.state.model, inputs, self._present, until)
+        if name != 'adaptive' and localiser.state.slope.climbs and not climbs:
             trajectory = Foreshortened(inputs.anchor, trajectory.at)
         return Forecasts(until, own, Forecast(inputs, trajectory))
 
 
 def _covariance(
-    lane: Lane, features: ErrorFeatures, state: State, extra: Covariance | None
+    lane: Lane, features: ErrorFeatures, pose: Pose, extras: list[Covariance]
 ) -> Covariance:
-    return _sum(
-        lane.state.uncertainty.covariance(features, state[0].theta, lane.track.resolution), extra
-    )
-
-
-def _sum(a: Covariance, b: Covariance | None) -> Covariance:
-    return Covariance(*[x + y for x, y in zip(a, b, strict=True)]) if b else a
+    learned = lane.state.uncertainty.covariance(features, pose.theta, lane.track.resolution)
+    return Covariance(*map(sum, zip(learned, *extras, strict=True))) if extras else learned
 
 
 def _stop_variances(state: State, last: Pose) -> Covariance:

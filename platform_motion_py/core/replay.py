@@ -55,31 +55,26 @@ class ReplayPredictor(Replayed):
         pipeline = self._pipeline
         sample = (pipeline.localiser if in_map else pipeline.odometry).track.newest
         shifted = as_stamped and (in_map or pipeline.settings.input == 'pose')
-        return pipeline.timeline.stamp(
-            sample.t + shifted * self.pose_shift
-        ) if sample else 0, sample
+        if sample is None:
+            return 0, None
+        return pipeline.timeline.stamp(sample.t + shifted * self.pose_shift), sample
 
     def mistimed(self, event: Event) -> tuple[int, Pose, Twist] | None:
         """Return what a message that was just dropped held, if only its timing was at fault."""
         pipeline, message, settings = self._pipeline, event.content, self._pipeline.settings
         main = event.stream == 'odom' or settings.input == 'pose'
         track = (pipeline.odometry if main else pipeline.localiser).track
-        if (
-            event.stream == 'correction'
-            or not track.refusal
-            or track.refusal.code not in TIMING_FAULTS
-        ):
+        mistimed = track.refusal and track.refusal.code in TIMING_FAULTS
+        if event.stream == 'correction' or not mistimed:
             return None
         assert isinstance(message, PlatformMotionMessage)
         ahead = pipeline.clocks.offsets.get(track.timing.stream if main else LOCALISER, 0.0)
         stamp = stamp_of(message) - round(ahead * 1e9)
         if abs(event.now - stamp) >= MAX_AGE_NS:
             return None
-        message = (
-            pose_only(message, settings.pose_mounting)
-            if event.stream == 'pose'
-            else plain_copy(message)
-        )
+        message = plain_copy(message)
+        if event.stream == 'pose':
+            message = pose_only(message, settings.pose_mounting)
         try:
             read = heading_from_orientation(message, settings) if main else message
             reading = Projector('', Faults(), track.projector.origin).project(read, 0.0, settings)

@@ -77,9 +77,7 @@ class Status:
     origin: Fix | None  # of the map, once latitude and longitude are in use
     command_lag: float | None = None  # the time constant that follows that delay, s
     learning: bool = False  # whether the model has yet to see enough motion
-    streams: dict[str, Stream] = dataclasses.field(
-        default_factory=dict
-    )  # those that were received
+    streams: dict[str, Stream] = dataclasses.field(default_factory=dict)  # those received
     map_accuracy: Accuracy | None = None  # against the localiser's later poses
     # By stream, the s that its clock is ahead of ours, where that is followed.
     clock_offsets: dict[str, float] = dataclasses.field(default_factory=dict)

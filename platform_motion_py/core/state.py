@@ -5,8 +5,6 @@ import zlib
 from collections.abc import Collection, Mapping
 from typing import Any, Generic
 
-import numpy as np
-
 from .checks.alignment import AlignmentCheck
 from .checks.commands import WheelbaseCheck
 from .checks.course import CourseCheck
@@ -65,11 +63,8 @@ class LearnedState:
         self.forget_odometry(command_delay)
         self.forget_localiser()
         self.rates, self.course, self.heading = RateCheck(), CourseCheck(), HeadingCheck()
-        self.alignment, self.scan, self.steering = (
-            AlignmentCheck(),
-            ScanLatency(),
-            WheelbaseCheck(),
-        )
+        self.alignment, self.scan = AlignmentCheck(), ScanLatency()
+        self.steering = WheelbaseCheck()
 
     def forget_odometry(self, command_delay: float) -> None:
         """Restart what was learned from the odometry's track."""
@@ -84,7 +79,7 @@ class LearnedState:
     def configure(self, names: Collection[str], command_delay: float) -> None:
         """Restart what depends on these limits or settings, which have just been set."""
         model = self.odometry.model
-        model.physical.configure(self.envelope.configured.resolved(), command_delay, names)
+        model.physical.configure(self.envelope.configured, command_delay, names)
         model.forget_corrections(names)
         self.measured.forget(names)
         if any(name.startswith('decel') for name in names):
@@ -118,19 +113,12 @@ class LearnedState:
             self.envelope.import_learned(state['envelope'])
             self.odometry.import_learned(state['odometry'])
             self.localiser.import_learned(state['localiser'])
-            self.alignment.shift = float(
-                unpacked(state['alignment']['shift'], ()).clip(LAGS[0], LAGS[-1])
-            )
+            shift = unpacked(state['alignment']['shift'], ())
+            self.alignment.shift = float(shift.clip(LAGS[0], LAGS[-1]))
             self.steering.wheelbase = abs(float(unpacked(state['steering']['wheelbase'], ())))
         except KeyError as error:
             raise ParameterError(f'the learned state is damaged: it lacks {error}') from None
-        except (
-            TypeError,
-            ValueError,
-            AttributeError,
-            RecursionError,
-            np.linalg.LinAlgError,
-        ) as error:
+        except (TypeError, ValueError, AttributeError, RecursionError) as error:
             raise ParameterError(f'the learned state is damaged: {error}') from None
 
 

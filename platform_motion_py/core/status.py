@@ -2,6 +2,7 @@
 
 import math
 
+from .checker import course_finding
 from .checks.alignment import mounting_finding
 from .config.limits import Limits
 from .diagnostics.catalogue import Finding
@@ -27,16 +28,11 @@ def status(pipeline: Pipeline, problem: Finding | None, now: float) -> Status:
     counts, advice = dict(pipeline.faults.counts), dict(pipeline.faults.advice)
     if not problem and (silence := own.overdue(now)):
         overdue = Finding('overdue', own.stream, {'silence': silence})
-        counts[overdue.key] = round(
-            silence / max(own.period, 1e-3)
-        )  # the messages that are missing
+        counts[overdue.key] = round(silence / max(own.period, 1e-3))  # the missing messages
         advice[overdue.key] = overdue.text
     base = base_model(pipeline)
     delay, lag = _response(base.drive) if base else (None, None)
-    # A localiser is judged only once it has given enough poses to have taught anything.
-    models = [learned.odometry.model] + [
-        learned.localiser.model
-    ] * pipeline.localiser.track.continuous
+    offsets = pipeline.clocks.offsets.items()
     return Status(
         problem=problem and _text([problem, (ins and ins.refusal) or track.refusal]),
         age=streams[own.stream].age if track.newest else None,
@@ -50,14 +46,12 @@ def status(pipeline: Pipeline, problem: Finding | None, now: float) -> Status:
         map_accuracy=learned.localiser.errors.accuracy,
         command_delay=delay,
         command_lag=lag,
-        command_timeout=pipeline.timeout.timeout,
+        command_timeout=pipeline.checker.timeout.timeout,
         origin=track.projector.origin,
         base_model=base,
-        learning=settings.model == 'adaptive' and models[0].learning,
+        learning=settings.model == 'adaptive' and learned.odometry.model.learning,
         streams=streams,
-        clock_offsets={
-            'pose' if k == LOCALISER else k: v for k, v in pipeline.clocks.offsets.items()
-        },
+        clock_offsets={'pose' if name == LOCALISER else name: ahead for name, ahead in offsets},
         pose_lag=learned.alignment.lag,
         pose_mounting=_mounting(pipeline),
         wheelbase=None if settings.wheelbase else learned.steering.wheelbase or None,
@@ -66,10 +60,10 @@ def status(pipeline: Pipeline, problem: Finding | None, now: float) -> Status:
 
 def disagreement(pipeline: Pipeline) -> str | None:
     """Return the text of the findings in which sources disagree. A fault hides those it causes."""
-    learned, stream = pipeline.learned, pipeline.odometry.track.timing.stream
-    if outvoted := learned.odometry.gyro.outvoted(stream):
+    learned, track = pipeline.learned, pipeline.odometry.track
+    if outvoted := learned.odometry.gyro.outvoted(track.timing.stream):
         return outvoted.text
-    own = pipeline.course_finding() or learned.rates.finding
+    own = course_finding(track, learned, pipeline.settings) or learned.rates.finding
     frame = learned.heading.finding or learned.alignment.frame_finding
     if not own and not frame and (mounting := _mounting(pipeline)):
         frame = mounting_finding(mounting)
@@ -84,11 +78,8 @@ def base_model(pipeline: Pipeline) -> BaseModel | None:
     if pipeline.settings.model != 'adaptive':
         return None
     ground = pipeline.learned.localiser.model
-    wheels = (
-        ground.physical.identified
-        if pipeline.localiser.track.newest or not ground.learning
-        else None
-    )
+    known = pipeline.localiser.track.newest or not ground.learning
+    wheels = ground.physical.identified if known else None
     return BaseModel(pipeline.learned.odometry.model.physical.identified, wheels)
 
 
@@ -103,22 +94,16 @@ def _text(findings: list[Finding | None]) -> str:
 
 
 def _mounting(pipeline: Pipeline) -> Pose | None:
-    learned = pipeline.learned
-    return (
-        learned.course.mounting
-        if pipeline.settings.input == 'pose'
-        else learned.alignment.mounting
-    )
+    alone = pipeline.settings.input == 'pose'
+    return (pipeline.learned.course if alone else pipeline.learned.alignment).mounting
 
 
 def _response(drive: Drive) -> tuple[float | None, float | None]:
-    """Return the dead time and the lag, once they are known. Each axis counts as far as it is."""
+    """Return the dead time, and the axes' mean lag, weighted by how well each is known."""
     if drive.dead_time.error > MAX_DEAD_TIME_ERROR_S:
         return None, None
-    lags = drive.x.lag, drive.y.lag, drive.theta.lag
-    weights = [
-        (lag.error < 2.0 * MAX_DEAD_TIME_ERROR_S) / (lag.error**2 + 0.02**2) + 1e-9 for lag in lags
-    ]
-    return drive.dead_time.value, sum(
-        w * lag.value for w, lag in zip(weights, lags, strict=True)
-    ) / sum(weights)
+    total = weights = 0.0
+    for lag, error in drive.x.lag, drive.y.lag, drive.theta.lag:
+        weight = 1.0 / (error**2 + 0.02**2) if error < 2.0 * MAX_DEAD_TIME_ERROR_S else 1e-9
+        total, weights = total + weight * lag, weights + weight
+    return drive.dead_time.value, total / weights

@@ -10,11 +10,12 @@ import math
 
 import numpy as np
 
+from .lane import Lane
 from .math.geometry import Pose, Twist, wrap
 from .math.history import Array
 from .model.braking import REST, Braking, leaders, travel
 from .model.uncertainty import Covariance
-from .pipeline import Lane, Pipeline
+from .pipeline import Pipeline
 from .queries import Queries
 from .results import Prediction
 

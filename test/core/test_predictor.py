@@ -14,7 +14,6 @@ from platform_motion_py.sim.base import Sensors
 
 from support.motion import (
     START,
-    command,
     feed,
     hear,
     kinematic,

@@ -127,7 +127,7 @@ class AlignmentCheck:
         terms = [[1, 1j, 0, 0, 0, 0], [0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1j, 0]]
         fit = LeastSquares(2)
         fit.moments = self._by_wheels.fit.moments[self._by_wheels.best]
-        fit.transform(np.transpose(terms))
+        fit.transform(np.array(terms).T)
         driven, turned, moved = fit.moments.diagonal().real.tolist()
         count = self._by_wheels.fit.count
         distinct = abs(fit.moments[0, 1]) ** 2 < (1.0 - MIN_DISTINCT) * driven * turned

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..math import quaternion
-from ..math.geometry import Pose, State, rotate
+from ..math.geometry import Pose, State, Twist, rotate, twist_between
 from ..streams.sample import Sample
 from .windows import Window
 
@@ -53,6 +53,10 @@ class Foreshortened(NamedTuple):
         dx, dy = pose.x - start.x, pose.y - start.y
         share = math.cos(math.atan2(_climb(self.anchor, pose), math.hypot(dx, dy)))
         return Pose(start.x + share * dx, start.y + share * dy, pose.theta), twist
+
+    def velocity(self, t: float) -> Twist:
+        """Return the horizontal twist at a time."""
+        return twist_between(self.at(t)[0], self.at(t + 1e-3)[0], 1e-3)
 
 
 def _climb(sample: Sample, pose: Pose) -> float:

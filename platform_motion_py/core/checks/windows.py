@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..math.geometry import Twist, twist_between
-from ..math.history import Array, History, means
+from ..math.history import Array, History
 from ..streams.commands import Command, Commands
 from ..streams.imu import Imu
 from ..streams.sample import Sample
@@ -75,7 +75,7 @@ class Windows:
             return None
         start = samples[0].t
         edges = np.array((start, end))
-        rates = means(imu.history, edges)[0, :3] if imu.covers(start, end) else None
+        rates = imu.history.means(edges)[0, :3] if imu.covers(start, end) else None
         times = start - delay, 0.5 * (start + end) - delay, end - delay
         known = [command for t in times if (command := commands.at(t)) is not None]
         if len(known) < len(times):

@@ -14,17 +14,10 @@ _T = TypeVar('_T')
 
 
 class Signal(Protocol):
-    """A vector function of time. Its integral gives the mean over any window at a fixed cost."""
+    """A vector function of time."""
 
-    def integral(self, times: Array) -> Array:
-        """Return the integral from an arbitrary start to each time: (..., *times.shape, width)."""
-
-
-def means(signal: Signal, edges: Array) -> Array:
-    """Return a signal's mean between successive `edges`, which rise along their last axis."""
-    integral, durations = signal.integral(edges), edges[..., 1:] - edges[..., :-1]
-    result: Array = (integral[..., 1:, :] - integral[..., :-1, :]) / durations[..., None]
-    return result
+    def means(self, edges: Array) -> Array:
+        """Return the means between `edges`, which rise along their last axis: (..., channel)."""
 
 
 class History(Generic[_T]):
@@ -80,6 +73,12 @@ class History(Generic[_T]):
         result: Array = lines[..., : self._width] + lines[..., self._width :] * times[..., None]
         return result
 
+    def means(self, edges: Array) -> Array:
+        """Return the means between `edges`. The integral gives each at a fixed cost."""
+        integral, durations = self.integral(edges), edges[..., 1:] - edges[..., :-1]
+        result: Array = (integral[..., 1:, :] - integral[..., :-1, :]) / durations[..., None]
+        return result
+
     def fork(self, since: float) -> 'History[_T]':
         """Return a copy of what holds from `since` on, which can be extended on its own."""
         result: History[_T] = History(math.inf, [0.0] * self._width)
@@ -96,10 +95,8 @@ class History(Generic[_T]):
         kept = count - first
         starts = np.full(2 * kept + 64, math.inf)
         lines = np.empty((len(starts) + 1, 2 * self._width))
-        starts[:kept], lines[: kept + 1] = (
-            self._starts[first:count],
-            self._lines[first : count + 1],
-        )
+        starts[:kept] = self._starts[first:count]
+        lines[: kept + 1] = self._lines[first : count + 1]
         target._starts, target._lines = starts, lines
         target.times, target.items = self.times[first:], self.items[first:]
 
@@ -107,19 +104,23 @@ class History(Generic[_T]):
 class Continued:
     """A signal whose future is replaced by predicted or planned values."""
 
-    def __init__(self, past: Signal, starts: Array, values: Array) -> None:
+    def __init__(self, past: History[Any], starts: list[float], values: Array) -> None:
         """From each of the rising `starts` on, the first channels are `values`: (time, channel).
 
         `values` may have a further, last axis of alternatives, which becomes the result's first.
         """
-        self._past, self._starts, self._values = past, starts, values
-        self._durations = np.append(starts[1:], math.inf) - starts
+        self._past, self._first, self._values = past, starts[0], values
+        self._starts, self._ends = np.array((starts, [*starts[1:], math.inf]))
 
-    def integral(self, times: Array) -> Array:
-        """Return the integral up to each time: (*alternatives, *times.shape, channel)."""
+    def means(self, edges: Array) -> Array:
+        """Return the means between `edges`: (*alternatives, ..., channel)."""
         count, width, *alternatives = self._values.shape
-        spent = (times.reshape(-1, 1) - self._starts).clip(0.0, self._durations)
-        future = (spent @ self._values.reshape(count, -1)).reshape(times.size * width, -1).T
-        past = self._past.integral(np.minimum(times, self._starts[0]))[..., :width]
-        result: Array = future.reshape(*alternatives, *times.shape, width) + past
-        return result
+        first, last = edges[..., :-1, None], edges[..., 1:, None]
+        overlaps = np.minimum(last, self._ends) - np.maximum(first, self._starts)
+        shares = np.maximum(overlaps, 0.0) / (last - first)
+        result: Array = shares.reshape(-1, count) @ self._values.reshape(count, -1)
+        before = self._past.integral(np.minimum(edges, self._first))[..., :width]
+        past = (before[..., 1:, :] - before[..., :-1, :]) / (last - first)
+        result = result.reshape(past.size, -1)
+        result += past.reshape(-1, 1)
+        return result.T.reshape(*alternatives, *past.shape)

@@ -25,7 +25,7 @@ class LeastSquares:
         """Start with no rows. Rows may be real or complex."""
         self.moments: Array = np.zeros((*batch, inputs + outputs, inputs + outputs))
         self.count = 0.0  # the effective number of rows
-        self._inputs, self._identity = inputs, np.eye(inputs)
+        self._inputs = inputs
 
     def add(self, rows: npt.ArrayLike, keep: npt.ArrayLike = 1.0) -> None:
         """Weigh the earlier rows by `keep`, a number or one for each problem, and add these.
@@ -41,11 +41,22 @@ class LeastSquares:
         matrix = np.asarray(matrix)
         self.moments = matrix.conj().T @ self.moments @ matrix
 
-    def solve(self, ridge: npt.ArrayLike = 1e-12, prior: npt.ArrayLike = 0.0) -> Fit:
-        """Return the fit, with a penalty of `ridge` on the squared distance from `prior`."""
+    def coefficients(self, ridge: npt.ArrayLike = 1e-12, prior: npt.ArrayLike = 0.0) -> Array:
+        """Return the coefficients, with `ridge` as the penalty on their distance from `prior`."""
         size, penalty = self._inputs, np.asarray(ridge)[..., None, None]
-        normal, shared = self.moments[..., :size, :size], self.moments[..., :size, size:]
-        inverse = np.linalg.inv(normal + (penalty + RELATIVE_RIDGE * normal) * self._identity)
-        coefficients = inverse @ (shared + penalty * prior)
+        shared = self.moments[..., :size, size:] + penalty * prior
+        return np.asarray(np.linalg.solve(self._normal(penalty), shared))
+
+    def solve(self, ridge: float = 1e-12) -> Fit:
+        """Return the coefficients, with how well they are known."""
+        size, inverse = self._inputs, np.linalg.inv(self._normal(ridge))
+        shared = self.moments[..., :size, size:]
+        coefficients = inverse @ shared
         totals = self.moments.diagonal(0, -2, -1)[..., size:].real + 1e-30
         return Fit(coefficients, inverse, (shared.conj() * coefficients).real.sum(-2) / totals)
+
+    def _normal(self, ridge: float | Array) -> Array:
+        normal = self.moments[..., : self._inputs, : self._inputs].copy()
+        diagonal = np.einsum('...ii->...i', normal)[..., None]  # a view
+        diagonal += ridge + RELATIVE_RIDGE * diagonal
+        return normal

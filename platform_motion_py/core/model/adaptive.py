@@ -1,26 +1,28 @@
 """The adaptive model: a fitted physical model, and regressions that correct what it misses."""
 
+import bisect
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ..math.geometry import twist_between
+from ..math.geometry import clip, twist_between
 from ..math.history import Array
-from . import features, physics
-from .features import TAPS_S, Regime
+from .features import Regime, Rows, design
+from .horizons import KNOT_S, RESOLUTION_S, TAPS_S, Horizons, horizons_at
 from .inputs import PredictionInputs
 from .physical_models import AXES, DriveModel, GroundModel
 from .regression import Regression
 from .tuning import Tuning
 
 FADING_TIME_S = 0.15  # of a correction of the twist, past the last horizon at which it is known
+GYRO_HOLD_S = 0.03  # for which a gyro's last sample is as good as a new one
+GYRO_HISTORY_S = float(TAPS_S[-1])  # that a prediction needs
 # A base that has driven so far in so long is taken to stop, and not to reverse.
 MIN_BRAKING_M, REVERSAL_MEMORY_S = 0.005, 1.0
 
 Physical = TypeVar('Physical', DriveModel, GroundModel)
-Outcomes = Callable[[Array], Array]  # from horizons to (..., horizon, mean or last twist, axis)
 
 
 class AdaptiveModel(Generic[Physical]):
@@ -50,44 +52,48 @@ class AdaptiveModel(Generic[Physical]):
         return self.regressions[regime]
 
     def forget_corrections(self, names: Collection[str]) -> None:
-        """Forget the corrections that were learned for a drive with other values of these settings."""
+        """Forget the corrections that were learned under other values of these settings."""
         for i, axis in enumerate(AXES):
             if f'acc_lim_{axis}' in names or (axis == 'theta' and 'wheelbase' in names):
                 for regime, regression in self.regressions.items():
                     if regime.commanded:
                         regression.forget(i)
 
-    def outcomes(self, inputs: PredictionInputs, horizons: Array) -> Array:
-        """Return the outcome at each of the rising horizons: (horizon, mean or last twist, axis)."""
-        if not (self.localised or self._is_commanded(inputs)):
-            return self.corrected(
-                inputs, horizons, lambda h: np.full((len(h), 2, 3), inputs.anchor.twist)
-            )
-        step = self.physical.step
-        path = self.physical.path(inputs, math.ceil(horizons[-1] / step - 1e-6) or 1)
-        return self.corrected(
-            inputs, horizons, lambda h: physics.outcome_weights(h, len(path), step) @ path
-        )
+    def outcomes(self, inputs: PredictionInputs, horizons: list[float]) -> Array:
+        """Return the outcomes at rising horizons: (horizon, mean or last twist, axis)."""
+        steps = math.ceil(horizons[-1] / self.physical.step - 1e-6) or 1
+        commanded = self._is_commanded(inputs)
+        if commanded or self.localised:
+            path = self.physical.path(inputs, steps)
+        else:
+            path = np.full((steps + 1, 3), inputs.anchor.twist)
+        return self.corrected(inputs, horizons, path, commanded=commanded)
 
-    def corrected(self, inputs: PredictionInputs, horizons: Array, physical: Outcomes) -> Array:
-        """Return the `physical` outcomes, corrected by the regressions and by the gyro.
+    def corrected(
+        self, inputs: PredictionInputs, horizons: list[float], path: Array, *, commanded: bool
+    ) -> Array:
+        """Return the outcomes of the physical model's path, corrected by regression and gyro.
 
         The gyro gives the turn up to its last sample. After that, what it added fades.
         """
-        regime = Regime(self._is_commanded(inputs), False, self.localised)
+        regime = Regime(commanded, False, self.localised)
         since, until = inputs.gyro.imu.span if inputs.gyro else (math.inf, math.inf)
         sensed = until - inputs.anchor.t
-        if since + TAPS_S[-1] > inputs.anchor.t or sensed < 1e-3:
-            return self._regressed(inputs, horizons, physical, regime)
-        count, with_gyro = int(horizons.searchsorted(sensed, 'right')), regime._replace(gyro=True)
+        if since + GYRO_HISTORY_S > inputs.anchor.t or sensed < RESOLUTION_S:
+            return self._regressed(inputs, horizons, path, regime)
+        # A tick falls just after a knot, so the knot after that is taken in the same regime.
+        count: int = bisect.bisect(horizons, sensed + GYRO_HOLD_S)
+        if count:
+            count = bisect.bisect(horizons, horizons[count - 1] + KNOT_S + 1e-6)
+        with_gyro = Regime(commanded, True, self.localised)
         if count == len(horizons):
-            return self._regressed(inputs, horizons, physical, with_gyro)
-        before = self._regressed(inputs, np.append(horizons[:count], sensed), physical, with_gyro)
-        after = self._regressed(inputs, np.append(sensed, horizons[count:]), physical, regime)
-        gap = _faded(
-            before[..., -1:, :, :] - after[..., :1, :, :], sensed, horizons[count:], regime
-        )
-        return np.concatenate((before[..., :-1, :, :], after[..., 1:, :, :] + gap), axis=-3)
+            return self._regressed(inputs, horizons, path, with_gyro)
+        sensed = clip(round(sensed, 2), horizons[count - 1] if count else 0.0, horizons[count])
+        before = self._regressed(inputs, [*horizons[:count], sensed], path, with_gyro)
+        after = self._regressed(inputs, [sensed, *horizons[count:]], path, regime)
+        added = before[..., -1:, :, :] - after[..., :1, :, :]
+        after = after[..., 1:, :, :] + _faded(added, sensed, horizons[count:], regime)
+        return np.concatenate((before[..., :-1, :, :], after), axis=-3)
 
     def export_learned(self) -> dict[str, Any]:
         """Return the physical model's posterior, and the regressions."""
@@ -103,85 +109,87 @@ class AdaptiveModel(Generic[Physical]):
             self.regression(regime).import_learned(stored)
 
     def _is_commanded(self, inputs: PredictionInputs) -> bool:
-        if self.localised:
-            return False  # Commands reach a localiser's track through the wheels.
-        start = inputs.anchor.t - self.physical.dead_time
-        return bool(inputs.plans) or (
-            inputs.obeyed and inputs.commands.any_between(start, math.inf)
-        )
+        if self.localised or not inputs.obeyed:  # Commands reach a localiser through the wheels.
+            return False
+        return inputs.commands.any_between(inputs.anchor.t - self.physical.dead_time, math.inf)
 
     def _regressed(
-        self, inputs: PredictionInputs, horizons: Array, physical: Outcomes, regime: Regime
+        self, inputs: PredictionInputs, horizons: list[float], path: Array, regime: Regime
     ) -> Array:
         """Return the outcomes in one regime. Past the regression's reach, its correction fades."""
         regression = self.regressions.get(regime) if inputs.motion else None
-        if not regression and not regime.gyro:
-            return physical(horizons)
-        count = int(horizons.searchsorted(regression.reach)) if regression else len(horizons)
-        asked = (
-            np.append(horizons, regression.reach)
-            if regression and count < len(horizons)
-            else horizons
-        )
-        start, twist = np.array([inputs.anchor.t]), np.array([inputs.anchor.twist])
-        terms = features.design(regime, self.tuning.without).terms(
-            features.read_past(inputs, start, twist, regime),
-            features.read_ahead(
-                inputs, start, twist, asked, physical(asked), regime, self.physical.dead_time
-            ),
-        )
-        outcomes: Array = terms[..., : len(horizons), :, -3:-1].swapaxes(-1, -2)
         if not regression:
-            return outcomes
-        if count == len(horizons):
-            return _bounded(
-                outcomes + regression.correction(terms, asked.tolist()), inputs, regime
-            )
-        known = [*range(count), -1]
-        corrections = regression.correction(terms[..., known, :, :], asked[known].tolist())
-        faded = _faded(corrections[..., -1:, :, :], regression.reach, horizons[count:], regime)
-        corrections = np.concatenate((corrections[..., :-1, :, :], faded), axis=-3)
-        return _bounded(outcomes + corrections, inputs, regime)
+            return self._baseline(inputs, horizons, path, regime)
+        reach = regression.reach
+        if horizons[-1] <= reach:
+            rows = self._rows(inputs, horizons, path, regime)
+            baseline, corrections = regression.outcomes(rows, horizons)
+            return _bounded(baseline + corrections, inputs, regime)
+        count: int = bisect.bisect(horizons, reach)
+        near, far = [*horizons[:count], reach], horizons[count:]
+        baseline, corrections = regression.outcomes(self._rows(inputs, near, path, regime), near)
+        faded = _faded(corrections[..., -1:, :, :], reach, far, regime)
+        parts = (
+            (baseline + corrections)[..., :-1, :, :],
+            self._baseline(inputs, far, path, regime) + faded,
+        )
+        return _bounded(np.concatenate(parts, axis=-3), inputs, regime)
+
+    def _baseline(
+        self, inputs: PredictionInputs, horizons: list[float], path: Array, regime: Regime
+    ) -> Array:
+        """Return the physical model's outcomes, with the gyro's turn where there is one."""
+        if not regime.gyro:
+            return self._horizons(inputs, horizons).outcomes(path)
+        rows = self._rows(inputs, horizons, path, regime)
+        return design(regime, self.tuning.without).terms(rows)[..., -3:-1].swapaxes(-1, -2)
+
+    def _rows(
+        self, inputs: PredictionInputs, values: list[float], path: Array, regime: Regime
+    ) -> Rows:
+        anchor, horizons = inputs.anchor, self._horizons(inputs, values)
+        twists, physical = np.array([anchor.twist] * len(values)), horizons.outcomes(path)
+        return design(regime, self.tuning.without).rows(
+            inputs, anchor.t, twists, horizons, physical, self.physical.dead_time
+        )
+
+    def _horizons(self, inputs: PredictionInputs, values: list[float]) -> Horizons:
+        return horizons_at(values, inputs.period, self.physical.step)
 
 
-def _faded(correction: Array, start: float, horizons: Array, regime: Regime) -> Array:
+def _faded(correction: Array, start: float, later: list[float], regime: Regime) -> Array:
     """Extend a correction (..., 1, 2, axis) from its own horizon to later ones.
 
     Its twist fades, unless nothing drives the base: then there is no reason for it to go back.
     """
-    beyond = horizons - start
-    left, lasted = np.ones(len(horizons)), beyond
+    horizons = np.array(later)
+    left, lasted = np.ones(len(later)), horizons - start
     if regime.commanded or regime.wheels:
-        left = np.exp(-beyond / FADING_TIME_S)
+        left = np.exp(-lasted / FADING_TIME_S)
         lasted = FADING_TIME_S * (1.0 - left)
-    weights = np.array(((start / horizons, lasted / horizons), (0.0 * left, left)))
-    result: Array = weights.transpose(2, 0, 1) @ correction
-    return result
+    weights = np.array(((start / horizons, 0.0 * left), (lasted / horizons, left))).transpose(
+        0, 2, 1
+    )
+    mean, last = correction[..., :1, :], correction[..., 1:, :]
+    return np.asarray(weights[0, ..., None] * mean + weights[1, ..., None] * last)
 
 
 def _bounded(outcomes: Array, inputs: PredictionInputs, regime: Regime) -> Array:
     """Keep commanded motion within the limits, and uncommanded braking from becoming reversing."""
-    anchor = inputs.anchor
-    if regime.wheels or inputs.motion is None:
+    anchor, motion = inputs.anchor, inputs.motion
+    if regime.wheels or motion is None or (regime.commanded and regime.gyro):
         return outcomes
-    if not regime.commanded:
-        earlier = inputs.motion.items[max(inputs.motion.index(anchor.t - REVERSAL_MEMORY_S), 0)]
-        driven, forward = twist_between(earlier.pose, anchor.pose, 1.0).vx, outcomes[..., 0]
+    lows, highs = [-math.inf] * 3, [math.inf] * 3
+    if regime.commanded:
+        for axis, (low, high, rate, _) in enumerate(inputs.commands.limits.axes):
+            if rate:
+                lows[axis] = min(low, anchor.twist[axis], anchor.velocity[axis])
+                highs[axis] = max(high, anchor.twist[axis], anchor.velocity[axis])
+    else:
+        earlier = motion.items[max(motion.index(anchor.t - REVERSAL_MEMORY_S), 0)]
+        driven = twist_between(earlier.pose, anchor.pose, 1.0).vx
         if driven > MIN_BRAKING_M:
-            np.maximum(forward, min(anchor.twist.vx, 0.0), out=forward)
+            lows[0] = min(anchor.twist.vx, 0.0)
         elif driven < -MIN_BRAKING_M:
-            np.minimum(forward, max(anchor.twist.vx, 0.0), out=forward)
-        return outcomes
-    if regime.gyro:
-        return outcomes
-    axes = zip(inputs.commands.limits.axes, anchor.twist, anchor.velocity, strict=True)
-    lows, highs = zip(
-        *[
-            (min(low, twist, velocity), max(high, twist, velocity))
-            if rate
-            else (-math.inf, math.inf)
-            for (low, high, rate, _), twist, velocity in axes
-        ],
-        strict=True,
-    )
+            highs[0] = max(anchor.twist.vx, 0.0)
     return np.asarray(np.minimum(np.maximum(outcomes, lows), highs))

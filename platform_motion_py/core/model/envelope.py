@@ -79,7 +79,7 @@ class Envelope:
         self.set_limits(limits)
 
     def set_limits(self, limits: Limits, names: Collection[str] = ()) -> list[str]:
-        """Take new limits. Forget the peaks of those that changed or are named, and return those."""
+        """Take new limits. Forget the peaks of those that changed or are named; return those."""
         before, after = self.configured.resolved().as_dict(), limits.resolved().as_dict()
         changed = [name for name in after if name in names or before[name] != after[name]]
         for name in changed:
@@ -125,9 +125,8 @@ class Envelope:
             self._measure_speeds(self._first, twist, [0.05] * 3)
         elif self._axes[0].velocities:
             self._changed, self._first = self._changed or bool(self._first), {}
-            self._measure_speeds(
-                self._peaks, [a.velocities[-1][1] for a in self._axes], self.noises
-            )
+            filtered = [axis.velocities[-1][1] for axis in self._axes]
+            self._measure_speeds(self._peaks, filtered, self.noises)
             for i in range(3):
                 self._measure_rates(i, asked[i] if asked else None)
                 if not self.saturated[i] and self._saturates(i, asked[i] if asked else 0.0):
@@ -160,10 +159,8 @@ class Envelope:
         history, braking = axis.velocities, 0.0
         if len(history) < 5:
             return
-        (t, velocity), limit = (
-            history[-1],
-            min(self._sizes[acceleration], self._sizes[deceleration]),
-        )
+        t, velocity = history[-1]
+        limit = min(self._sizes[acceleration], self._sizes[deceleration])
         for then, before in (history[-2], history[-5], history[0])[: 2 + (len(history) == 9)]:
             if abs(velocity - before) - 1.5 * noise > limit * (t - then):
                 blur = 0.75 * noise / (t - then)
@@ -187,9 +184,8 @@ class Envelope:
             axis.content = self._t
         if abs(self._t - axis.content) < SATURATION_S or len(axis.velocities) < 9:
             return False
-        return (
-            max(abs(each - top) for _, each in axis.velocities) < 0.1 * abs(top) + self.noises[i]
-        )
+        margin = 0.1 * abs(top) + self.noises[i]
+        return all(abs(velocity - top) < margin for _, velocity in axis.velocities)
 
     def _offer(self, peaks: dict[str, float], name: str, size: float, noise: float) -> None:
         limit = self._sizes[name]

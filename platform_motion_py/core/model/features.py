@@ -13,29 +13,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..math.history import Array, Signal, means
+from ..math.history import Array
 from ..streams.commands import CURVATURE, SPIN, TWIST
 from ..streams.sample import REFERENCE, VELOCITY
 from .envelope import MIN_MOTION
+from .horizons import AHEAD, ALL, ENDINGS_S, PAST, PAST_PERIODS, TAPS_S, Horizons
 from .inputs import PredictionInputs
-from .tuning import SPACING_S
 
-# The edges of the windows on the past, in sample periods before the start.
-PAST = np.array([24, 14, 9, 6, 4, 3, 2, 1, 0])
-# A signal that goes on during a prediction is read as its mean over the whole horizon at each of
-# these delays, and in the windows that have these edges before the horizon's end.
-TAPS_S = np.array([0.0, 0.05, 0.1, 0.16, 0.24, 0.35, 0.5, 0.75])
-ENDINGS_S = np.array([0.0, 0.05, 0.13, 0.26, 0.5])
-
+# Among the windows ahead: the taps, and those before the horizon's end.
 _TAPPED, _ENDED = slice(0, len(TAPS_S)), slice(len(TAPS_S), None)
-# The first and last edge of each of those windows: as a share of the horizon, plus an offset.
-_SHARES = np.array([[0.0] * len(TAPS_S) + [1.0] * 4, [1.0] * (len(TAPS_S) + 4)])[:, None]
-_OFFSETS = -np.array([[*TAPS_S, *ENDINGS_S[1:]], [*TAPS_S, *ENDINGS_S[:-1]]])[:, None]
 _STEERED = np.array([[1, 3], [_ENDED.start, _ENDED.start + 1]])  # for the mean, and for the end
 _FORCED = [0, 2, _ENDED.start + 1]  # the windows in which the accelerometer is read
+_LONGEST_DEAD_TIME_S = float(TAPS_S[-2])
 _X, _Y, _YAW = np.eye(3)
 
-_PAST_NAMES = [f'{first}-{last}' for first, last in itertools.pairwise(PAST.tolist())]
+_PAST_NAMES = [f'{first}-{last}' for first, last in itertools.pairwise(PAST_PERIODS.tolist())]
 _AHEAD_NAMES = [f'tap {tap:g}' for tap in TAPS_S] + [f'end {edge:g}' for edge in ENDINGS_S[:-1]]
 _OUTCOME_NAMES = 'mean', 'end'
 
@@ -53,76 +45,91 @@ class Regime(NamedTuple):
         return '+'.join(name for name in self._fields if getattr(self, name)) or 'alone'
 
 
+class Rows(NamedTuple):
+    """The input for some horizons, in two halves: (..., horizon, input).
+
+    One half is measured, so all plans share it. The other depends on what is commanded.
+    """
+
+    measured: Array
+    planned: Array
+
+
 class Design(NamedTuple):
-    """The matrices from the two halves of a row to (axis, term), and the names of the features.
+    """The names of a regime's features, and the matrix (input, axis, term) that gives them.
 
     The terms are the features, the baseline's outcome, and the twist at the start.
     """
 
+    regime: Regime
     names: list[str]
-    past: Array
-    ahead: Array
+    matrix: Array
 
-    def terms(self, past: Array, ahead: Array) -> Array:
-        """Return the terms for what `read_past` and `read_ahead` gave: (..., axis, term)."""
-        terms: Array = past @ self.past + ahead @ self.ahead
+    def terms(self, rows: Rows) -> Array:
+        """Return the terms of rows: (..., horizon, axis, term)."""
+        matrix, split = self.matrix.reshape(len(self.matrix), -1), rows.measured.shape[-1]
+        terms: Array = rows.measured @ matrix[:split] + rows.planned @ matrix[split:]
         return terms.reshape(*terms.shape[:-1], 3, -1)
 
+    def rows(
+        self,
+        inputs: PredictionInputs,
+        starts: float | Array,
+        twists: Array,
+        horizons: Horizons,
+        physical: Array,
+        dead_time: float,
+    ) -> Rows:
+        """Read the input, given the physical model's outcomes.
 
-def read_past(inputs: PredictionInputs, starts: Array, twists: Array, regime: Regime) -> Array:
-    """Return the half of a row that depends only on when a prediction starts: (..., start, n)."""
-    period = max(inputs.period, 5e-4)
-    period = min(period * max(1, math.ceil(SPACING_S / period - 0.51)), 2.5 * SPACING_S)
-    edges = starts[:, None] - period * PAST
-    if inputs.wheels:  # A localiser has no twist of its own.
-        twists = means(inputs.wheels, edges[:, -2:])[..., 0, VELOCITY]
-    motion = means(inputs.motion, edges) if inputs.motion else np.zeros((len(starts), 8, 6))
-    blocks = [twists[..., None, :], motion]
-    if regime.gyro and inputs.gyro:
-        blocks.append(means(inputs.gyro, edges) * _gyro_mask(twists, regime))
-    return _joined(blocks)
-
-
-def read_ahead(
-    inputs: PredictionInputs,
-    starts: Array,
-    twists: Array,
-    horizons: Array,
-    physical: Array,
-    regime: Regime,
-    dead_time: float,
-) -> Array:
-    """Return the other half of a row for each horizon, given the physical model's outcomes."""
-    blocks, edges = [physical], starts[:, None] + horizons[:, None] * _SHARES + _OFFSETS
-    if regime.gyro and inputs.gyro:
-        blocks.append(_within(inputs.gyro, edges) * _gyro_mask(twists, regime))
-    if inputs.wheels:
-        blocks.append(_within(inputs.wheels, edges)[..., VELOCITY])
-    if regime.commanded:
-        # The taps reach only as far as a sluggish base needs, so a long delay is taken out first.
-        edges = edges - max(0.0, dead_time - TAPS_S[-2])
-        commands = _within(inputs.plans or inputs.commands.history, edges)
-        steering, top = commands[..., _STEERED, :], inputs.commands.limits.max_vel_theta
-        turn = steering[..., CURVATURE] * physical[..., :1] + steering[..., SPIN]
-        blocks += commands[..., _TAPPED, TWIST], np.minimum(np.maximum(turn, -top), top)
-    return _joined(blocks)
+        Each horizon may have its own start, in (horizon, 1, 1), and its own twist at that.
+        """
+        regime, measured, planned = self.regime, [], [physical]
+        if inputs.motion:
+            measured.append(horizons.means(inputs.motion, starts, PAST))
+        else:
+            measured.append(np.zeros((len(twists), len(_PAST_NAMES), 6)))
+        if inputs.wheels:  # A localiser has no twist of its own, so it takes the wheels' last.
+            windows = slice(PAST.stop - 1, None)
+            planned.append(horizons.means(inputs.wheels, starts, windows)[..., VELOCITY])
+        else:
+            measured.append(twists[:, None])
+        if regime.gyro and inputs.gyro:
+            measured.append(gyro := horizons.means(inputs.gyro, starts, ALL))
+            if not regime.wheels:  # At rest, the accelerometer's noise would make the robot creep.
+                gyro[..., 1:] *= np.abs(twists).max(axis=1)[:, None, None] > MIN_MOTION
+        if regime.commanded:
+            # The taps reach only as far as a sluggish base needs, so a long delay is taken out.
+            starts = starts - max(0.0, dead_time - _LONGEST_DEAD_TIME_S)
+            commands = horizons.means(inputs.plans or inputs.commands.history, starts, AHEAD)
+            steering, top = commands[..., _STEERED, :], inputs.commands.limits.max_vel_theta
+            turns = steering[..., CURVATURE] * physical[..., :1] + steering[..., SPIN]
+            planned += commands[..., _TAPPED, TWIST], np.minimum(np.maximum(turns, -top), top)
+        return Rows(_joined(measured), _joined(planned))
 
 
 @functools.cache
 def design(regime: Regime, without: frozenset[str]) -> Design:
     """Return a regime's design, less the groups of features that are named."""
-    past = {'twist': (1, 3), 'past': (len(_PAST_NAMES), 6)}
-    ahead = {'physical': (2, 3)}
-    if regime.gyro:
-        past['gyro past'], ahead['gyro'] = (len(_PAST_NAMES), 4), (len(_AHEAD_NAMES), 4)
+    # The blocks of input, as (window, channel), in the order in which `rows` reads them.
+    past, ahead = len(_PAST_NAMES), len(_AHEAD_NAMES)
+    measured, planned = {'past': (past, 6)}, {'physical': (2, 3)}
     if regime.wheels:
-        ahead['wheels'] = len(_AHEAD_NAMES), 3
+        planned['wheels'] = 1 + ahead, 3
+    else:
+        measured['twist'] = 1, 3
+    if regime.gyro:
+        measured['gyro'] = past + ahead, 4
     if regime.commanded:
-        ahead |= {'commands': (len(TAPS_S), 3), 'steered': (2, 2)}
-    shapes = past | ahead
+        planned |= {'commands': (len(TAPS_S), 3), 'steered': (2, 2)}
+    shapes = measured | planned
     *ends, size = itertools.accumulate(map(math.prod, shapes.values()))
     units = zip(shapes.items(), np.split(np.eye(size), ends, axis=1), strict=True)
-    blocks = {name: unit.reshape(size, *shape) for (name, shape), unit in units}
+    blocks = {name: unit.reshape(size, *shape, order='F') for (name, shape), unit in units}
+    if regime.wheels:
+        blocks['twist'], blocks['wheels'] = np.split(blocks['wheels'], [1], axis=1)
+    if regime.gyro:
+        blocks['gyro past'], blocks['gyro'] = np.split(blocks['gyro'], [past], axis=1)
 
     twist, baseline = blocks['twist'], blocks['physical']
     if regime.gyro:
@@ -131,9 +138,8 @@ def design(regime: Regime, without: frozenset[str]) -> Design:
             twist = twist * (1.0 - _YAW) + blocks['gyro past'][:, -1:, :1] * _YAW
     groups = [group for group in _groups(blocks, twist, regime) if group[0] not in without]
     terms = np.concatenate([*(features for _, _, features in groups), baseline, twist], axis=1)
-    matrix, split = terms.swapaxes(1, 2).reshape(size, -1), ends[len(past) - 1]
     names = [f'{group}: {label}' for group, labels, _ in groups for label in labels]
-    return Design(names, matrix[:split], matrix[split:])
+    return Design(regime, names, np.ascontiguousarray(terms.swapaxes(1, 2)))
 
 
 def _groups(
@@ -175,7 +181,7 @@ def _groups(
         yield 'gyro', *_time_shifts(gyro)
     if regime.gyro and not regime.wheels:
         # Each of its axes, since any may point forward; less its past, which holds gravity.
-        usual = np.diff(-PAST) @ blocks['gyro past'][..., 1:] / PAST[0]
+        usual = np.diff(-PAST_PERIODS) @ blocks['gyro past'][..., 1:] / PAST_PERIODS[0]
         forces = blocks['gyro'][:, _FORCED, 1:] - usual[:, None]
         labels = [f'{axis} {_AHEAD_NAMES[i]}' for i in _FORCED for axis in 'xyz']
         yield 'accelerometer', labels, 0.1 * forces.reshape(len(forces), -1, 1) * (_X + _Y)
@@ -200,29 +206,7 @@ def _time_shifts(sensor: Array) -> tuple[list[str], Array]:
     )
 
 
-def _within(signal: Signal, edges: Array) -> Array:
-    """Return a signal's means between edges (first or last, horizon, window)."""
-    integral = signal.integral(edges)
-    result: Array = (integral[..., 1, :, :, :] - integral[..., 0, :, :, :]) / (
-        edges[1] - edges[0]
-    )[..., None]
-    return result
-
-
-def _gyro_mask(twists: Array, regime: Regime) -> Array | float:
-    """Return what masks the accelerometer at rest, where its noise would make the robot creep."""
-    if regime.wheels:
-        return 1.0
-    moving = np.minimum(np.abs(twists).sum(axis=-1)[:, None, None] / MIN_MOTION, 1.0)
-    mask: Array = np.maximum(moving, (1.0, 0.0, 0.0, 0.0))
-    return mask
-
-
 def _joined(blocks: list[Array]) -> Array:
-    """Flatten blocks (..., window, channel) into rows. Plans share those that lack their axis."""
-    rows = np.empty((*blocks[0].shape[:-2], sum(math.prod(each.shape[-2:]) for each in blocks)))
-    end = 0
-    for block in blocks:
-        start, end = end, end + math.prod(block.shape[-2:])
-        rows[..., start:end] = block.reshape(*block.shape[:-2], -1)
-    return rows
+    """Flatten blocks (..., window, channel) into rows. This order keeps plans contiguous."""
+    shape = *blocks[0].shape[:-2], -1
+    return np.concatenate([block.reshape(shape, order='F') for block in blocks], axis=-1)

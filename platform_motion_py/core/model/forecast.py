@@ -1,23 +1,20 @@
 """Runs a model once, and returns a trajectory that any number of queries can read."""
 
 import bisect
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from ..math.geometry import State, Twist, advance, twist_between
-from ..math.history import Array, Continued, Signal, means
+from ..math.geometry import State, Twist, advance
+from ..math.history import Array, Continued, History, Signal
 from ..streams.sample import VELOCITY, Sample
 from .adaptive import AdaptiveModel
+from .horizons import KNOT_S, knots
 from .inputs import PredictionInputs
 from .kinematic import Ramps
 from .physics import Value
-
-# The model is evaluated at knots: a stride apart up to the present, and closer from there on.
-STRIDE_S, KNOT_S = 0.2, 0.05
 
 
 class Trajectory(Protocol):
@@ -25,6 +22,9 @@ class Trajectory(Protocol):
 
     def at(self, t: float) -> State:
         """Return the pose and the twist at a time."""
+
+    def velocity(self, t: float) -> Sequence[float]:
+        """Return the twist at a time by the poses, which may differ from that to be reported."""
 
 
 class Arc:
@@ -38,6 +38,10 @@ class Arc:
         """Return the pose and the twist at a time."""
         start, pose, twist, *_ = self._anchor
         return advance(pose, twist, t - start), twist
+
+    def velocity(self, t: float) -> Sequence[float]:
+        """Return the twist at a time."""
+        return self._anchor.twist
 
 
 class Spline:
@@ -63,17 +67,21 @@ class Spline:
         i = bisect.bisect(horizons, t - self._start, 1, len(horizons) - 1) - 1
         dt = t - self._start - horizons[i]
         left = 1.0 - dt / (horizons[i + 1] - horizons[i])
-        (ax, ay, aw), (bx, by, bw), (x, y, turn) = (
-            self._twists[i],
-            self._twists[i + 1],
-            self._means[i],
-        )
+        (ax, ay, aw), (bx, by, bw) = self._twists[i : i + 2]
+        x, y, turn = self._means[i]
         dx, dy, dw = left * (bx - ax), left * (by - ay), left * (bw - aw)
-        twist, mean = (
-            Twist(bx - dx, by - dy, bw - dw),
-            (x - 0.5 * dx, y - 0.5 * dy, turn - 0.5 * dw),
-        )
+        twist = Twist(bx - dx, by - dy, bw - dw)
+        mean = x - 0.5 * dx, y - 0.5 * dy, turn - 0.5 * dw
         return advance(self._poses[i], arc_twist(mean, twist, dt), dt), twist
+
+    def velocity(self, t: float) -> Sequence[float]:
+        """Return the twist at a time by the poses, which may differ from that to be reported."""
+        horizons = self._horizons
+        i = bisect.bisect(horizons, t - self._start, 1, len(horizons) - 1) - 1
+        share = (t - self._start - horizons[i]) / (horizons[i + 1] - horizons[i]) - 0.5
+        (ax, ay, aw), (bx, by, bw) = self._twists[i : i + 2]
+        x, y, turn = self._means[i]
+        return x + share * (bx - ax), y + share * (by - ay), turn + share * (bw - aw)
 
 
 def arc_twist(
@@ -93,33 +101,27 @@ def forecast(
     """Return the named model's trajectory up to the time `until`. It has a knot at `present`."""
     anchor = inputs.anchor
     if name == 'adaptive':
-        horizons = _knots(present - anchor.t, until - anchor.t)
-        return Spline(anchor, horizons, model.outcomes(inputs, np.array(horizons)))
+        horizons = knots(present - anchor.t, until - anchor.t)
+        return Spline(anchor, horizons, model.outcomes(inputs, horizons))
     if inputs.wheels:
         return _composition(anchor, inputs.wheels, until)
     return Ramps(inputs, until) if name == 'kinematic' else Arc(anchor)
 
 
-def continued(wheels: Signal, anchor: Sample, trajectory: Trajectory, until: float) -> Signal:
+def continued(
+    wheels: History[Sample], anchor: Sample, trajectory: Trajectory, until: float
+) -> Signal:
     """Return the odometry's velocity: as measured up to its `anchor`, and as predicted after."""
-    times = anchor.t + KNOT_S * np.arange(max(math.ceil((until - anchor.t) / KNOT_S), 1) + 1)
-    poses = [anchor.pose, *(trajectory.at(t)[0] for t in times[1:].tolist())]
-    steps = [twist_between(a, b, KNOT_S) for a, b in itertools.pairwise(poses)]
-    return Continued(wheels, times[:-1], np.array(steps))
-
-
-def _knots(present: float, until: float) -> list[float]:
-    present = present if present > 1e-4 else KNOT_S
-    strides = [STRIDE_S * i for i in range(1, math.ceil(present / STRIDE_S - 0.05))]
-    count = max(math.ceil((until - present) / KNOT_S - 1e-6), 0)
-    return strides + [present + KNOT_S * i for i in range(count + 1)]
+    starts = [anchor.t + KNOT_S * i for i in range(math.ceil((until - anchor.t) / KNOT_S) or 1)]
+    steps = [trajectory.velocity(t + 0.5 * KNOT_S) for t in starts]
+    return Continued(wheels, starts, np.array(steps))
 
 
 def _composition(anchor: Sample, wheels: Signal, until: float) -> Spline:
     """Return what TF gives every robot: a late pose, moved by what the wheels did since."""
     horizons = KNOT_S * np.arange(1, max(math.ceil((until - anchor.t) / KNOT_S), 1) + 1)
     spans = np.array([(0.0 * horizons, horizons), (horizons - 0.025, horizons + 0.025)])
-    outcomes = means(wheels, anchor.t + spans.transpose(2, 0, 1))[:, :, 0, VELOCITY]
+    outcomes = wheels.means(anchor.t + spans.transpose(2, 0, 1))[:, :, 0, VELOCITY]
     return Spline(
         anchor._replace(twist=Twist(*outcomes[0, 0].tolist())), horizons.tolist(), outcomes
     )

@@ -4,6 +4,7 @@ The newest stretches of motion are fitted afresh at each step. An older one is l
 time and joins a Gaussian prior, in which each parameter then drifts as a random walk.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -55,8 +56,8 @@ class Identifier:
     def estimate(self, *names: str) -> Estimate:
         """Return a parameter, or the sum of several."""
         places = list(map(self._names.index, names))
-        variance = self._covariance[np.ix_(places, places)].sum()
-        return Estimate(float(self._mean[places].sum()), float(np.sqrt(max(variance, 0.0))))
+        variance = sum(self._covariance.item(i, j) for i in places for j in places)
+        return Estimate(sum(self.values[i] for i in places), math.sqrt(max(variance, 0.0)))
 
     def restart(self, name: str, value: float) -> None:
         """Forget one parameter, and start it from this value."""
@@ -76,7 +77,8 @@ class Identifier:
         """
         errors, slopes = self._linearised(residuals)
         squares = (errors**2 * valid[..., None]).sum(axis=1) / valid.sum(axis=1)[:, None]
-        usual = np.where(self._noise > 0.0, self._noise, np.median(squares, axis=0) + NOISE_FLOOR)
+        median = np.sort(squares, axis=0)[len(squares) // 2]
+        usual = np.where(self._noise > 0.0, self._noise, median + NOISE_FLOOR)
         # A stretch that fits badly counts less, as under a Student's t distribution.
         weights = (
             INDEPENDENT_SHARE * valid[..., None] / (0.5 * (squares + usual) + NOISE_FLOOR)[:, None]

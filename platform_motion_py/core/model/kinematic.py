@@ -39,27 +39,27 @@ class Ramps:
         i = bisect.bisect_left(self._times, t, 1) - 1
         phase = self._phases[i]._replace(duration=t - self._times[i])
         dt, (vx, vy, omega), (ax, ay, alpha) = phase
-        return _integrated(self._poses[i], phase), Twist(
-            vx + ax * dt, vy + ay * dt, omega + alpha * dt
-        )
+        twist = Twist(vx + ax * dt, vy + ay * dt, omega + alpha * dt)
+        return _integrated(self._poses[i], phase), twist
+
+    def velocity(self, t: float) -> Sequence[float]:
+        """Return the twist at a time."""
+        return self.at(t)[1]
 
 
 def _phases(inputs: PredictionInputs, horizon: float) -> Iterator[_Phase]:
     """Yield the motion. Until the first command the twist is held; after a timeout, it stops."""
     commands, start = inputs.commands, inputs.anchor.t - inputs.command_delay
     velocity, goal, driven = list(inputs.anchor.twist), Target(inputs.anchor.twist), False
-    for remaining, command in (
-        commands.spans(start, start + horizon) if inputs.obeyed else [(horizon, None)]
-    ):
+    spans = commands.spans(start, start + horizon) if inputs.obeyed else [(horizon, None)]
+    for remaining, command in spans:
         if command is not None:
             goal, driven = target(command, inputs.envelope.limits, commands.wheelbase), True
         elif driven:
             goal = Target(Twist(), goal.curvature)
         while remaining > 0.0:
             ramps = list(map(_ramp, velocity, goal.twist, inputs.rates))
-            if (
-                goal.curvature is not None
-            ):  # A car's yaw rate follows the speed that it really has.
+            if goal.curvature is not None:  # A car turns at the speed that it really has.
                 velocity[2], (slope, speed, time) = velocity[0] * goal.curvature, ramps[0]
                 ramps[2] = slope * goal.curvature, speed * goal.curvature, time
             duration = min(remaining, ramps[0][2], ramps[1][2], ramps[2][2])

@@ -1,13 +1,13 @@
 """The two stages of the physical model: their parameters, and the signals that they read."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from ..checks.commands import Response
 from ..config.limits import Limits
-from ..math.history import Array, means
+from ..math.history import Array, Signal
 from . import physics
 from .base_model import Axis, Drive, Estimate, Wheels
 from .identification import Identifier, Parameter
@@ -16,6 +16,7 @@ from .physics import DriveParameters, GroundParameters, Value
 
 AXES = 'x', 'y', 'theta'
 LOG_RATES = math.log(0.01), math.log(1000.0)  # the range of a logarithm of m/s^2 or rad/s^2
+USUAL_RATE = 2.5  # m/s^2 or rad/s^2, as in Nav2's defaults; the prior where no limit was given
 MAX_LOG_ERROR = 0.3  # of such a logarithm, for the rate to count as known
 SETTLING_S = 0.25  # of the wheels before a prediction, in which the lags over the ground settle
 MAX_GAIN_ERROR, MAX_GAIN_FACTOR = 0.1, 1.5  # beyond both, a measured gain replaces the fitted one
@@ -52,6 +53,7 @@ class DriveModel:
     def __init__(self, step: float) -> None:
         """Start from the priors."""
         self.step, self.fit = step, Identifier(_DRIVE)
+        self._decoded_from: object = None  # what `_parameters` follows from
 
     @property
     def dead_time(self) -> float:
@@ -64,10 +66,10 @@ class DriveModel:
             self.fit.restart('dead_time', delay)
         if 'wheelbase' in names:
             self.fit.restart('gain_theta', 1.0)
-        for axis, (rate, braking) in zip(AXES, limits.rates, strict=True):
+        for axis, (rate, braking) in zip(AXES, limits.resolved().rates, strict=True):
             if f'acc_lim_{axis}' in names or f'decel_lim_{axis}' in names:
-                # An axis that was not meant to be driven may turn out to be.
-                self.fit.restart(f'log_rate_{axis}', math.log(rate or 1.0))
+                given = rate and limits.is_given(f'acc_lim_{axis}')
+                self.fit.restart(f'log_rate_{axis}', math.log(rate if given else USUAL_RATE))
                 ratio = math.log(braking) - math.log(rate) if rate and braking else 0.0
                 self.fit.restart(f'log_braking_{axis}', ratio)
 
@@ -81,38 +83,23 @@ class DriveModel:
         return restarted
 
     def parameters(self, inputs: PredictionInputs) -> DriveParameters:
-        """Return the fitted parameters, with linear braking no harder than is known to be safe.
-
-        Too short a stop is the dangerous error, so braking is held to the envelope's. A limit that
-        was left to follow the acceleration does so, once both have been fitted.
-        """
-        fitted, errors = self._decoded(inputs, self.fit.values), self.fit.errors
-        decelerations = list(fitted.decelerations)
-        for axis, (_, limit) in enumerate(inputs.rates[:2]):
-            rate, rate_error = fitted.accelerations[axis] or 0.0, errors[_RATES][axis]
-            braked = errors[_BRAKINGS][axis] < MAX_LOG_ERROR or rate < 2.0 * limit
-            follows = (
-                rate_error < MAX_LOG_ERROR and braked and inputs.envelope.braking_follows[axis]
-            )
-            decelerations[axis] = min(decelerations[axis], max(limit, rate * follows))
-        return fitted._replace(decelerations=decelerations)
+        """Return the fitted parameters, with linear braking no harder than is known to be safe."""
+        self._decode(inputs)
+        return self._parameters
 
     def response(self, inputs: PredictionInputs) -> Response:
         """Return how the base is expected to respond, for the command check."""
-        (dead_time, gains, lags, rising, falling, *_), fit = self.parameters(inputs), self.fit
-        rates = [min(up or 0.0, down) for up, down in zip(rising, falling, strict=True)]
-        errors = fit.residuals, fit.errors[_GAINS], fit.errors[_DEAD_TIME]
-        return Response(dead_time, gains, lags, rates, *errors)
+        self._decode(inputs)
+        return self._response
 
     def path(self, inputs: PredictionInputs, steps: int) -> Array:
         """Return the path from the anchor."""
         parameters, steered = self.parameters(inputs), inputs.commands.steered
-        edges = _edges(inputs.anchor.t - parameters.dead_time, 0, steps + steered, self.step)
-        commands, twist = means(inputs.commands.history, edges).T.tolist(), inputs.anchor.twist
-        path = physics.drive(
+        start, twist = inputs.anchor.t - parameters.dead_time, inputs.anchor.twist
+        commands = _step_means(inputs.commands.history, start, steps + steered, self.step).tolist()
+        return physics.drive(
             parameters, twist, commands, self.step, physics.follow, steered=steered
         )
-        return path[: steps + 1]
 
     def paths(
         self,
@@ -126,10 +113,10 @@ class DriveModel:
 
         Those are (parameter, candidate), and take `starts` and each of `twists` as (start, 1).
         """
-        parameters = self.parameters(inputs) if values is None else self._decoded(inputs, values)
+        parameters = self.parameters(inputs) if values is None else _decoded(values, inputs.rates)
         steered, follow = inputs.commands.steered, physics.follow_many
-        edges = _edges(starts - parameters.dead_time, 0, steps + steered, self.step)
-        commands = means(inputs.plans or inputs.commands.history, edges).T
+        signal, starts = inputs.plans or inputs.commands.history, starts - parameters.dead_time
+        commands = _step_means(signal, np.transpose(starts)[..., None], steps + steered, self.step)
         paths = physics.drive(parameters, twists, commands, self.step, follow, steered=steered)
         return paths[..., : steps + 1, :]
 
@@ -146,21 +133,26 @@ class DriveModel:
             estimate('dead_time'), x, y, theta, estimate('understeer'), estimate('coupling')
         )
 
-    @staticmethod
-    def _decoded(inputs: PredictionInputs, values: Value) -> DriveParameters:
-        rates = [math.e**value for value in values[_RATES]]
-        return DriveParameters(
-            values[_DEAD_TIME],
-            values[_GAINS],
-            values[_LAGS],
-            [
-                rate if limit else None
-                for rate, (limit, _) in zip(rates, inputs.rates, strict=True)
-            ],
-            [rate * math.e**ratio for rate, ratio in zip(rates, values[_BRAKINGS], strict=True)],
-            values[_UNDERSTEER],
-            values[_COUPLING],
-        )
+    def _decode(self, inputs: PredictionInputs) -> None:
+        """Renew the parameters and the response, once for each fit and each change of the limits.
+
+        Too short a stop is the dangerous error, so braking is held to the envelope's. A limit that
+        was left to follow the acceleration does so, once both have been fitted.
+        """
+        fit, errors, limits = self.fit, self.fit.errors, inputs.rates
+        source = fit.values, errors, limits, inputs.envelope.braking_follows
+        if source == self._decoded_from:
+            return
+        fitted, self._decoded_from = _decoded(fit.values, limits), source
+        rising, falling = [rate or 0.0 for rate in fitted.accelerations], [*fitted.decelerations]
+        for axis, (_, limit) in enumerate(limits[:2]):
+            braked = errors[_BRAKINGS][axis] < MAX_LOG_ERROR or rising[axis] < 2.0 * limit
+            if braked and errors[_RATES][axis] < MAX_LOG_ERROR and source[-1][axis]:
+                limit = max(limit, rising[axis])
+            falling[axis] = min(falling[axis], limit)
+        self._parameters = fitted._replace(decelerations=falling)
+        uncertainty = fit.residuals, errors[_GAINS], errors[_DEAD_TIME]
+        self._response = Response(*fitted[:3], [*map(min, rising, falling)], *uncertainty)
 
 
 class GroundModel:
@@ -189,7 +181,7 @@ class GroundModel:
     ) -> Array:
         """Return many paths, as `DriveModel.paths` does. They need no twists to start from."""
         parameters = GroundParameters(*(self.fit.shrunk if values is None else values))
-        wheels = self._wheels(inputs, starts - parameters.delay, steps)
+        wheels = self._wheels(inputs, np.transpose(starts - parameters.delay)[..., None], steps)
         return physics.ground(parameters, wheels, self.step)[..., self._lead_in - 1 :, :]
 
     @property
@@ -199,13 +191,27 @@ class GroundModel:
 
     def _wheels(self, inputs: PredictionInputs, starts: Value, steps: int) -> Array:
         assert inputs.wheels is not None
-        return means(inputs.wheels, _edges(starts, -self._lead_in, steps + 1, self.step)).T
+        starts, steps = starts - self._lead_in * self.step, self._lead_in + steps + 1
+        return _step_means(inputs.wheels, starts, steps, self.step)
 
 
-def _edges(starts: Value, first: int, last: int, step: float) -> Array:
-    """Return the times of these steps after each start, with the starts' axes reversed."""
-    edges: Array = np.asarray(starts).T[..., None] + step * np.arange(first, last + 1)
-    return edges
+def _decoded(values: Value, limits: Sequence[tuple[float, float]]) -> DriveParameters:
+    """Return the parameters for the identifier's values. An axis with no limit is not driven."""
+    rates = [math.e**value for value in values[_RATES]]
+    return DriveParameters(
+        values[_DEAD_TIME],
+        values[_GAINS],
+        values[_LAGS],
+        [rate if limit else None for rate, (limit, _) in zip(rates, limits, strict=True)],
+        [rate * math.e**ratio for rate, ratio in zip(rates, values[_BRAKINGS], strict=True)],
+        values[_UNDERSTEER],
+        values[_COUPLING],
+    )
+
+
+def _step_means(signal: Signal, starts: Value, steps: int, step: float) -> Array:
+    """Return a signal's means (channel, step, ...) after a start, or after starts (..., 1)."""
+    return signal.means(starts + np.arange(0.0, (steps + 0.5) * step, step)).T
 
 
 def _exponential(logarithm: Estimate) -> Estimate:

@@ -15,7 +15,7 @@ from ..math.history import Array
 from ..streams.commands import CURVATURE, SPIN
 
 Value = Any  # a float, or an array of them
-Follow = Callable[[Value, Sequence[Value], Value, Value, Value], list[Value]]
+Follow = Callable[[Value, Sequence[Value], Value, Value, Value, Value], list[Value]]
 
 UNLIMITED = 1e6  # m/s or rad/s in a step
 
@@ -49,15 +49,15 @@ class GroundParameters(NamedTuple):
 
 
 def follow(
-    velocity: float, targets: Sequence[float], rise: float, fall: float, keep: float
+    velocity: float, targets: Sequence[float], gain: float, rise: float, fall: float, keep: float
 ) -> list[float]:
-    """Return the velocity at the start, and after a step toward each target.
+    """Return the velocity at the start, and after a step toward `gain` times each target.
 
     A step leaves `keep` of the gap. It gains at most `rise` of speed, and loses at most `fall`.
     """
     path = [velocity]
     for target in targets:
-        change = (target - velocity) * (1.0 - keep)
+        change = (gain * target - velocity) * (1.0 - keep)
         reach = fall if change * velocity < 0.0 else rise
         velocity += reach if change > reach else -reach if change < -reach else change
         path.append(velocity)
@@ -65,12 +65,12 @@ def follow(
 
 
 def follow_many(
-    velocity: Value, targets: Sequence[Value], rise: Value, fall: Value, keep: Value
+    velocity: Value, targets: Sequence[Value], gain: Value, rise: Value, fall: Value, keep: Value
 ) -> list[Value]:
     """Do what `follow` does, on arrays."""
     path, share = [velocity], 1.0 - keep
     for target in targets:
-        change = (target - velocity) * share
+        change = (gain * target - velocity) * share
         reach: Value = np.where(change * velocity < 0.0, fall, rise)
         velocity = velocity + np.minimum(np.maximum(change, -reach), reach)
         path.append(velocity)
@@ -86,7 +86,7 @@ def drive(
     *,
     steered: bool,
 ) -> Array:
-    """Return the odometry's path from a twist, under each step's mean command, dead time taken out.
+    """Return the odometry's path from a twist, under each step's mean command as it takes effect.
 
     If the base is `steered`, the last step only serves the one before it.
     """
@@ -98,11 +98,8 @@ def drive(
         if acceleration is None:
             axes.append([start] * (len(targets) + 1))
             continue
-        rise, fall, keep = (
-            acceleration * step,
-            decelerations[axis] * step,
-            _decay(step, lags[axis]),
-        )
+        rise, fall = acceleration * step, decelerations[axis] * step
+        keep, _ = _lag(step, lags[axis])
         if axis == 2:  # A car turns at the speed that it really has, and less when that is high.
             if steered:
                 coupling, rise, fall = 1.0, UNLIMITED, UNLIMITED
@@ -112,7 +109,7 @@ def drive(
                 (omega + coupling * (curvature * v + spin - omega)) / (1.0 + understeer * v * v)
                 for omega, curvature, spin, v in turns
             ]
-        path = follow(start, [gains[axis] * each for each in targets], rise, fall, keep)
+        path = follow(start, targets, gains[axis], rise, fall, keep)
         if axis == 2 and steered:
             # With no rate limit the turn is an exponential in each step, which leads a line.
             lead = 0.5 - lags[2] / step + keep / (1.0 - keep)
@@ -126,28 +123,24 @@ def ground(parameters: GroundParameters, wheels: Value, step: float) -> Array:
 
     The lags start from the first step. The path has a point at each border between two steps.
     """
-    scale_x, scale_y, scale_theta, understeer, saturation, turn_lag, slip, slip_lag = parameters[
-        :8
-    ]
-    squares = [vx * vx for vx in wheels[0]]
-    turns = [
-        scale_theta * omega / (1.0 + understeer * square)
-        for omega, square in zip(wheels[2], squares, strict=True)
-    ]
-    turns = [
-        turn / (1.0 + saturation * square * turn * turn) ** 0.5
-        for turn, square in zip(turns, squares, strict=True)
-    ]
-    turns = _lagged(turns, step, turn_lag)
-    slides = _lagged(
-        [slip * s * turn for s, turn in zip(squares, turns, strict=True)], step, slip_lag
-    )
-    sideways = [
-        scale_y * vy + parameters.crab * vx + parameters.offset * turn - slide
-        for vx, vy, turn, slide in zip(wheels[0], wheels[1], turns, slides, strict=True)
-    ]
-    means = np.array(([scale_x * vx for vx in wheels[0]], sideways, turns))
-    path: Array = 0.5 * (means[:, 1:] + means[:, :-1]).T
+    scale_x, scale_y, scale_theta, understeer, saturation, turn_lag = parameters[:6]
+    slip, slip_lag, offset, crab, _ = parameters[6:]
+    turn_keep, turn_share = _lag(step, turn_lag)
+    slide_keep, slide_share = _lag(step, slip_lag)
+    means: list[tuple[Value, Value, Value]] = []
+    turn_state = slide_state = None
+    for vx, vy, omega in zip(wheels[0], wheels[1], wheels[2], strict=True):
+        square = vx * vx
+        target = scale_theta * omega / (1.0 + understeer * square)
+        target = target / (1.0 + saturation * square * target * target) ** 0.5
+        gap = 0.0 if turn_state is None else turn_state - target
+        turn, turn_state = target + gap * turn_share, target + gap * turn_keep
+        target = slip * square * turn
+        gap = 0.0 if slide_state is None else slide_state - target
+        slide, slide_state = target + gap * slide_share, target + gap * slide_keep
+        means.append((scale_x * vx, scale_y * vy + crab * vx + offset * turn - slide, turn))
+    steps: Array = np.array(means).swapaxes(0, 1).T
+    path: Array = 0.5 * (steps[..., 1:, :] + steps[..., :-1, :])
     return path
 
 
@@ -165,16 +158,7 @@ def outcome_weights(horizons: Array, points: int, step: float) -> Array:
     return np.concatenate((integral / steps, value), axis=-2)
 
 
-def _decay(step: float, lag: Value) -> Value:
-    """Return the share of a gap that a first-order lag leaves after a step."""
-    return math.e ** (-step / (lag + 1e-9))
-
-
-def _lagged(signal: list[Value], step: float, lag: Value) -> list[Value]:
-    """Return the mean in each step of a lag's response to a signal that is constant in each."""
-    keep, state, means = _decay(step, lag), signal[0], []
-    mean_share = lag / step * (1.0 - keep)
-    for value in signal:
-        means.append(value + (state - value) * mean_share)
-        state = value + (state - value) * keep
-    return means
+def _lag(step: float, lag: Value) -> tuple[Value, Value]:
+    """Return the share of a gap that a first-order lag leaves after a step, and its mean in it."""
+    keep = math.e ** (-step / (lag + 1e-9))
+    return keep, lag / step * (1.0 - keep)

@@ -15,13 +15,15 @@ import numpy as np
 from ..math.history import Array
 from ..math.least_squares import LeastSquares
 from ..math.packing import packed, unpacked
-from .features import Regime, design
+from .features import Regime, Rows, design
 from .tuning import HORIZONS_S, SPACING_S, Tuning
 
 NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2; keeps exact data from dividing by zero
 TRUST_PRIOR_ROWS = 10.0
+BREAK_EVEN = 0.5  # the slope of the truth on a predicted change, under which that does harm
 
 _SHAPE = 3, len(HORIZONS_S)
+_LESS_BASELINE = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 1.0]])  # on the last three terms
 
 
 class Regression:
@@ -31,65 +33,60 @@ class Regression:
         """Start by correcting nothing."""
         self.design = design(regime, tuning.without)
         self.experience = 0.0  # s of motion that are remembered
-        self._ridge, self._prior_trust = (
-            tuning.ridge[regime.wheels],
-            tuning.prior_trust[regime.wheels],
-        )
-        self._tuning, size = tuning, len(self.design.names)
-        self._size, self._prior = (
-            size,
-            np.eye(size, 2),
-        )  # The first two features are the best input.
+        self._tuning, self._ridge = tuning, tuning.ridge[regime.wheels]
+        self._prior_trust = tuning.prior_trust[regime.wheels]
+        size = self._size = len(self.design.names)
+        self._prior = np.eye(size, 2)  # The first two features are the best input's outcome.
         self._fit = LeastSquares(size, 2, _SHAPE)
         self._noise = np.zeros((2, *_SHAPE))  # the sum of the squared residuals, and their count
-        self._trust = np.zeros(
-            (2, *_SHAPE, 2)
-        )  # sums of the correction times the error, and itself
+        self._trust = np.zeros((2, *_SHAPE, 2))  # sums of correction * error, and correction^2
+        self._merit = np.zeros((2, *_SHAPE, 2))  # the same for the whole change of the twist
         self._horizons = HORIZONS_S.copy()  # as the samples really fall
         self._knots = [0.0, *HORIZONS_S.tolist()]
-        self._seconds, self._unsolved = (
-            np.zeros(3),
-            0.0,
-        )  # of motion by axis; and since the last fit
+        self._seconds = np.zeros(3)  # of motion, by axis
+        self._unsolved = 0.0  # s of motion since the weights were renewed
+        # The time of each recent batch, and the moments, noise and trust from before it.
+        self._earlier = collections.deque[tuple[float, Array, Array, Array]](maxlen=4)
         self._weights = collections.deque([np.tile(self._prior, (*_SHAPE, 1, 1))], maxlen=5)
-        # By (horizon, axis), the matrix from a row's terms to: its features times the inverse of
-        # the normal matrix; the correction at the horizon before; and its change up to this one.
-        self._table = np.zeros((*_SHAPE[::-1], size + 3, size + 4))
+        self._largest = np.zeros((*_SHAPE, 2))  # of the baseline's errors that are remembered
+        # For each knot, the matrix from a row to the baseline's outcome and to its correction.
+        self._table = np.zeros((len(self._knots), len(self.design.matrix), 2, 2, 3))
+        self._table[:, :, 0] = self.design.matrix[..., -3:-1].swapaxes(1, 2)
+        self._limits = np.zeros((len(self._knots), 2, 3))  # of the correction
+        self._horizons_asked: list[float] = []
 
     @property
     def reach(self) -> float:
         """The longest horizon that it corrects, s."""
         return self._knots[-1]
 
-    def correction(self, terms: Array, horizons: list[float]) -> Array:
-        """Return what to add to the baseline, (..., horizon, 2, axis), for such terms.
+    def outcomes(self, rows: Rows, horizons: list[float]) -> tuple[Array, Array]:
+        """Return the baseline's outcomes and their corrections, each (..., horizon, 2, axis).
 
-        It fades by the row's leverage, which is the correction's variance over the noise's.
+        Motion unlike any that was seen may give a wild correction, so that is limited by the
+        largest error that there was to correct.
         """
-        knots, size = self._knots, self._size
-        above = [bisect.bisect(knots, horizon, 1, len(knots) - 1) for horizon in horizons]
-        # The first horizon's weights serve from one sample's spacing up to its own.
-        widths = [knots[i] - knots[i - 1] if i > 1 else min(SPACING_S, knots[1]) for i in above]
-        shares = [
-            min((horizon - knots[i - 1]) / width, 1.0)
-            for horizon, i, width in zip(horizons, above, widths, strict=True)
-        ]
-        rows = terms.reshape(-1, *terms.shape[-3:]).transpose(
-            1, 2, 0, 3
-        )  # (horizon, axis, n, term)
-        found = rows @ self._table[[i - 1 for i in above]]
-        leverage = np.einsum('...f,...f->...', found[..., :size], rows[..., :size])
-        change = found[..., -4:-2] + np.array(shares)[:, None, None, None] * found[..., -2:]
-        faded: Array = change / (1.0 + leverage[..., None])
-        return faded.transpose(2, 0, 3, 1).reshape(*terms.shape[:-2], 2, 3)
+        if horizons != self._horizons_asked:  # Most ticks ask for the same as the last.
+            self._horizons_asked, self._interpolated = horizons, self._interpolate(horizons)
+        (measured, planned), (matrices, lows, highs) = rows, self._interpolated
+        # As (horizon, plan, input), which takes one product for each horizon.
+        by_horizon, split = (
+            planned.reshape(-1, *planned.shape[-2:]).swapaxes(0, 1),
+            measured.shape[-1],
+        )
+        found = measured[:, None] @ matrices[:, :split] + by_horizon @ matrices[:, split:]
+        found = found.swapaxes(0, 1).reshape(*planned.shape[:-1], 2, 2, 3)
+        return found[..., 0, :, :], np.minimum(np.maximum(found[..., 1, :, :], lows), highs)
 
     def learn(
-        self, terms: Array, outcomes: Array, horizons: Array, used: Array, step: float
+        self, terms: Array, outcomes: Array, horizons: Array, used: Array, step: float, t: float
     ) -> None:
         """Learn from terms (horizon, n, axis, term) and their outcomes (horizon, n, 2, axis).
 
-        `horizons` and the mask `used` are (horizon, n). Each of the n stands for `step` seconds.
+        `horizons` and the mask `used` are (horizon, n). Each of the n stands for `step` seconds,
+        and the last is of time `t`.
         """
+        self._earlier.append((t, self._fit.moments, self._noise.copy(), self._trust.copy()))
         tuning, terms = self._tuning, terms.transpose(2, 0, 1, 3)
         x, twist = terms[..., : self._size], terms[..., -1:]
         baseline, targets = terms[..., -3:-1] - twist, outcomes.transpose(3, 0, 1, 2) - twist
@@ -110,12 +107,15 @@ class Regression:
         self._noise += squares.sum(axis=-1), used.sum(axis=-1)
         noise = self._variance[..., None]
         weights = (used * noise / np.maximum(noise, squares / tuning.outlier_sigmas**2))[..., None]
-        corrections = predicted - baseline
-        products = corrections * np.array((targets - baseline, corrections))
-        self._trust *= np.exp(-elapsed / tuning.trust_time_s)[..., None]
-        self._trust += (weights.swapaxes(-1, -2) @ products)[..., 0, :]
+        recent = np.exp(-elapsed / tuning.trust_time_s)[..., None]
+        for sums, base in (self._trust, baseline), (self._merit, 0.0):
+            products = (predicted - base) * np.array((targets - base, predicted - base))
+            sums *= recent
+            sums += (weights.swapaxes(-1, -2) @ products)[..., 0, :]
 
         keep = np.exp(-elapsed / tuning.forgetting_time_s)
+        errors = (weights * np.abs(targets - baseline)).max(axis=2)
+        self._largest = np.maximum(keep[..., None] * self._largest, errors)
         self._fit.add(np.concatenate((x, targets), axis=-1) * np.sqrt(weights), keep)
         self._seconds = self._seconds * keep[:, 0] + elapsed.max(axis=1)
         self._unsolved += float(elapsed.max())
@@ -123,21 +123,31 @@ class Regression:
 
     def solve(self, *, always: bool = False) -> None:
         """Renew the trust; and the weights, once there is enough new motion."""
-        size, noise, weights = self._size, self._variance, self._weights[0]
+        noise, weights = self._variance, self._weights[0]
         if always or self._unsolved > self._tuning.batch_share * self.experience:
-            weights, inverse, _ = self._fit.solve(self._ridge * noise, self._prior)
-            self._table[..., :size, :size] = inverse.swapaxes(0, 1) / self._tuning.half_leverage
-            self._unsolved = 0.0
+            weights, self._unsolved = self._fit.coefficients(self._ridge * noise, self._prior), 0.0
         self._weights.appendleft(weights)
+        self._horizons_asked = []
         # Trust is the least-squares slope of the baseline's errors on the corrections.
         firmness = TRUST_PRIOR_ROWS * noise[..., None]
         trust = (self._trust[0] + self._prior_trust * firmness) / (self._trust[1] + firmness)
         trust = trust.clip(0.0, 1.0) * (self._seconds > 0.0)[:, None, None]
-        less_baseline = np.broadcast_to([[-1.0, 0.0], [0.0, -1.0], [1.0, 1.0]], (*_SHAPE, 3, 2))
-        trusted = (np.concatenate((weights, less_baseline), 2) * trust[:, :, None]).swapaxes(0, 1)
-        self._table[1:, ..., -4:-2] = trusted[:-1]
-        self._table[..., -2:] = trusted - self._table[..., -4:-2]
+        # Commands may mislead. Where the prediction is worse than holding the twist, it gives way.
+        merit = (self._merit[0] + firmness) / (self._merit[1] + firmness) / BREAK_EVEN
+        merit = merit.clip(0.0 if self.design.regime.commanded else 1.0, 1.0)[:, :, None]
+        share = merit * trust[:, :, None]
+        trusted = np.concatenate((share * weights, (share + 1.0 - merit) * _LESS_BASELINE), axis=2)
+        by_input = self.design.matrix.swapaxes(0, 1)[:, None] @ trusted
+        self._table[1:, :, 1] = by_input.transpose(1, 2, 3, 0)
+        self._limits[1:] = self._tuning.max_correction * self._largest.transpose(1, 2, 0)
         self._knots = [0.0, *(np.maximum.accumulate(self._horizons) + 1e-6 * HORIZONS_S).tolist()]
+
+    def undo(self, since: float, until: float) -> None:
+        """Take back the recent batches that end between two times."""
+        while self._earlier and since < self._earlier[-1][0] <= until:
+            _, self._fit.moments, self._noise, self._trust = self._earlier.pop()
+        self._merit *= 0.0
+        self.solve(always=True)
 
     def forget(self, axis: int) -> None:
         """Forget what was learned of one axis."""
@@ -154,10 +164,11 @@ class Regression:
             'moments': packed(self._fit.moments[..., rows, columns]),
             'noise': packed(self._noise),
             'trust': packed(self._trust),
+            'largest': packed(self._largest),
         }
 
     def import_learned(self, data: Mapping[str, Any]) -> None:
-        """Restore what `export_learned` gave. Features are matched by name, and new ones start at 0."""
+        """Restore what `export_learned` gave. Features match by name; new ones start cold."""
         names, size = list(data['features']), len(data['features'])
         rows, columns = np.triu_indices(size, m=size + 2)
         moments = np.zeros((*_SHAPE, size + 2, size + 2))
@@ -170,9 +181,23 @@ class Regression:
         self._seconds = unpacked(data['seconds'], (3,))
         self._noise = np.abs(unpacked(data['noise'], self._noise.shape))
         self._trust = unpacked(data['trust'], self._trust.shape)
+        self._largest = np.abs(unpacked(data['largest'], self._largest.shape))
         self.experience = float(self._seconds.max())
         self.solve(always=True)
         self._weights = collections.deque([self._weights[0]], maxlen=5)
+
+    def _interpolate(self, horizons: list[float]) -> tuple[Array, Array, Array]:
+        """Return the matrix for each horizon, and the least and the greatest correction."""
+        knots, shares = self._knots, np.zeros((len(horizons), len(self._knots)))
+        for row, horizon in enumerate(horizons):
+            i = bisect.bisect(knots, horizon, 1, len(knots) - 1) - 1
+            # The first horizon's weights serve from one sample's spacing up to its own.
+            width = knots[i + 1] - knots[i] if i else min(SPACING_S, knots[1])
+            share = min((horizon - knots[i]) / width, 1.0)
+            shares[row, i], shares[row, i + 1] = 1.0 - share, share
+        matrices = shares @ self._table.reshape(len(knots), -1)
+        limits = (shares @ self._limits.reshape(len(knots), -1)).reshape(-1, 2, 3)
+        return matrices.reshape(len(horizons), -1, 12), -limits, limits
 
     @property
     def _variance(self) -> Array:

@@ -14,12 +14,13 @@ from ..streams.commands import MAX_COMMAND, MAX_STEERING_RAD, MIN_ROLLING_M_S
 from . import physics
 from .adaptive import AdaptiveModel
 from .forecast import arc_twist
+from .horizons import horizons_at
 from .inputs import PredictionInputs
 
 MAX_COMMANDS = 4_000_000  # in all the plans of one call
 MAX_ARC_S = 0.1  # the longest interval that is integrated as one arc
-CORRECTED_S = 0.3, 0.6, 0.9, 1.3  # the horizons at which the regressions are evaluated
-BLOCK = 250  # plans that are worked on at a time
+CORRECTED_S = 0.3, 0.6, 1.0, 1.3  # the horizons at which the regressions are evaluated
+BLOCK = 1000  # plans that are worked on at a time, which bounds the memory
 
 Stage = tuple[AdaptiveModel[Any], PredictionInputs]
 
@@ -47,26 +48,34 @@ def rollouts(
     odometry: Stage, localiser: Stage | None, sent: Array, step: float, plans: Array
 ) -> Array:
     """Return (plan, step, 6) states for checked plans whose commands are `sent` at these times."""
-    blocks = np.array_split(plans, math.ceil(len(plans) / BLOCK))
-    return np.concatenate([_states(odometry, localiser, sent, step, each) for each in blocks])
+    # Once glibc has freed a block of 16 MB, it keeps the pages of smaller ones for reuse. Without
+    # this, page faults make 1,000 plans in the map take 35 ms in place of 19.
+    np.empty(2**21)
+    states = np.empty((6, *plans.shape[1::-1]))
+    for first in range(0, len(plans), BLOCK):
+        block = slice(first, first + BLOCK)
+        _predict(odometry, localiser, sent, step, plans[block], states[..., block])
+    return states.T
 
 
 def channels(plans: Array, limits: Limits, wheelbase: float) -> Array:
-    """Do for checked plans what `commands.channels` does for one command: (step, channel, plan)."""
-    given, turn = np.ascontiguousarray(plans.T), limits.max_vel_theta
-    vx, vy, omega, curvature, spin = values = np.zeros((5, *given.shape[1:]))
+    """Do for many plans what `commands.channels` does for one command: (step, channel, plan)."""
+    given, turn = np.ascontiguousarray(plans.T), min(limits.max_vel_theta, MAX_COMMAND)
+    values = np.zeros((plans.shape[1], 5, len(plans)))
+    vx, vy, omega, curvature, spin = values.swapaxes(0, 1)
     steered, asked = len(given) == 2, given[0]
     bounds = np.clip([axis[:2] for axis in limits.axes], -MAX_COMMAND, MAX_COMMAND).tolist()
     asked.clip(*bounds[0], out=vx)
     if not steered:
         given[1].clip(*bounds[1], out=vy)
-    speed = np.sqrt(vx * vx + vy * vy)
-    values[:2] *= speed >= limits.min_speed_xy
+    speed = np.sqrt(vx * vx + vy * vy)[:, None]
+    if limits.min_speed_xy > 0.0:
+        values[:, :2] *= speed >= limits.min_speed_xy
     if 0.0 < limits.max_speed_xy < float(speed.max()):
-        values[:2] *= limits.max_speed_xy / np.maximum(speed, limits.max_speed_xy)
+        values[:, :2] *= limits.max_speed_xy / np.maximum(speed, limits.max_speed_xy)
     if steered:
-        tightest = min(turn, MAX_COMMAND) / np.maximum(np.abs(vx), 1e-9)
-        curvature[:] = (np.tan(given[1]) / max(wheelbase, 1e-3)).clip(-tightest, tightest)
+        tightest = turn / np.maximum(np.abs(vx), 1e-9)
+        (np.tan(given[1]) / max(wheelbase, 1e-3)).clip(-tightest, tightest, out=curvature)
         omega[:] = vx * curvature
     else:
         given[2].clip(-turn, turn, out=omega)
@@ -74,30 +83,34 @@ def channels(plans: Array, limits: Limits, wheelbase: float) -> Array:
         rolling = np.abs(asked) >= MIN_ROLLING_M_S
         np.divide(given[2], asked, out=curvature, where=rolling)
         spin[:] = omega * ~rolling
-    values[
-        [not rate for rate in (limits.acc_lim_x, limits.acc_lim_y, *[limits.acc_lim_theta] * 3)]
-    ] = 0.0
-    return np.ascontiguousarray(values.swapaxes(0, 1))
+    rates = limits.acc_lim_x, limits.acc_lim_y, *[limits.acc_lim_theta] * 3
+    values[:, np.equal(rates, 0.0)] = 0.0
+    return values
 
 
-def _states(
-    odometry: Stage, localiser: Stage | None, sent: Array, step: float, plans: Array
-) -> Array:
+def _predict(
+    odometry: Stage, localiser: Stage | None, sent: Array, step: float, plans: Array, out: Array
+) -> None:
+    """Fill `out`, which is (6, step, plan)."""
     model, inputs = odometry
     commands = inputs.commands
-    future = Continued(
-        commands.history, sent, channels(plans, commands.limits, commands.wheelbase)
-    )
+    values = channels(plans, commands.limits, commands.wheelbase)
+    future = Continued(commands.history, sent.tolist(), values)
     horizons, asked = _horizons(sent + step - inputs.anchor.t)
-    mean, last = _outcomes(model, inputs._replace(plans=future), horizons)
+    source, to_means, to_lasts = _outcomes(model, inputs._replace(plans=future), horizons)
     if localiser:
         assert inputs.motion is not None
         starts = inputs.anchor.t + np.append(0.0, horizons[:-1])
-        wheels = Continued(inputs.motion, starts, np.ascontiguousarray(mean.swapaxes(0, 1)))
+        means = np.empty((len(horizons), 3, len(plans)))
+        np.matmul(to_means, source, out=means.swapaxes(0, 1))
+        wheels = Continued(inputs.motion, starts.tolist(), means)
         model, inputs = localiser
         horizons, asked = _horizons(sent + step - inputs.anchor.t)
-        mean, last = _outcomes(model, inputs._replace(wheels=wheels), horizons)
-    return _integrated(inputs.anchor.pose, horizons, mean, last)[:, asked].T
+        source, to_means, to_lasts = _outcomes(model, inputs._replace(wheels=wheels), horizons)
+    lasts = to_lasts @ source
+    poses = _integrated(inputs.anchor.pose, horizons, to_means @ source, lasts)
+    for column, each in zip(out, (*poses, *lasts), strict=True):
+        column[:] = each[asked]
 
 
 def _horizons(wanted: Array) -> tuple[Array, Array]:
@@ -112,43 +125,37 @@ def _horizons(wanted: Array) -> tuple[Array, Array]:
 
 def _outcomes(
     model: AdaptiveModel[Any], inputs: PredictionInputs, horizons: Array
-) -> tuple[Array, Array]:
-    """Return the mean twist between each two horizons and the twist at each: (axis, horizon, plan).
+) -> tuple[Array, Array, Array]:
+    """Return the motion as (axis, n, plan), and two matrices (horizon, n) that read it.
 
-    What the regressions add to the physical model is evaluated at a few horizons, and interpolated.
+    They give the mean twist since the horizon before, and the twist at the horizon. The motion is
+    the physical model's path, and what the regressions add to it at a few knots.
     """
     step, anchor, end = model.physical.step, inputs.anchor, float(horizons[-1])
-    path = model.physical.paths(
-        inputs, anchor.t, anchor.twist, math.ceil(end / step - 1e-6) or 1
-    ).T
-
-    def physical(at: Array) -> Array:
-        weights = physics.outcome_weights(at, path.shape[1], step).reshape(2 * len(at), -1)
-        return np.asarray((weights @ path).T.reshape(-1, len(at), 2, 3))
-
-    knots = np.array([*(knot for knot in CORRECTED_S if knot < end - 0.15), end])
-    added = (model.corrected(inputs, knots, physical) - physical(knots)).transpose(2, 3, 1, 0)
-    shares = np.transpose(
-        [np.interp(horizons, [0.0, *knots], row) for row in np.eye(len(knots) + 1)[1:]]
-    )
-    mean, last = physics.outcome_weights(horizons, path.shape[1], step).swapaxes(0, 1)
+    paths = model.physical.paths(inputs, anchor.t, anchor.twist, math.ceil(end / step - 1e-6) or 1)
+    knots = [*(knot for knot in CORRECTED_S if knot < end - 0.15), end]
+    physical = horizons_at(knots, inputs.period, step).outcomes(paths)
+    corrected = model.corrected(inputs, knots, paths, commanded=not model.localised)
+    added = (corrected - physical).transpose(2, 3, 1, 0)
+    units = np.eye(len(knots) + 1)[1:]
+    shares = np.transpose([np.interp(horizons, [0.0, *knots], unit) for unit in units])
+    mean, last = physics.outcome_weights(horizons, paths.shape[1], step).swapaxes(0, 1)
     # It is the displacement that is nearly linear between the knots, not the mean twist.
+    displacements = np.hstack((mean * horizons[:, None], shares * knots, 0.0 * shares))
     to_means = (
-        np.diff(np.eye(len(horizons) + 1), axis=0)[:, 1:] / np.diff(horizons, prepend=0.0)[:, None]
+        np.diff(displacements, axis=0, prepend=0.0) / np.diff(horizons, prepend=0.0)[:, None]
     )
-    source = np.concatenate((path, *added), axis=1)
-    return (
-        to_means @ np.hstack((mean * horizons[:, None], shares * knots, 0.0 * shares)) @ source,
-        np.hstack((last, 0.0 * shares, shares)) @ source,
-    )
+    to_lasts = np.hstack((last, 0.0 * shares, shares))
+    return np.concatenate((paths.T, *added), axis=1), to_means, to_lasts
 
 
-def _integrated(pose: Pose, horizons: Array, mean: Array, last: Array) -> Array:
-    """Return x, y, theta and the twist at each horizon: (6, horizon, plan)."""
+def _integrated(pose: Pose, horizons: Array, mean: Array, last: Array) -> tuple[Array, ...]:
+    """Return x, y and theta, each (horizon, plan), for twists (axis, horizon, plan)."""
     dt = np.diff(horizons, prepend=0.0)[:, None]
     x, y, turn = (dt * each for each in arc_twist([*mean], [*last], dt))
     theta = pose.theta + turn.cumsum(axis=0)
+    # Sines in float32 are right to a tenth of a micrometre in each metre, and far quicker.
     middle, chord = (theta - 0.5 * turn).astype(np.float32), 1.0 - turn * turn / 24.0
     cos, sin = chord * np.cos(middle), chord * np.sin(middle)
-    x, y = pose.x + (cos * x - sin * y).cumsum(axis=0), pose.y + (sin * x + cos * y).cumsum(axis=0)
-    return np.array((x, y, theta - math.tau * np.rint(theta / math.tau), *last))
+    x, y = (cos * x - sin * y).cumsum(axis=0), (sin * x + cos * y).cumsum(axis=0)
+    return pose.x + x, pose.y + y, theta - math.tau * np.rint(theta / math.tau)

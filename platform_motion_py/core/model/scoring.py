@@ -57,7 +57,7 @@ class RunningErrors:
 
 
 class Scorer:
-    """One track's open predictions: some for its covariance, and some for its reported accuracy."""
+    """One track's open predictions: for its covariance, and for its reported accuracy."""
 
     def __init__(self) -> None:
         """Start with none."""

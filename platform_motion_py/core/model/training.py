@@ -11,13 +11,13 @@ import numpy as np
 
 from ..checks.commands import RESPONSE_S
 from ..math.geometry import twist_between
-from ..math.history import Array, means
+from ..math.history import Array
 from ..streams.sample import VELOCITY, Sample
-from . import features, physics
-from .adaptive import AdaptiveModel
+from .adaptive import GYRO_HISTORY_S, AdaptiveModel
 from .envelope import MIN_MOTION
-from .features import TAPS_S, Regime
+from .features import Regime
 from .fitting import Fitter
+from .horizons import Horizons, past_period
 from .identification import YOUNG_S
 from .inputs import PredictionInputs
 from .tuning import HORIZONS_S, SPACING_S
@@ -25,18 +25,21 @@ from .tuning import HORIZONS_S, SPACING_S
 MAX_INTERVAL_S = 4.4  # between two samples that are learned from
 SPARSE_S = 0.25  # poses that are further apart show no twist but the mean
 MAX_DEAD_TIME_ERROR_S = 0.04  # with a larger one, an override cannot be told from a poor fit
+NOTICE_S = 2.5 * RESPONSE_S  # that it takes to notice an override of the commands
+RARE_S = 5.0  # since the last override
 
 
 class Trainer:
-    """Collects a track's samples, and turns each batch into jobs for the fit and the regressions."""
+    """Collects a track's samples, and makes jobs of each batch, for the fit and regressions."""
 
     def __init__(self, model: AdaptiveModel[Any]) -> None:
         """Start with no samples."""
         self._model, self._fitter = model, Fitter(model)
         self._samples: list[Sample] = []  # the recent ones of one segment
-        self._obeyed: list[bool] = []  # for each of those
         self._new = 0  # how many of them have yet to be learned from
         self._moved: float | None = None  # when the base last moved, or was commanded to
+        self._obeyed: list[bool] = []  # for each of the samples
+        self._ignored = -math.inf  # when the commands were last set aside
         self._jobs: collections.deque[Callable[[], None]] = collections.deque()
 
     def observe(self, inputs: PredictionInputs, overridden: float = -math.inf) -> None:
@@ -44,14 +47,14 @@ class Trainer:
 
         `overridden` is when something other than the commands was last seen to drive the base.
         """
-        motion, samples = inputs.motion, self._samples
-        if motion is None or (index := motion.index(inputs.anchor.t)) < 1:
+        motion, samples, t = inputs.motion, self._samples, inputs.anchor.t
+        if not inputs.obeyed:
+            self._ignore(t)
+        if motion is None or (index := motion.index(t)) < 1:
             return
         sample = motion.items[index - 1]
         interval = sample.t - samples[-1].t if samples else SPACING_S
-        if samples and (
-            sample.segment != samples[-1].segment or not 0.0 <= interval < MAX_INTERVAL_S
-        ):
+        if samples and (sample.segment > samples[-1].segment or interval > MAX_INTERVAL_S):
             if self._new and motion.times[0] < samples[0].t < sample.t:
                 self._queue(inputs)  # Or a link that often breaks would teach nothing.
             self._samples, self._obeyed, self._new = [], [], 0
@@ -70,12 +73,27 @@ class Trainer:
         self._jobs.popleft()()
         return True
 
+    def _ignore(self, t: float) -> None:
+        """Note that the commands are not obeyed.
+
+        A rare override began before it was noticed, so that time is unlearned. If the commands are
+        often set aside, that is how the base is, and it has to be learned.
+        """
+        if t - self._ignored > RARE_S:
+            while self.work():
+                pass
+            for regression in self._model.regressions.values():
+                if regression.design.regime.commanded:
+                    regression.undo(t - NOTICE_S, t)
+            self._obeyed = [False] * len(self._obeyed)
+        self._ignored = t
+
     def _feed_fitter(
         self, inputs: PredictionInputs, sample: Sample, rest: float, overridden: float
     ) -> None:
         physical = self._model.physical
         t = sample.t - physical.dead_time
-        # Without a recent command, something else moves the base. At rest, one may be about to act.
+        # Without a recent command, something else moves the base. At rest, one may soon act.
         ahead = 0.5 * (max(map(abs, sample.twist)) < 5.0 * MIN_MOTION)
         driven = self._model.localised or inputs.commands.any_between(t - 1.0, t + ahead)
         if sample.t - overridden < RESPONSE_S and physical.fit.errors[0] < MAX_DEAD_TIME_ERROR_S:
@@ -90,11 +108,8 @@ class Trainer:
         self._new += bool(samples)
         samples.append(sample)
         self._obeyed.append(inputs.obeyed)
-        due = min(
-            max(tuning.batch_share * self._model.experience, tuning.min_batch_s),
-            tuning.max_batch_s,
-        )
-        if sample.t - samples[-1 - self._new].t >= due:
+        due = max(tuning.batch_share * self._model.experience, tuning.min_batch_s)
+        if sample.t - samples[-1 - self._new].t >= min(due, tuning.max_batch_s):
             if rest <= tuning.max_rest_s:
                 self._queue(inputs)
             kept = sum(sample.t - each.t < HORIZONS_S[-1] + SPACING_S for each in samples) + 1
@@ -113,22 +128,23 @@ class Trainer:
     def _pair(
         self, inputs: PredictionInputs, samples: list[Sample], obeyed: Array, count: int
     ) -> None:
-        """Pair the last `count` samples with the earlier ones whose predictions they settle."""
+        """Pair the last `count` samples with the earlier ones whose predictions they settle.
+
+        For each horizon and each of those, the start is the sample nearest to that far back.
+        """
         model, physical, motion = self._model, self._model.physical, inputs.motion
         assert motion is not None
         table = np.array([(sample.t, *sample.twist) for sample in samples])
-        times, twists, ends = (
-            table[:, 0],
-            table[:, 1:],
-            np.arange(len(samples) - count, len(samples)),
-        )
-        # For each horizon and each new sample, the earlier one that is nearest to that far back.
+        times, twists = table[:, 0], table[:, 1:]
+        ends = np.arange(len(samples) - count, len(samples))
         nearest = (0.5 * (times[1:] + times[:-1])).searchsorted(times[ends] - HORIZONS_S[:, None])
         starts = np.minimum(nearest, ends - 1)
-        horizons, flat = times[ends] - times[starts], starts.ravel()
+        spans, rows = times[ends] - times[starts], starts.ravel()
+        horizons = Horizons(spans.ravel(), past_period(inputs.period), physical.step)
+
         displacement = motion.integral(times)[:, VELOCITY]
         outcomes = np.empty((*starts.shape, 2, 3))
-        outcomes[:, :, 0] = (displacement[ends] - displacement[starts]) / horizons[..., None]
+        outcomes[:, :, 0] = (displacement[ends] - displacement[starts]) / spans[..., None]
         outcomes[:, :, 1] = _last_twists(inputs, samples[-1], times[ends], twists[ends])
 
         commanded = sensed = np.zeros(starts.shape, bool)
@@ -138,16 +154,11 @@ class Trainer:
             commanded = (live[ends] > live[starts]) & obeyed[starts]
         if inputs.gyro:
             since, until = inputs.gyro.imu.span
-            sensed = (times[starts] > since + TAPS_S[-1]) & (times[ends] <= until + SPACING_S)
-        held = predicted = twists[flat, None] + np.zeros((2, 1))
+            sensed = (times[starts] > since + GYRO_HISTORY_S) & (times[ends] <= until + SPACING_S)
+        held = predicted = twists[rows, None] + np.zeros((2, 1))
         if model.localised or commanded.any():
-            paths = physical.paths(
-                inputs, times[:-1], twists[:-1].T, math.ceil(horizons.max() / physical.step)
-            )
-            predicted = (
-                physics.outcome_weights(horizons.ravel(), paths.shape[1], physical.step)
-                @ paths[flat]
-            )
+            paths = physical.paths(inputs, times[:-1], twists[:-1].T, horizons.steps)
+            predicted = horizons.weights @ paths[rows]
         if model.localised and inputs.period > SPARSE_S:
             change = predicted[:, 1] - predicted[:, 0]
             outcomes[:, :, 1] = outcomes[:, :, 0] + change.reshape(*starts.shape, 3)
@@ -155,37 +166,32 @@ class Trainer:
         spacing = (times[-1] - times[ends[0] - 1]) / count
         for driven, with_gyro in itertools.product((False, True), repeat=2):
             if (used := (commanded == driven) & (sensed | (not with_gyro))).any():
-                regime = Regime(driven, with_gyro, model.localised)
-                regression, baseline = (
-                    model.regression(regime),
-                    predicted if driven or model.localised else held,
+                regression = model.regression(Regime(driven, with_gyro, model.localised))
+                baseline = predicted if driven or model.localised else held
+                design, at = regression.design, (times[rows, None, None], twists[rows])
+                terms = design.terms(
+                    design.rows(inputs, *at, horizons, baseline, physical.dead_time)
                 )
-                terms = regression.design.terms(
-                    features.read_past(inputs, times, twists, regime)[flat],
-                    features.read_ahead(
-                        inputs,
-                        times[flat],
-                        twists[flat],
-                        horizons.ravel(),
-                        baseline,
-                        regime,
-                        physical.dead_time,
-                    ),
-                ).reshape(*starts.shape, 3, -1)
-                learn = functools.partial(
-                    regression.learn, terms, outcomes, horizons, used, spacing
+                batch = (
+                    terms.reshape(*starts.shape, 3, -1),
+                    outcomes,
+                    spans,
+                    used,
+                    spacing,
+                    times[-1],
                 )
-                self._jobs += learn, regression.solve
+                self._jobs += functools.partial(regression.learn, *batch), regression.solve
 
 
 def _is_active(inputs: PredictionInputs, earlier: Sample, sample: Sample) -> bool:
-    """Return whether the base has moved between two samples, noise aside, or is commanded to."""
+    """Return whether the base is commanded to move, or has moved between two samples."""
     if inputs.wheels:  # A localiser's poses wander at rest.
         return any(abs(value) > 0.1 * MIN_MOTION for value in sample.reference or ())
+    if any(inputs.commands.history.value(sample.t)):
+        return True
     velocity = twist_between(earlier.pose, sample.pose, sample.t - earlier.t)
     axes = zip(velocity, inputs.envelope.noises, strict=True)
-    moved = any(abs(value) > 0.1 * MIN_MOTION + noise / 3.0 for value, noise in axes)
-    return moved or any(inputs.commands.history.value(sample.t))
+    return any(abs(value) > 0.1 * MIN_MOTION + noise / 3.0 for value, noise in axes)
 
 
 def _last_twists(inputs: PredictionInputs, newest: Sample, times: Array, twists: Array) -> Array:
@@ -194,5 +200,5 @@ def _last_twists(inputs: PredictionInputs, newest: Sample, times: Array, twists:
     if all(reported) or inputs.motion is None:
         return twists
     half = min(inputs.anchor.t - newest.t, SPACING_S)
-    centred = means(inputs.motion, times[:, None] + (-half, half))[:, 0, VELOCITY]
+    centred = inputs.motion.means(times[:, None] + (-half, half))[:, 0, VELOCITY]
     return np.where(reported, twists, centred)

@@ -11,7 +11,7 @@ HORIZONS_S = np.array([0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.9])
 
 @dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
 class Tuning:
-    """Durations are of motion. Of two values, the second is for a localiser, whose poses are few."""
+    """Durations are of motion. Of two values, the second is for a localiser's few poses."""
 
     # The time step of the physical model.
     step_s: float = 0.05
@@ -37,8 +37,8 @@ class Tuning:
     # Beyond this, a row's weight falls, so that a bump teaches little.
     outlier_sigmas: float = 2.0
     noise_time_s: float = 10.0
-    # A correction is halved where its own variance is this many times the noise's.
-    half_leverage: float = 50.0
+    # A correction is at most this many times the largest error of the baseline that was seen.
+    max_correction: float = 2.0
     # A regression is trusted as far as it improved on the baseline over this time.
     trust_time_s: float = 4.0
     prior_trust: tuple[float, float] = 0.7, 0.2

@@ -1,13 +1,14 @@
-"""The covariance of a prediction, learned from the errors of earlier ones in similar conditions."""
+"""The covariance of a prediction, learned from earlier errors in similar conditions."""
 
 import math
+import operator
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..math.geometry import Twist, clip
-from ..math.history import Array, means
+from ..math.history import Array
 from ..math.packing import unpacked
 from .inputs import PredictionInputs
 
@@ -15,9 +16,7 @@ CHI2_95 = 5.991  # for two degrees of freedom
 BURST_S = 1.0  # errors come in bursts about this long, on top of a steady level
 STEADY_SHARE = 0.6  # of the variance, which a calm spell cannot take away
 SCALE_RATE, SIZE_RATE = 0.2, 0.14  # by which one error moves the logarithm of a scale or a size
-MAX_RATIO = (
-    9.0  # of a squared error to its variance; a larger one is a surprise, and teaches no more
-)
+MAX_RATIO = 9.0  # of a squared error to its variance; a larger one teaches no more
 SETTLING_S = 0.5  # before the anchor, in which a change of command still adds to the error
 # With no commands, a calm spell says nothing about the next manoeuvre. So the worst recent error,
 # taken as an acceleration, stays within RARE_SIGMAS. At the start one is presumed.
@@ -97,7 +96,7 @@ def unscored_variances(
 ) -> tuple[float, float]:
     """Return what the last `span` s before `t`, which no score covers, add in position and yaw."""
     edges = np.linspace(t - span, t, 9) - inputs.command_delay
-    asked, twist = means(inputs.commands.history, edges)[:, :3], inputs.anchor.twist
+    asked, twist = inputs.commands.history.means(edges)[:, :3], inputs.anchor.twist
     vx, vy, omega = np.square(UNSCORED_ERROR[model] * span * (asked - twist)).mean(axis=0).tolist()
     speed = max(float(np.hypot(*asked.T[:2]).max()), math.hypot(*twist[:2]))
     return vx + vy + omega * (0.5 * speed * span) ** 2, omega
@@ -123,7 +122,7 @@ class Uncertainty:
     def covariance(
         self, features: ErrorFeatures, theta: float, resolution: tuple[float, float]
     ) -> Covariance:
-        """Return the covariance for a robot that faces `theta`, with this resolution in x and y."""
+        """Return the covariance for a robot that faces `theta`, at this resolution in x and y."""
         along, across, yaw, vx, vy, omega = self._variances(features)
         cos, sin = math.cos(theta), math.sin(theta)
         xx = along * cos * cos + across * sin * sin + resolution[0] ** 2 / 6.0
@@ -138,9 +137,8 @@ class Uncertainty:
         inside = errors[0] ** 2 / along + errors[1] ** 2 / across <= CHI2_95
         changing = _changing(features)
         for i, share in enumerate((1.0 - changing, changing)):
-            self._log_scales[i] = clip(
-                self._log_scales[i] + share * SCALE_RATE * (0.95 - inside), -1.5, 2.0
-            )
+            step = share * SCALE_RATE * (0.95 - inside)
+            self._log_scales[i] = clip(self._log_scales[i] + step, -1.5, 2.0)
         if features.uncommanded:
             driven = elapsed * (features.motion > 0.0)
             self._presumed *= math.exp(-driven / PRESUMED_MEMORY_S)
@@ -176,13 +174,9 @@ class Uncertainty:
         self._present_sizes: list[list[float]] = (self._sizes * bursts).tolist()
 
     def _variances(self, features: ErrorFeatures) -> list[float]:
-        variances, sizes = [], self._present_sizes
-        for (a, b, c, d, e, f), rows in zip(
-            _sources(features), (sizes[:3], sizes[3:]), strict=True
-        ):
-            variances += [
-                a * p + b * q + c * r + d * s + e * t + f * u for p, q, r, s, t, u in rows
-            ]
+        pose, twist = _sources(features)
+        rows = zip(self._present_sizes, [pose] * 3 + [twist] * 3, strict=True)
+        variances = [sum(map(operator.mul, sizes, sources)) for sizes, sources in rows]
         steady, changing = self._log_scales
         scale = math.exp(steady + (changing - steady) * _changing(features))
         # An ellipse thinner than 1:30 would claim more than a few hundred errors can show.
@@ -191,9 +185,8 @@ class Uncertainty:
         if features.uncommanded:
             for i, worst in enumerate(self._worst):
                 rare = max(worst, self._presumed * (1.0, 0.3)[i]) * _reach(features)
-                variances[i] = max(
-                    variances[i], (max(rare - NEGLIGIBLE_M, 0.0) / RARE_SIGMAS) ** 2
-                )
+                sigma = max(rare - NEGLIGIBLE_M, 0.0) / RARE_SIGMAS
+                variances[i] = max(variances[i], sigma**2)
         for i, share in enumerate((1.0, 0.1)) if features.overshoot else ():
             variances[i] += share * (features.overshoot / RARE_SIGMAS) ** 2
         return variances

@@ -18,6 +18,7 @@ DRIFT_SIGNIFICANCE = 6.0  # times the scatter of the minima
 # In s/s. Ages that rise faster are a link that slows down, since real clocks drift slowly.
 MIN_DRIFT, MAX_DRIFT = -0.05, 0.006
 MIN_STEP_S = 0.05
+MIN_SPACING_S = 0.03  # between the messages that are observed, while their ages are alike
 STEP_MESSAGES = 3  # in a row, to tell a step from one wrong or reordered stamp
 MAX_REORDERING_S = 2.0
 # A gap in the stream may hide a step. Ages must rise this far, and for this long, to be one.
@@ -85,6 +86,12 @@ class ClockEstimator:
         if self._step and not self._step.ambiguous:
             return self._steps + self.pending_step
         return self._steps
+
+    def repeats(self, arrival: float, age: float) -> bool:
+        """Return whether a message is so like the last that observing it would only cost time."""
+        arrived, before = self._previous
+        soon = arrival - arrived < MIN_SPACING_S and not self._step
+        return soon and abs(age - before) < MIN_SPACING_S
 
     def observe(self, arrival: float, age: float, moved_s: float = math.inf) -> None:
         """Update the estimate with a message, whose motion shows `moved_s` since the last."""

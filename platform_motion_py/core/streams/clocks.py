@@ -49,6 +49,8 @@ class Clocks:
         age = (now - stamp) * 1e-9
         clock = self._clocks.get(stream)
         mode = settings.stamp_clock
+        if clock and mode != 'own' and stream not in self.offsets and clock.repeats(arrival, age):
+            return stamp
         # A clock that was far off may have been set right, which starts its estimate afresh.
         synchronised = mode == 'auto' and -MAX_LEAD_S <= age <= SAME_CLOCK_S
         if clock is None or (synchronised and abs(self.offsets.get(stream, 0.0)) > MAX_POSE_AGE_S):

@@ -19,6 +19,7 @@ MAX_OVERTAKEN = 32  # newer commands, after which a late one no longer matters
 RESOLUTION_S = 0.004  # of commands that are closer together, the last stands for all
 MIN_ROLLING_M_S = 0.05  # a slower command has no meaningful curvature
 RECLAMPED_S = 3.0  # of the signal that new limits apply to, if the old ones clamped it
+REACTION_S = 0.4  # after a command, in which braking may still be its doing
 LOOKBACK_S = 12.0  # before its start, that a prediction may read
 
 # The signal's channels: the twist, and the same turn as a curvature or as a spin on the spot.
@@ -118,7 +119,7 @@ class Commands:
             self.history.set_initial(channels(twist, self.limits, self.wheelbase))
 
     def add(self, command: Command, stamp: int) -> bool:
-        """Insert a command in time order, or raise BadInput. Return whether it changes anything."""
+        """Insert a command in time order, or raise BadInput. Return whether it is a change."""
         command, t, history = checked(command), self._time_of(stamp), self.history
         if len(history.times) > MAX_OVERTAKEN and t < history.times[-MAX_OVERTAKEN]:
             raise BadInput('out of order')
@@ -162,6 +163,11 @@ class Commands:
     def at(self, t: float) -> Command | None:
         """Return the command in force at a time, as it was given."""
         return self.history.items[index] if (index := self.history.index(t)) >= 0 else None
+
+    def lately(self, t: float) -> list[float] | None:
+        """Return the signal just before a time, if a command may still be what brakes the base."""
+        commanded = self.any_between(t - REACTION_S, t)
+        return self.history.value(t - 0.25 * REACTION_S) if commanded else None
 
     def any_between(self, start: float, end: float) -> bool:
         """Return whether a command is in force at some time from `start` to `end`."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..math.geometry import Pose, State, Twist, advance, twist_between
-from ..math.history import History, means
+from ..math.history import History
 from .imu import Gyro
 from .sample import VELOCITY, Sample
 from .timing import MIN_GAP_S
@@ -32,7 +32,7 @@ class DeadReckoning(NamedTuple):
         if abs(twist.omega) * dt < MAX_TURN_RAD:
             twist = twist_between(Pose(), follow(wheels, start, Pose(), end)[0], dt)
         if gyro and gyro.imu.covers(start, end):
-            return twist._replace(omega=float(means(gyro, np.array((start, start + dt)))[0, 0]))
+            return twist._replace(omega=float(gyro.means(np.array((start, start + dt)))[0, 0]))
         return twist
 
     def velocity(self, last: Sample, t: float, pose: Pose, expected: Twist) -> Twist:
@@ -54,7 +54,7 @@ class DeadReckoning(NamedTuple):
         return mean.vx - expected.vx, mean.vy - expected.vy
 
     def _mean(self, start: float, end: float) -> Twist:
-        return Twist(*means(self.wheels, np.array((start, end)))[0, VELOCITY].tolist())
+        return Twist(*self.wheels.means(np.array((start, end)))[0, VELOCITY].tolist())
 
 
 def follow(wheels: History[Sample], start: float, pose: Pose, end: float) -> State:

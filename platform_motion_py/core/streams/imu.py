@@ -102,7 +102,7 @@ class Gyro(NamedTuple):
     imu: Imu
     calibration: Array  # (7, 4), from the IMU's channels
 
-    def integral(self, times: Array) -> Array:
-        """Return the integral from an arbitrary start to each time."""
-        result: Array = self.imu.history.integral(times) @ self.calibration
+    def means(self, edges: Array) -> Array:
+        """Return the means between `edges`."""
+        result: Array = self.imu.history.means(edges) @ self.calibration
         return result

@@ -111,7 +111,7 @@ class Track:
         reading: Reading,
         reckoning: DeadReckoning | None = None,
     ) -> None:
-        """Append what `read` returned, or raise BadInput. The track takes ownership of `message`."""
+        """Append what `read` returned, or raise BadInput. The track keeps `message`."""
         newest = self.newest
         if newest is None or self._restarting:
             self.gate, self._candidate, self._restarting = PoseGate(), None, False

@@ -25,7 +25,7 @@ def test_least_squares_with_forgetting_is_that_of_the_weighted_rows(imaginary):
 def test_a_ridge_draws_each_problem_of_a_batch_toward_the_prior():
     fit = LeastSquares(1, 1, (2,))
     fit.add([[[1.0, 3.0]], [[1.0, 3.0]]])
-    assert fit.solve([1.0, 3.0], 1.0).coefficients.ravel() == pytest.approx([2.0, 1.5], abs=1e-5)
+    assert fit.coefficients([1.0, 3.0], 1.0).ravel() == pytest.approx([2.0, 1.5], abs=1e-5)
 
 
 def test_a_change_of_variables_is_that_of_the_rows():

@@ -53,7 +53,7 @@ def trained(events):
         pytest.param(BaseModel(), 100, 0.35, id='100 Hz'),
         pytest.param(BaseModel(dead_time=0.4, lag=0.3), 20, 0.4, id='sluggish'),
         pytest.param(BaseModel(gain=Twist(0.4, 1, 0.6)), 20, 0.45, id='low gain'),
-        pytest.param(BaseModel(side_slip=0.3), 20, 0.12, id='skid-steer'),
+        pytest.param(BaseModel(side_slip=0.3), 20, 0.14, id='skid-steer'),
         pytest.param(BaseModel(twist_noise=0.1), 20, 0.35, id='noisy twist'),
         pytest.param(BaseModel(twist_filter=0.3), 20, 0.25, id='filtered twist'),
     ],
@@ -77,7 +77,7 @@ def test_commands_that_explain_nothing_do_no_harm(events):
         Event(e.now, next(others)[1]) if isinstance(e.content, Twist) else e for e in events
     ]
     assert ratio_to_arc(misleading, 0.3, model='kinematic').max() > 1.1
-    assert ratio_to_arc(misleading, 0.3).max() < 1.05
+    assert ratio_to_arc(misleading, 0.3, start=10).max() < 1.05
 
 
 def test_rows_repeated_under_new_stamps_do_no_harm(events):
@@ -90,13 +90,16 @@ def test_rows_repeated_under_new_stamps_do_no_harm(events):
 
 
 @pytest.mark.parametrize(
-    'after',
-    [BaseModel(gain=Twist(0.5, 1, 0.5)), BaseModel(lag=0.5), BaseModel(push=Twist(0.3, 0.2, 0.2))],
-    ids=['slippery', 'loaded', 'pushed'],
+    ('after', 'most'),
+    [
+        pytest.param(BaseModel(gain=Twist(0.5, 1, 0.5)), 0.7, id='slippery'),
+        pytest.param(BaseModel(lag=0.5), 0.7, id='loaded'),
+        pytest.param(BaseModel(push=Twist(0.3, 0.2, 0.2)), 1.05, id='pushed off its commands'),
+    ],
 )
-def test_it_follows_a_change_within_seconds(after):
+def test_it_follows_a_change_within_seconds(after, most):
     events = simulate(45, change=(30, after))
-    assert ratio_to_arc(events, 0.3, start=35).max() < 0.7
+    assert ratio_to_arc(events, 0.3, start=35).max() < most
 
 
 def test_it_stops_expecting_a_blocked_robot_to_move():

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from platform_motion_py.core.model.features import Regime
+from platform_motion_py.core.model.features import Regime, Rows
 from platform_motion_py.core.model.regression import Regression
 from platform_motion_py.core.model.tuning import HORIZONS_S, SPACING_S, Tuning
 
@@ -13,19 +13,24 @@ REGIME = Regime(commanded=False, gyro=False, wheels=False)
 COUNT = 20  # samples in a batch, which makes it a second
 
 
-def terms(regression, twists, change=0.0):
-    """Return the terms for bases that have long had these twists (n, 3).
+def rows(regression, twists, change=0.0):
+    """Return the rows for bases that have long had these twists (n, 3).
 
     Under commands, the physical model has them `change` by so much.
     """
-    design, ahead = regression.design, np.zeros((len(twists), len(regression.design.ahead)))
-    ahead[:, :6] = np.hstack((twists + 0.5 * change, twists + change))
-    return design.terms(np.tile(twists, len(design.past) // 3), ahead)
+    measured = np.hstack((np.tile(twists, 2).repeat(8, axis=1), twists))
+    planned = np.zeros((len(twists), len(regression.design.matrix) - measured.shape[1]))
+    planned[:, 0:6:2], planned[:, 1:6:2] = twists + 0.5 * change, twists + change
+    return Rows(measured, planned)
+
+
+def terms(regression, twists, change=0.0):
+    return regression.design.terms(rows(regression, twists, change))
 
 
 def correction(regression, twist, horizon, change=0.0):
     """Return (mean or last, axis)."""
-    return regression.correction(terms(regression, np.array([twist]), change), [horizon])[0]
+    return regression.outcomes(rows(regression, np.array([twist]), change), [horizon])[1][0]
 
 
 def taught(seconds, drag=0.2, regression=None, *, noise=0.002, spikes=0.0, **tuning):
@@ -38,7 +43,7 @@ def taught(seconds, drag=0.2, regression=None, *, noise=0.002, spikes=0.0, **tun
         outcomes = rng.normal(twists[:, :, None] * left, noise)
         outcomes[:, 0] += spikes * (second == seconds - 1) * twists[:, :1]
         given = terms(regression, twists.reshape(-1, 3)).reshape(*horizons.shape, 3, -1)
-        regression.learn(given, outcomes, horizons, horizons > 0, SPACING_S)
+        regression.learn(given, outcomes, horizons, horizons > 0, SPACING_S, 0.0)
         regression.solve()
     return regression
 
@@ -70,7 +75,7 @@ def commanded(shares, **tuning):
         outcomes = rng.normal(share * changes * np.array([[0.5], [1.0]]), 0.01)
         given = terms(regression, np.zeros((horizons.size, 3)), changes.reshape(-1, 3))
         given = given.reshape(*horizons.shape, 3, -1)
-        regression.learn(given, outcomes, horizons, horizons > 0, SPACING_S)
+        regression.learn(given, outcomes, horizons, horizons > 0, SPACING_S, 0.0)
         regression.solve()
     return correction(regression, (0.0, 0.0, 0.0), 0.4, 1.0)[1, 0]
 
@@ -91,7 +96,7 @@ def test_with_no_evidence_it_corrects_nothing():
     assert drag_of(taught(3, drag=0.0, noise=0.3)) == pytest.approx(0.0, abs=0.1)
 
 
-def test_a_correction_fades_far_beyond_the_speeds_that_were_seen():
+def test_a_correction_is_limited_far_beyond_the_speeds_that_were_seen():
     regression = taught(10)
     near, far = drag_of(regression), drag_of(regression, speed=300.0)
     assert near == pytest.approx(0.2, rel=0.05)
