@@ -33,7 +33,7 @@ def improve(
     """Return the mean of plans (STEPS, 2) near this one, each weighted by how well it does."""
     plans = np.clip(plan + rng.normal(0.0, NOISE, (PLANS, STEPS, 2)), LOWEST, HIGHEST)
     states = predictor.rollouts(now, plans, STEP)
-    if states is None:  # There is no sound odometry, so stop.
+    if states is None:  # There is no valid odometry, so stop.
         return np.zeros_like(plan)
     x, y, _, vx, _, _ = states.T  # Each is (STEPS, PLANS).
     costs = (4.0 * off_course(x, y) ** 2 + (vx - SPEED) ** 2).sum(axis=0)
@@ -42,7 +42,7 @@ def improve(
 
 def drive(duration: float = 15.0) -> np.ndarray:
     """Return the simulated car's true x and y after each step."""
-    # It answers late and slowly, and turns less than it is told to.
+    # It answers late and slowly, and turns less than it is commanded to.
     car = SimulatedBase(
         BaseModel(
             limits=LIMITS, wheelbase=WHEELBASE, dead_time=0.2, lag=0.2, gain=Twist(1, 1, 0.7)
@@ -59,7 +59,7 @@ def drive(duration: float = 15.0) -> np.ndarray:
 
         plan = improve(predictor, now, plan, rng)
         speed, angle = plan[0]
-        predictor.add_steering(speed, angle, now)  # It must hear each command that is sent.
+        predictor.add_steering(speed, angle, now)  # It needs each command that is sent.
         car.command(car.t, Steering(speed, angle))
         plan = np.vstack((plan[1:], plan[-1:]))  # The rest is where the next search starts.
 
