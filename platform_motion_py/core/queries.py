@@ -47,7 +47,9 @@ class Queries:
     def __init__(self, pipeline: Pipeline) -> None:
         """Put off running the model until the first question."""
         self._pipeline = pipeline
-        self._present = pipeline.timeline.arrival + pipeline.settings.lookahead
+        # Other inputs may go on for hours after the odometry, whose past can still be asked for.
+        stale = pipeline.odometry.track.timing.newest + pipeline.settings.odom_timeout
+        self._present = min(pipeline.timeline.arrival, stale) + pipeline.settings.lookahead
         self._near: Forecasts | None = None
 
     def problem(self, now: float) -> Finding | None:

@@ -178,12 +178,12 @@ class Abuse(RuleBasedStateMachine):
     def teardown(self):
         self.predictor.set_settings(Settings(model=self.settings.model))
         self.predictor.set_limits(Limits())
-        for i in range(100):
+        for i in range(160):
             self.t += 0.05
             self.predictor.add_command(Twist(0.5), ns(self.t))
             self.deliver(odometry(self.t, i / 40, vx=0.5))
         pose = self.predictor.predict(ns(self.t + 0.2)).pose
-        assert pose == pytest.approx((99 / 40 + 0.1, 0.0, 0.0), abs=0.01)
+        assert pose == pytest.approx((159 / 40 + 0.1, 0.0, 0.0), abs=0.01)
 
 
 TestAbuse = Abuse.TestCase

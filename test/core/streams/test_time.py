@@ -48,6 +48,14 @@ def test_stale_odometry_gives_nothing_and_says_why():
     assert 'odom_timeout' in predictor.status(ns(10.31)).problem
 
 
+def test_the_last_state_is_still_known_when_only_commands_have_come_for_an_hour():
+    predictor = kinematic(model='adaptive')
+    hear(predictor, 10.0, 2.0, vx=1.0)
+    for i in range(120):
+        command(predictor, 10.0 + 30.0 * i, 1.0)
+    assert predictor.state_at(ns(10.0)).pose.x == pytest.approx(2.0)
+
+
 def test_a_prediction_does_not_depend_on_earlier_ticks():
     poses = []
     for ticks in [10.5], [10.1, 10.2, 10.3, 10.5]:
