@@ -116,15 +116,15 @@ class _Axis:
             return self._stuck.update(abs(actual - value) > floor)
         return self._stuck.update(False)
 
-    def verdict(self, *, scalable: bool = True) -> _Verdict:
-        """Return how to read this component. Unless it is `scalable`, no gain can correct it."""
+    def verdict(self) -> _Verdict:
+        """Return how to read this component."""
         if not self.comparison.faulty:
             return _Verdict()
         gain = self.comparison.gain
         if self.pose_at_fault.active:
             code = 'pose scaled' if gain else 'pose frozen'
             return _Verdict(code, ratio=gain, overrides_poses=True)
-        if gain and scalable and not self._stuck.active:
+        if gain and not self._stuck.active:
             return _Verdict('twist scaled', gain, ratio=1.0 / gain)
         return _Verdict('twist zero' if self.comparison.is_zero else 'twist unrelated', gain=None)
 
@@ -211,9 +211,9 @@ class RateCheck:
             self.calibration, self.finding = AS_REPORTED, None
             return
         mirrored = self._linear_fault and self._mirrored.agrees and window.end.reading.from_heading
-        x, y, yaw = self._axes
-        misread = mirrored or self.fits_other_frame
-        verdicts = x.verdict(scalable=not misread), y.verdict(scalable=not misread), yaw.verdict()
+        verdicts = [axis.verdict() for axis in self._axes]
+        if mirrored or self.fits_other_frame:  # One of the two may only happen to fit.
+            verdicts[:2] = _Verdict(gain=None), _Verdict(gain=None)
         self.calibration = TwistCalibration(
             tuple(each.gain for each in verdicts), tuple(each.overrides_poses for each in verdicts)
         )
