@@ -9,7 +9,7 @@ import pytest
 
 from support import ROOT
 
-CORE = 'math', 'config', 'diagnostics', 'model', 'monitor', 'estimation', 'predictor'
+CORE = 'math', 'config', 'diagnostics', 'adapters', 'streams', 'checks', 'model', 'fusion'
 
 
 def imports(folder):
@@ -27,7 +27,7 @@ def imports(folder):
     return {name.removeprefix('platform_motion_py.') for name in names}
 
 
-@pytest.mark.parametrize('part', CORE[:3])
+@pytest.mark.parametrize('part', CORE)
 def test_a_part_of_the_core_imports_no_later_one(part):
     used = {name.split('.')[1] for name in imports(f'core/{part}') if name.startswith('core.')}
     assert used <= set(CORE[: CORE.index(part) + 1])

@@ -3,8 +3,11 @@ import json
 
 import pytest
 
-from platform_motion_py.core import ParameterError, Predictor, Settings, Twist
+from platform_motion_py.core import Limits, ParameterError, Predictor, Settings, Twist
 from platform_motion_py.core.delivery import delayed
+from platform_motion_py.core.model import features, regression
+from platform_motion_py.core.model.tuning import Tuning
+from platform_motion_py.core.replay import Replayed
 from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors, course
 
@@ -17,8 +20,8 @@ SENSORS = Sensors(pose_rate=5.0, imu_rate=25.0)
 QUIET = Sensors(pose_rate=5.0, pose_noise=0.0005, imu_rate=25.0)
 
 
-def trained(model, sensors=None):
-    predictor = Predictor()
+def trained(model, sensors=None, predictor=None):
+    predictor = predictor or Predictor()
     feed(predictor, delayed(simulate(20, model, sensors=sensors), 0.2))
     return json.loads(json.dumps(predictor.export_learned(), allow_nan=False))
 
@@ -36,9 +39,9 @@ def learned():
     return trained(SLUGGISH, SENSORS)
 
 
-def error(state, start=0.0, end=4.0, stream='odom'):
+def error(state, start=0.0, end=4.0, stream='odom', predictor=None):
     """Return the position error on a new drive, of a predictor that starts from `state`."""
-    predictor = Predictor()
+    predictor = predictor or Predictor()
     if state:
         predictor.import_learned(state)
     events = simulate(end, SLUGGISH, commands=course(seed=3), sensors=QUIET)
@@ -82,6 +85,30 @@ def test_the_stored_state_of_this_version_opens_whole():
     predictor = Predictor()
     predictor.import_learned(stored(3))
     assert predictor.export_learned() == stored(3)
+
+
+def lacking(group):
+    """Return a predictor as it would be in a release without this group of features."""
+    return Replayed(Settings(), Limits(), Tuning(without=frozenset({group})))
+
+
+def test_a_release_that_drops_features_uses_the_rest_of_a_state(learned):
+    assert error(learned, predictor=lacking('past twist')) < 0.5 * error(None)
+
+
+def test_a_release_that_adds_features_uses_an_older_state():
+    assert error(trained(SLUGGISH, SENSORS, lacking('past twist'))) < 0.5 * error(None)
+
+
+def test_a_release_that_reorders_features_predicts_the_same(learned, monkeypatch):
+    def reordered(*arguments):
+        first, *others = groups(*arguments)
+        return [first, *reversed(others)]
+
+    usual, groups = error(learned), features._groups
+    monkeypatch.setattr(features, '_groups', reordered)
+    monkeypatch.setattr(regression, 'design', features.design.__wrapped__)
+    assert error(learned) == pytest.approx(usual, rel=1e-4)
 
 
 def test_the_state_of_a_car_with_every_sensor_is_under_half_a_megabyte():

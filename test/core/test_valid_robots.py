@@ -58,16 +58,16 @@ def test_the_wheelbase_is_learned_from_the_steering():
     assert (rms(learned.rows, 10) < 0.4 * rms(arc.rows, 10)).all()
 
 
-def test_a_limit_that_is_given_holds_at_its_default_value_too():
-    def speed(limits):
-        predictor = Predictor(limits=pickle.loads(pickle.dumps(limits)))
-        hear(predictor, 10.0)
-        command(predictor, 10.0, 1.0)
-        return predictor.predict(ns(10.4)).twist.vx
-
-    assert speed(Limits(acc_lim_x=1.0)) == pytest.approx(0.4)
-    assert speed(Limits().updated({'acc_lim_x': 1.0})) == pytest.approx(0.4)
-    assert speed(Limits()) > 0.8
+@pytest.mark.parametrize(
+    'limits',
+    [Limits(), pickle.loads(pickle.dumps(Limits())), Limits(**Limits().as_dict())],
+    ids=['default', 'pickled', 'given'],
+)
+def test_equal_limits_give_equal_predictions(limits):
+    predictor = Predictor(limits=limits)
+    hear(predictor, 10.0)
+    command(predictor, 10.0, 1.0)
+    assert predictor.predict(ns(10.4)).twist.vx == pytest.approx(0.4)
 
 
 def test_numpy_scalars_in_a_message_are_used():

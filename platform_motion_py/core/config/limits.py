@@ -44,14 +44,9 @@ class Limits:
     )
     min_speed_theta: float = _limit(0.0, 'Slower turns mean no turn, rad/s; negative is off.')
 
-    # The names that were passed to the constructor or to `updated`. The message has no such field.
+    # The names that were passed to `updated`. This is no field: only the diagnostics depend on it,
+    # so equal limits give equal predictions.
     _given = frozenset[str]()
-
-    def __new__(cls, *values: float, **named: float) -> 'Limits':
-        """Note which limits are given."""
-        self = super().__new__(cls)
-        object.__setattr__(self, '_given', frozenset([*named, *[*LIMIT_SPECS][: len(values)]]))
-        return self
 
     def updated(self, changes: Mapping[str, object]) -> 'Limits':
         """Return these limits with some replaced; raise ParameterError if the whole is invalid."""
@@ -72,7 +67,7 @@ class Limits:
 
     def is_given(self, name: str) -> bool:
         """Return whether the user chose a limit, even if at its default value."""
-        return name in self._given
+        return name in self._given or getattr(self, name) != LIMIT_SPECS[name].default
 
     def as_dict(self) -> dict[str, float]:
         """Return the values by parameter name."""

@@ -16,7 +16,8 @@ from .physics import DriveParameters, GroundParameters, Value
 
 AXES = 'x', 'y', 'theta'
 LOG_RATES = math.log(0.01), math.log(1000.0)  # the range of a logarithm of m/s^2 or rad/s^2
-USUAL_RATE = 2.5  # m/s^2 or rad/s^2, as in Nav2's defaults; the prior where no limit was given
+RATE_MARGIN = 2.0  # times its configured limit, that a base can usually accelerate and brake
+UNOBSERVED_LOG_ERROR = 0.9  # With a larger error, the fit of a rate is still that prior.
 MAX_LOG_ERROR = 0.3  # of such a logarithm, for the rate to count as known
 SETTLING_S = 0.25  # of the wheels before a prediction, in which the lags over the ground settle
 MAX_GAIN_ERROR, MAX_GAIN_FACTOR = 0.1, 1.5  # beyond both, a measured gain replaces the fitted one
@@ -68,8 +69,8 @@ class DriveModel:
             self.fit.restart('gain_theta', 1.0)
         for axis, (rate, braking) in zip(AXES, limits.resolved().rates, strict=True):
             if f'acc_lim_{axis}' in names or f'decel_lim_{axis}' in names:
-                given = rate and limits.is_given(f'acc_lim_{axis}')
-                self.fit.restart(f'log_rate_{axis}', math.log(rate if given else USUAL_RATE))
+                # An axis that was not meant to be driven may turn out to be.
+                self.fit.restart(f'log_rate_{axis}', math.log(RATE_MARGIN) + math.log(rate or 1.0))
                 ratio = math.log(braking) - math.log(rate) if rate and braking else 0.0
                 self.fit.restart(f'log_braking_{axis}', ratio)
 
@@ -136,21 +137,30 @@ class DriveModel:
     def _decode(self, inputs: PredictionInputs) -> None:
         """Renew the parameters and the response, once for each fit and each change of the limits.
 
-        Too short a stop is the dangerous error, so braking is held to the envelope's. A limit that
-        was left to follow the acceleration does so, once both have been fitted.
+        A rate that no motion has shown is held to its limit. So is linear braking, since too short
+        a stop is the dangerous error. A limit that was left to follow the acceleration does so,
+        once both have been fitted.
         """
-        fit, errors, limits = self.fit, self.fit.errors, inputs.rates
-        source = fit.values, errors, limits, inputs.envelope.braking_follows
-        if source == self._decoded_from:
+        fit, errors = self.fit, self.fit.errors
+        limits, follows = inputs.rates, inputs.envelope.braking_follows
+        if (fit.values, errors, limits, follows) == self._decoded_from:
             return
-        fitted, self._decoded_from = _decoded(fit.values, limits), source
-        rising, falling = [rate or 0.0 for rate in fitted.accelerations], [*fitted.decelerations]
-        for axis, (_, limit) in enumerate(limits[:2]):
-            braked = errors[_BRAKINGS][axis] < MAX_LOG_ERROR or rising[axis] < 2.0 * limit
-            if braked and errors[_RATES][axis] < MAX_LOG_ERROR and source[-1][axis]:
-                limit = max(limit, rising[axis])
-            falling[axis] = min(falling[axis], limit)
-        self._parameters = fitted._replace(decelerations=falling)
+        self._decoded_from = fit.values, errors, limits, follows
+        fitted, rising, falling = _decoded(fit.values, limits), [], []
+        for axis, (most_rising, most_falling) in enumerate(limits):
+            up, down = fitted.accelerations[axis] or 0.0, fitted.decelerations[axis]
+            error = errors[_RATES][axis]
+            braked = errors[_BRAKINGS][axis] < MAX_LOG_ERROR or up < 2.0 * most_falling
+            if error > UNOBSERVED_LOG_ERROR:
+                up = min(up, most_rising)
+            elif axis == 2:
+                most_falling = math.inf
+            elif braked and error < MAX_LOG_ERROR and follows[axis]:
+                most_falling = max(most_falling, up)
+            rising.append(up)
+            falling.append(min(down, most_falling))
+        accelerations = [rate or None for rate in rising]
+        self._parameters = fitted._replace(accelerations=accelerations, decelerations=falling)
         uncertainty = fit.residuals, errors[_GAINS], errors[_DEAD_TIME]
         self._response = Response(*fitted[:3], [*map(min, rising, falling)], *uncertainty)
 

@@ -28,7 +28,8 @@ def in_map(events, drive, model='adaptive'):
     return rows, ' '.join(predictor.status(events[-1].now).advice.values())
 
 
-def test_with_nothing_to_gain_it_stays_with_composition(drive):
+def test_with_nothing_to_gain_it_stays_with_composition():
+    drive = simulate(40, BaseModel(step=0.01), sensors=Sensors(pose_rate=20.0))
     ours, composed = (
         rms(in_map(every(20, drive), drive, m)[0]) for m in ('adaptive', 'kinematic')
     )

@@ -10,7 +10,7 @@ import pytest
 
 from platform_motion_py.core import Limits, Predictor, Settings, Twist
 from platform_motion_py.core.delivery import Event, delayed
-from platform_motion_py.sim.base import BaseModel, course
+from platform_motion_py.sim.base import BaseModel, SimulatedBase, course
 
 from support.motion import (
     START,
@@ -23,6 +23,7 @@ from support.motion import (
     kinematic,
     messages,
     ns,
+    odometry,
     ratio_to_arc,
     rms,
     simulate,
@@ -105,6 +106,46 @@ def test_it_follows_a_change_within_seconds(after, most):
 def test_it_stops_expecting_a_blocked_robot_to_move():
     events = simulate(40, change=(30, BaseModel(gain=Twist(0, 0, 0), twist_noise=0)))
     assert (rms(errors(events, 0.3), start=34) < 0.001).all()
+
+
+def test_a_safety_stop_during_a_turn_on_the_spot_does_not_spoil_later_turns():
+    def yaw_error(*, held):
+        limits = Limits(max_vel_theta=2.0, acc_lim_theta=3.2)
+        base = SimulatedBase(BaseModel(limits=limits, dead_time=0.08, lag=0.15, step=0.01))
+        events, omega = [], 0.0
+        for t in (np.arange(500) / 20).tolist():
+            goal = (t % 2.5 < 1.7) * (-1.0) ** (t // 2.5)
+            omega += min(max(goal - omega, -0.16), 0.16)
+            base.run_until(t)
+            base.command(t, Twist() if held and 15.0 <= t < 17.0 else Twist(omega=omega))
+            pose, twist = base.odometry()
+            message = odometry(START * 1e-9 + t, *pose, *twist)
+            events += Event(START + ns(t), Twist(omega=omega)), Event(START + ns(t), message)
+        return rms(errors(events, 0.3, **limits.as_dict()), 20.0)[1]
+
+    assert yaw_error(held=True) < 4.0 * yaw_error(held=False) < 0.003
+
+
+def test_with_no_commands_a_stop_is_not_extrapolated_into_reverse(events):
+    predictor = Predictor()
+    feed(predictor, without_commands(events))
+    x, start = 50.0, START * 1e-9 + 41.0
+    for i, vx in enumerate([0.8] * 30 + [0.6, 0.4, 0.2, 0.05]):
+        hear(predictor, start + i / 20, x := x + vx / 20, vx=vx)
+    later = [predictor.predict(ns(start + i / 20 + age / 10)) for age in range(9)]
+    assert min(each.twist.vx for each in later) >= 0.0
+    assert min(each.pose.x for each in later) >= x
+
+
+def test_while_it_sheds_load_it_predicts_but_does_not_learn(events):
+    predictor = Predictor()
+    predictor.set_shedding(True)
+    assert all(feed(predictor, events[:600]))
+    status = predictor.status(events[599].now)
+    assert (status.learning, status.accuracy) == (True, None)
+    predictor.set_shedding(False)
+    feed(predictor, events[600:])
+    assert not predictor.status(events[-1].now).learning
 
 
 def test_on_a_steady_circle_it_is_exact():
