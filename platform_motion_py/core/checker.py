@@ -29,7 +29,7 @@ class Checker:
         self.unaligned: list[Window] = []  # of the poses, until the other sensors have passed them
         self._faults, self._commands, self._imu = faults, commands, imu
         self._gains = GainCheck()
-        self._odometry_suspect = False  # whether a check has flagged it, as of its last window
+        self._suspect = [False] * 3  # by axis, as of the odometry's last window
 
     def next_window(self, lane: Lane, learned: LearnedState) -> Window | None:
         """Return a track's next window, once it is complete, after the checks for any track."""
@@ -48,15 +48,22 @@ class Checker:
         believed = learned.rates.calibration is AS_REPORTED
         learned.rates.observe(window, track.gate, settings)
         learned.course.observe(window, track.gate.position.jumps.scale)
-        self._odometry_suspect = bool(
-            learned.rates.finding
-            or learned.odometry.gyro.outvoted('')
-            or course_finding(track, learned, settings)
-        )
+        # Commands are not checked on an axis on which the odometry is flagged as faulty.
+        gains, overrides = learned.rates.calibration
+        suspect = [
+            gain != 1.0 or overridden for gain, overridden in zip(gains, overrides, strict=True)
+        ]
+        suspect[2] |= bool(learned.odometry.gyro.outvoted(track.timing.stream))
+        if course_finding(track, learned, settings):
+            suspect = [True] * 3
+        if sum(suspect) > sum(self._suspect):
+            self.tracking = CommandTracking()
+            self._faults.withdraw('command not obeyed')
+        self._suspect = suspect
         outdated = []
         if not settings.wheelbase and learned.steering.observe(window):
             outdated.append('wheelbase')
-        if settings.model == 'adaptive' and not self._odometry_suspect:
+        if settings.model == 'adaptive' and not any(suspect):
             for axis, gain in self._gains.observe(window).items():
                 if learned.odometry.model.physical.start_gain(axis, gain):
                     outdated.append(f'acc_lim_{AXES[axis]}')
@@ -78,18 +85,19 @@ class Checker:
     def check_commands(self, lane: Lane, inputs: PredictionInputs, settings: Settings) -> bool:
         """Check the odometry's newest sample. Return whether the commands' timeout was wrong."""
         sample, commands = inputs.anchor, self._commands
-        if self._odometry_suspect:  # It is no witness against the commands.
-            self.tracking = CommandTracking()
-            self._faults.withdraw('command not obeyed')
-            return False
         if settings.model == 'adaptive':
             response = lane.state.model.physical.response(inputs)
         else:
             rates = [*map(min, inputs.rates)]
             response = Response(settings.command_delay, (1.0,) * 3, (0.0,) * 3, rates)
+        if any(self._suspect):
+            pairs = zip(response.rates, self._suspect, strict=True)
+            response = response._replace(rates=[0.0 if skip else rate for rate, skip in pairs])
         if self.tracking.observe(sample, commands, response, inputs.envelope.noises):
             self._faults.note('command not obeyed')
         t, resumed = sample.t - response.dead_time, lane.track.timing.resumed
+        if self._suspect[0]:
+            return False
         if not self.timeout.observe(t, sample.twist, commands, settings.command_timeout, resumed):
             return False
         if self.timeout.timeout is None:

@@ -30,7 +30,7 @@ def migrated(state: Mapping[str, Any], version: int) -> Mapping[str, Any]:
 
 
 def _to_version_3(state: Mapping[str, Any]) -> dict[str, Any]:
-    result = {**state, 'steering': {'wheelbase': 0.0}}
+    result = {**state, 'configured': {}, 'steering': {'wheelbase': 0.0}}
     for name in _TRACKS:
         model = state[name]['models']['adaptive']
         regressions = {

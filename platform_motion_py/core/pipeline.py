@@ -32,6 +32,7 @@ from .streams.timeline import Timeline
 from .streams.track import Track
 
 JOB_PERIOD_S = 0.0125  # one job of learning is done for each such time between two samples
+IMU_WAIT_S = 2.0  # after the first input, by which an IMU would have started
 MAX_RESUME_STEP = 1.0  # m or rad; odometry that is further off after a clock jump is a new run
 
 
@@ -95,7 +96,8 @@ class Pipeline:
         settings, alignment, now = self.settings, self.learned.alignment, self.timeline.now
         alone = settings.input == 'pose'
         stamp = self.clocks.restamp('pose' if alone else LOCALISER, stamp_of(message), settings)
-        if alignment.update_shift(settings):  # The model has learned the lag that is taken out.
+        testable = not alone or bool(self.imu.history.times) or self.timeline.arrival < IMU_WAIT_S
+        if alignment.update_shift(settings, testable=testable):  # The model has learned that lag.
             (self.odometry if alone else self.localiser).track.restart()
             self.checker.unaligned.clear()
             self._relearn(['odometry' if alone else 'localiser'])

@@ -262,6 +262,9 @@ class Predictor:
         origin = old.odometry.track.projector.origin
         new = Pipeline(old.settings, old.learned, old.faults, now, origin)
         new.before_jump, new.anchor.ambiguous = old.before_jump, old.anchor.ambiguous
+        if (timeout := old.checker.timeout.timeout) is not None:
+            new.checker.timeout.timeout = timeout
+            new.commands.set_timeout(timeout)
         if sample := old.odometry.track.newest:
             old.faults.note('clock jump followed')
             stamp = old.timeline.stamp(sample.t)  # Rounding may put this past the sample.

@@ -78,7 +78,7 @@ class LearnedState:
 
     def configure(self, names: Collection[str], command_delay: float) -> None:
         """Restart what depends on these limits or settings, which have just been set."""
-        model = self.odometry.model
+        model, self._command_delay = self.odometry.model, command_delay
         model.physical.configure(self.envelope.configured, command_delay, names)
         model.forget_corrections(names)
         self.measured.forget(names)
@@ -88,6 +88,7 @@ class LearnedState:
     def export(self) -> dict[str, Any]:
         """Return the stored form, which JSON can hold."""
         state = {
+            'configured': self._configured(),
             'envelope': self.envelope.export_learned(),
             'odometry': self.odometry.export_learned(),
             'localiser': self.localiser.export_learned(),
@@ -116,10 +117,22 @@ class LearnedState:
             shift = unpacked(state['alignment']['shift'], ())
             self.alignment.shift = float(shift.clip(LAGS[0], LAGS[-1]))
             self.steering.wheelbase = abs(float(unpacked(state['steering']['wheelbase'], ())))
+            # A setting that has changed since counts as it would have, had it been changed then.
+            before = dict(state['configured'])
+            changed = [
+                k for k, value in self._configured().items() if before.get(k, value) != value
+            ]
         except KeyError as error:
             raise ParameterError(f'the learned state is damaged: it lacks {error}') from None
         except (TypeError, ValueError, AttributeError, RecursionError) as error:
             raise ParameterError(f'the learned state is damaged: {error}') from None
+        self.envelope.set_limits(self.envelope.configured, changed)
+        self.configure(changed, self._command_delay)
+
+    def _configured(self) -> dict[str, float]:
+        return self.envelope.configured.resolved().as_dict() | {
+            'command_delay': self._command_delay
+        }
 
 
 def _checksum(state: Any) -> int:

@@ -123,8 +123,11 @@ class RolloutService:
             raise ParameterError('stamps is empty: give the instants to predict for')
         if (horizon := (max(stamps) - now) * 1e-9) > MAX_HORIZON_S:
             raise ParameterError(f'a stamp is {horizon:.1f} s ahead, over {MAX_HORIZON_S:g} s')
-        if plan:
-            states: list[Prediction | None] = [*self._predictor.rollout(plan, stamps)]
+        if plan:  # A rollout has no clock, so it cannot tell that the odometry has stopped.
+            alive = self._predictor.predict(now)
+            states: list[Prediction | None] = (
+                [*self._predictor.rollout(plan, stamps)] if alive else []
+            )
         else:
             states = [self._predictor.state_at(stamp) for stamp in stamps]
         if not states or None in states:

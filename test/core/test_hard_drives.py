@@ -180,7 +180,9 @@ def test_a_stored_state_leaves_alone_what_it_never_saw():
     first, second = Predictor(), Predictor(Settings(), Limits(acc_lim_theta=0.3))
     feed(first, simulate(10, commands=course(Twist(0.9, 0.0, 0.0))))
     second.import_learned(first.export_learned())
-    assert second.base_model.drive.theta.acceleration.value == pytest.approx(0.3)
+    hear(second, 10.0)
+    second.add_command(Twist(omega=1.0), ns(10.0))
+    assert second.predict(ns(10.5)).twist.omega <= 0.3 * 0.5
     assert second.base_model.drive.x.acceleration.value == pytest.approx(1.5, rel=0.1)
 
 

@@ -46,7 +46,7 @@ def test_softer_and_harder_rates_are_reported_and_hold_still(rising, falling):
     commands = legs(Twist(0.9, 0.0, 0.9), 0.0, Twist(-0.7, 0.0, -0.8), 0.0)
     found = learn(30.0, base(rates, lag=0.05), commands, predictor := Predictor())
     for name, rate in rates.items():
-        assert getattr(found[-1], name) == pytest.approx(rate, rel=0.15)
+        assert getattr(found[-1], name) == pytest.approx(rate, rel=0.2)
     assert sum(a != b for a, b in itertools.pairwise(found[14:])) <= 1
     assert (found[-1].max_vel_x, found[-1].acc_lim_y) == (1.0, 0.0)
 

@@ -12,7 +12,18 @@ from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors, course
 
 from support import ROOT
-from support.motion import START, compared, feed, messages, ns, rms, simulate
+from support.motion import (
+    START,
+    command,
+    compared,
+    feed,
+    hear,
+    messages,
+    ns,
+    odometry,
+    rms,
+    simulate,
+)
 
 SLUGGISH = BaseModel(dead_time=0.3, lag=0.2, traction=Twist(0.8, 1.0, 0.7))
 SENSORS = Sensors(pose_rate=5.0, imu_rate=25.0)
@@ -85,6 +96,26 @@ def test_the_stored_state_of_this_version_opens_whole():
     predictor = Predictor()
     predictor.import_learned(stored(3))
     assert predictor.export_learned() == stored(3)
+
+
+def test_settings_that_were_changed_between_runs_override_what_was_stored(learned):
+    predictor = Predictor(Settings(command_delay=0.6), Limits(acc_lim_x=0.5, decel_lim_x=0.3))
+    predictor.import_learned(learned)
+    for i in range(20):
+        command(predictor, t := 10.0 + i / 20, 0.9)
+        hear(predictor, t, 0.9 * t, vx=0.9)
+    assert predictor.stop(ns(t)).pose.x - 0.9 * t > 0.9**2 / (2 * 0.3) + 0.9 * 0.6
+    assert predictor.status(ns(t)).contradicted == set()
+    assert predictor.base_model.drive.theta.acceleration.value == pytest.approx(3.0, rel=0.2)
+
+
+def test_a_stored_shift_of_the_poses_is_dropped_if_nothing_can_confirm_it():
+    shifted, predictor = Predictor(), Predictor(Settings(input='pose'))
+    shifted._pipeline.learned.alignment.shift = 0.3
+    predictor.import_learned(shifted.export_learned())
+    for i in range(80):
+        predictor.add_pose(odometry(t := 10.0 + i / 20, 0.5 * t), ns(t))
+    assert predictor.predict(ns(t)).pose.x == pytest.approx(0.5 * t, abs=1e-3)
 
 
 def lacking(group):

@@ -33,9 +33,9 @@ MAX_SCALE = 2.5  # either way; no slip accounts for more
 class AlignmentCheck:
     """Finds the lag and the mounting, and decides what is taken off the poses' stamps."""
 
-    def __init__(self, shift: float = 0.0) -> None:
-        """Start with no evidence, and from this shift."""
-        self.shift = shift  # s that are taken off each stamp
+    def __init__(self) -> None:
+        """Start with no evidence."""
+        self.shift = 0.0  # s that are taken off each stamp
         self.lag: float | None = None  # s by which the poses, as stamped, trail the reference
         self.mounting: Pose | None = None  # of the sensor, if that is clearly not the base
         self._reference = 'gyro'  # or 'odometry'
@@ -70,9 +70,12 @@ class AlignmentCheck:
             self.lag, self._reference = self._by_wheels.lag, 'odometry'
             self._stamps_at_fault = False
 
-    def update_shift(self, settings: Settings) -> bool:
-        """Move the shift toward the lag. Return whether earlier poses were clearly mistimed."""
-        if settings.align_pose is False:
+    def update_shift(self, settings: Settings, *, testable: bool) -> bool:
+        """Move the shift toward the lag. Return whether earlier poses were clearly mistimed.
+
+        A stored shift is dropped unless it is `testable` against some other sensor.
+        """
+        if settings.align_pose is False or (self.lag is None and not testable):
             wanted = 0.0
         elif self.lag is None:
             return False

@@ -67,7 +67,7 @@ class Fitter:
             if 0.0 <= now - each.start.t < MAX_AGE_S + MAX_STRETCH_S
             and each.samples[-1].t - each.start.t < MAX_STRETCH_S
         ]
-        stretches = self._closed + [self._stretch() for _ in self._open[1:2]]
+        stretches = [*self._closed, self._stretch()] if len(self._open) > 1 else self._closed
         physical.fit.seconds += self._unfitted_s * bool(stretches)
         self._unfitted_s = 0.0
         if not stretches:

@@ -18,6 +18,7 @@ from .horizons import horizons_at
 from .inputs import PredictionInputs
 
 MAX_COMMANDS = 4_000_000  # in all the plans of one call
+MAX_STEPS = 2000  # in a plan; the matrices that read it grow with the square of that
 MAX_ARC_S = 0.1  # the longest interval that is integrated as one arc
 CORRECTED_S = 0.3, 0.6, 1.0, 1.3  # the horizons at which the regressions are evaluated
 BLOCK = 1000  # plans that are worked on at a time, which bounds the memory
@@ -33,8 +34,8 @@ def checked(commands: npt.ArrayLike, wheelbase: float) -> Array:
         raise ParameterError('commands must be an array of numbers') from None
     if plans.ndim != 3 or plans.shape[2] not in (2, 3):
         raise ParameterError(f'commands must be (N, T, 3) or (N, T, 2), not {plans.shape}')
-    if plans.shape[0] * plans.shape[1] > MAX_COMMANDS:
-        raise ParameterError(f'the plans may hold {MAX_COMMANDS:,} commands in all')
+    if plans.shape[0] * plans.shape[1] > MAX_COMMANDS or plans.shape[1] > MAX_STEPS:
+        raise ParameterError(f'a plan may hold {MAX_STEPS:,} commands, and all {MAX_COMMANDS:,}')
     if not (np.abs(plans) @ np.ones(plans.shape[2])).max(initial=0.0) <= MAX_COMMAND:
         raise ParameterError('a command is not finite, or absurdly large')
     if plans.shape[2] == 2 and not wheelbase:

@@ -23,6 +23,7 @@ SETTLING_S = 0.5  # before the anchor, in which a change of command still adds t
 RARE_SIGMAS = 2.5
 PRESUMED_M_S2, MAX_MANOEUVRE_M_S2 = 2.5, 10.0
 PRESUMED_MEMORY_S, MANOEUVRE_MEMORY_S = 30.0, 60.0
+CROSS_TRACK_SHARE = 0.3  # of such an error, that may be sideways
 NEGLIGIBLE_M = 0.025  # of such an error; without this, a slow robot's ellipse holds 100 %
 # The share of a commanded change that each model gets wrong, further ahead than it is scored.
 UNSCORED_ERROR = {'adaptive': 0.05, 'kinematic': 0.4, 'constant_twist': 1.0}
@@ -184,11 +185,12 @@ class Uncertainty:
         variances[:2] = scale * (variances[0] + floor), scale * (variances[1] + floor)
         if features.uncommanded:
             for i, worst in enumerate(self._worst):
-                rare = max(worst, self._presumed * (1.0, 0.3)[i]) * _reach(features)
+                rare = max(worst, self._presumed * (1.0, CROSS_TRACK_SHARE)[i]) * _reach(features)
                 sigma = max(rare - NEGLIGIBLE_M, 0.0) / RARE_SIGMAS
                 variances[i] = max(variances[i], sigma**2)
-        for i, share in enumerate((1.0, 0.1)) if features.overshoot else ():
-            variances[i] += share * (features.overshoot / RARE_SIGMAS) ** 2
+        if features.overshoot:
+            variances[0] += (features.overshoot / RARE_SIGMAS) ** 2
+            variances[1] += (CROSS_TRACK_SHARE * features.overshoot / RARE_SIGMAS) ** 2
         return variances
 
 

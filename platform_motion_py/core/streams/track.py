@@ -25,6 +25,7 @@ from .timing import SAME_INSTANT_S, StreamTiming, gap_limit
 MAX_GATED_GAP_S = 2.0  # after a longer gap in the odometry, any pose is accepted
 CANDIDATE_TIMEOUT_S = 1.0  # at least; for a rejected pose to be continued by another
 MIN_TIMED_M_S = 0.05  # slower motion does not show how much time has passed
+MAX_STEP_M = 10.0  # of a pose, beyond any speed, that is never noise
 MIN_SPIKE = 0.5  # m/s or rad/s; a smaller change of the twist is within every gate
 
 
@@ -122,7 +123,7 @@ class Track:
         velocity = sample.velocity
         if self.calibration is not AS_REPORTED:
             choices = zip(velocity, sample.twist, self.calibration.overrides_poses, strict=True)
-            velocity = Twist(*[choice[choice[2]] for choice in choices])
+            velocity = Twist(*[rate if override else moved for moved, rate, override in choices])
         start = self.history.times[-1] if self.history.times else t - HISTORY_S
         self.history.append(t, sample, (*velocity, *(sample.reference or sample.twist)), start)
         self.newest, self.message, self.refusal = sample, message, None
@@ -225,7 +226,7 @@ class Track:
         residual: Residual,
         reckoning: DeadReckoning | None,
     ) -> bool:
-        if math.hypot(velocity.vx, velocity.vy) > 2.0 * MAX_TWIST.vx + 10.0 / (t - last.t):
+        if math.hypot(velocity.vx, velocity.vy) > 2.0 * MAX_TWIST.vx + MAX_STEP_M / (t - last.t):
             return True
         if None in reading.twist and not self.continuous and not reckoning:
             return False  # There is no twist yet to expect anything from.
@@ -258,13 +259,14 @@ class Track:
         if not continued:
             self._alternations = 0
             self.gate.learn(residual)
-        if self._alternations > self._localiser and sample.t - last.t < gap:
+        allowed = 1 if self._localiser else 0  # A localiser may jump away and back, once.
+        if self._alternations > allowed and sample.t - last.t < gap:
             distance = f'{residual.distance:.2f} m and {residual.turn:.2f} rad apart'
             raise BadInput('second source', difference=distance)
         if not continued and not self._localiser:
             raise BadInput('pose jumped')
         self._candidate = last if self._localiser else None
-        self._alternations = min(self._alternations, self._localiser)
+        self._alternations = min(self._alternations, allowed)
         self._faults.note('relocalisation followed' if self._localiser else 'pose reset followed')
         return sample
 
