@@ -77,7 +77,10 @@ class Transforms:
             if not prediction.overdue:  # Nav2 stops the robot when this transform stops.
                 links.append(self._link(self._leading(prediction, settings), base, is_base=True))
         if settings.publish_tf and beside != base:
-            links.append(self._link(prediction, beside, is_base=False))
+            # Nav2's controllers steer on the newest transform, which would be up to a tick old.
+            leads = bool(settings.nav2_params_file)
+            state = self._leading(prediction, settings) if leads else prediction
+            links.append(self._link(state, beside, is_base=False))
         return links
 
     def _leading(self, prediction: Prediction, settings: Settings) -> Prediction:

@@ -109,6 +109,22 @@ def test_the_bases_transform_reaches_past_the_next_tick(graph, recipe, lookahead
     assert ours[-1].transform.translation.x == pytest.approx(stamp(ours[-1]) - 10.0)
 
 
+@pytest.mark.parametrize(('under_nav2', 'lead'), [(False, 0.0), (True, 0.03)])
+def test_the_frame_beside_the_base_leads_only_under_nav2(graph, tmp_path, under_nav2, lead):
+    (path := tmp_path / 'nav2.yaml').write_text(NAV2_FILE)
+    nav2 = {'nav2_params_file': str(path)} if under_nav2 else {}
+    node = graph.start(*NAMESPACED, use_sim_time=True, **BESIDE, **nav2)
+    graph.tick(node, odometry(10.0, vx=1.0), 10.1)
+    received = graph.listen(TFMessage, 'tf')
+    graph.until(lambda: node.count_subscribers(f'{graph.namespace}/tf') == 1 + under_nav2)
+    graph.set_clock(node, 10.2)
+    ours = graph.until(
+        lambda: [m for m in links_to('base_link_predicted', received) if stamp(m) > 10.19]
+    )
+    assert stamp(ours[-1]) == pytest.approx(10.2 + lead)
+    assert ours[-1].transform.translation.x == pytest.approx(0.2 + lead)
+
+
 def test_the_transform_is_continuous_through_an_abrupt_stop_and_the_topics_are_not(graph):
     node = graph.start(*NAMESPACED, use_sim_time=True, publish_base_tf=True)
     poses, publisher = graph.poses(), graph.publisher(Odometry, 'odom')
