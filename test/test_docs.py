@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import runpy
 
 import pytest
 import yaml
@@ -10,15 +11,27 @@ import yaml
 from platform_motion_py.core import Predictor
 from platform_motion_py.core.config.limits import LIMIT_SPECS
 from platform_motion_py.core.config.settings import SETTING_SPECS
-from platform_motion_py.core.model.adaptive.features import Regime
-from platform_motion_py.core.model.adaptive.regression import Regression
-from platform_motion_py.core.model.adaptive.stages import AXES
-from platform_motion_py.core.model.adaptive.tuning import Tuning
+from platform_motion_py.core.diagnostics.catalogue import CATALOGUE
 from platform_motion_py.core.model.base_model import Axis, Drive, Wheels
+from platform_motion_py.sim.base import Sensors
 
 from support import ROOT
+from support.motion import feed, simulate
 
-PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md'))]
+PAGES = [*sorted(ROOT.glob('*.md')), *sorted(ROOT.glob('docs/*.md'))]
+# The callables whose first argument is a code, each with what it puts before that argument.
+REPORTERS = {
+    'BadInput': 'dropped: ',
+    'Finding': '',
+    'describe': '',
+    'note': '',
+    '_Verdict': '',
+    '_warn': '',
+}
+
+
+def read(name):
+    return (ROOT / name).read_text('utf-8')
 
 
 def parameter_table():
@@ -42,98 +55,116 @@ def wording(node):
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else '…'
 
 
-def listed_under(heading):
-    """Return what is quoted in the troubleshooting tables' first columns of this heading."""
-    page = (ROOT / 'docs/troubleshooting.md').read_text('utf-8')
-    rows = ''.join(re.findall(rf'^\| {heading} \|.*\n((?:\|.*\n)+)', page, re.MULTILINE))
+def choices(node):
+    """Return the literal strings that an expression chooses from."""
+    if isinstance(node, ast.IfExp):
+        return choices(node.body) | choices(node.orelse)
+    return {text for text in [wording(node)] if '…' not in text}
+
+
+def reported_codes():
+    """Return the strings that the source passes to a reporter, or assigns to `code`."""
+    codes = set()
+    for node in source_nodes():
+        if isinstance(node, ast.Call) and node.args:
+            called = ast.unparse(node.func).rpartition('.')[2]
+            if called in REPORTERS:
+                codes |= {REPORTERS[called] + code for code in choices(node.args[0])}
+        elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == 'code':
+            codes |= choices(node.value)
+    return codes
+
+
+def first_column(page, heading='.*?'):
+    """Return what is quoted in the first column of a page's tables with this heading."""
+    rows = ''.join(re.findall(rf'^\| {heading} \|.*\n((?:\|.*\n)+)', read(page), re.MULTILINE))
     return set(re.findall('`([^`]+)`', ' '.join(row.split('|')[1] for row in rows.splitlines())))
 
 
 def anchors(page):
-    headings = re.findall('^#+ (.*)', page.read_text('utf-8'), re.MULTILINE)
+    prose = re.sub('```.*?```', '', read(page), flags=re.DOTALL)
+    headings = re.findall('^#+ (.*)', prose, re.MULTILINE)
     return {re.sub(r'[^\w -]', '', heading).lower().replace(' ', '-') for heading in headings}
 
 
 def test_the_parameter_table_is_the_one_in_the_code():
     table = parameter_table()
-    assert f'\n{table}\n\n' in (ROOT / 'docs/node.md').read_text('utf-8'), (
-        f'It should be:\n{table}'
-    )
+    assert f'\n{table}\n\n' in read('docs/node.md'), f'It should be:\n{table}'
 
 
-def test_the_counters_in_troubleshooting_are_those_in_the_source():
-    counters = set()
-    for node in source_nodes():
-        if isinstance(node, ast.Call) and node.args:
-            called, reason = ast.unparse(node.func), wording(node.args[0])
-            if called == 'BadInput':
-                counters.add(f'dropped: {reason}')
-            elif called.endswith('faults.note'):
-                counters.add(re.sub('^.* (?=mended: )', '', reason))
-    assert {'dropped: too old', 'mended: no stamp', 'clock jump followed'} <= counters
-    assert listed_under('Counter') == counters
+def test_troubleshooting_is_what_its_generator_gives():
+    generated = runpy.run_path(ROOT / 'scripts/troubleshooting')['generated']
+    assert read('docs/troubleshooting.md') == generated(), 'Run scripts/troubleshooting.'
 
 
-def test_the_messages_in_troubleshooting_are_worded_as_in_the_source():
-    said = '\n'.join(map(wording, source_nodes()))
-    messages = listed_under('Message')
-    assert len(messages) > 20
-    patterns = {text: '.*'.join(map(re.escape, text.split('…'))) for text in messages}
-    assert [text for text, pattern in patterns.items() if not re.search(pattern, said)] == []
+def test_the_source_reports_every_code_of_the_catalogue_and_no_other():
+    assert reported_codes() == set(CATALOGUE)
+
+
+def test_the_start_up_messages_in_troubleshooting_are_worded_as_in_the_source():
+    source = '\n'.join(map(wording, source_nodes()))
+    messages = first_column('docs/troubleshooting.md', 'Text')
+    assert messages
+    assert [text for text in messages if text not in source] == []
 
 
 def test_every_value_in_the_diagnostics_is_explained():
-    keys = {wording(node).removeprefix('…') for node in source_nodes('ros/diagnostics.py')}
+    nodes = *source_nodes('ros/diagnostics.py'), *source_nodes('ros/status_values.py')
+    keys = {wording(node).removeprefix('…') for node in nodes}
     with_units = {key for key in keys if re.fullmatch(r'\w[\w ]* \((s|Hz|m|rad|deg)\)', key)}
-    assert 'output rate (Hz)' in with_units
-    patterns = {'base …', '… clock ahead (s)'}
-    assert {pattern.removeprefix('…') for pattern in patterns} <= keys
-    assert with_units | patterns <= listed_under('Value')
+    assert {'output rate (Hz)', 'position error (m)'} <= with_units
+    others = {'learning', 'shedding', 'dropped', 'gain over the arc'}
+    others |= {'base …', 'measured beyond …', '… clock ahead (s)'}
+    assert {name.removeprefix('…') for name in others} <= keys
+    assert with_units | others <= first_column('docs/troubleshooting.md', 'Value')
 
 
 def test_every_number_of_the_base_model_is_explained():
-    page = (ROOT / 'docs/method.md').read_text('utf-8')
-    listed = set(
-        re.findall(r'`([\w.]+)`', ' '.join(re.findall(r'^\|([^|]*)', page, re.MULTILINE)))
-    )
-    names = {*Drive._fields, *Axis._fields} - {*AXES} | {f'wheels.{n}' for n in Wheels._fields}
-    assert names <= listed
+    names = {*Drive._fields, *Axis._fields} - {'x', 'y', 'theta'}
+    assert names | {f'wheels.{name}' for name in Wheels._fields} <= first_column('docs/method.md')
 
 
 def test_every_key_of_the_learned_state_is_explained():
     def keys(data):
         for key, value in data.items() if isinstance(data, dict) else ():
-            yield key
+            yield from re.findall(r'\w+', key)
             yield from keys(value)
 
-    regression = Regression(Regime(commanded=True, gyro=False, wheels=False), Tuning())
-    used = {*keys(Predictor().export_learned()), *regression.export_learned()}
-    page = (ROOT / 'docs/learned_state.md').read_text('utf-8')
-    assert used <= set(re.findall(r'\w+', ' '.join(re.findall('`([^`]+)`', page))))
+    predictor = Predictor()
+    feed(predictor, simulate(4, sensors=Sensors(pose_rate=5.0, imu_rate=50.0)))
+    state = predictor.export_learned()
+    assert state['state']['odometry']['regressions']
+    quoted = ' '.join(re.findall('`([^`]+)`', read('docs/learned_state.md')))
+    assert set(keys(state)) - {*LIMIT_SPECS, *SETTING_SPECS} <= set(re.findall(r'\w+', quoted))
 
 
 @pytest.mark.parametrize('page', PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     broken = []
-    for target, anchor in re.findall(
-        r'\]\((?!https:)([^)#]*)#?([^)]*)\)', page.read_text('utf-8')
-    ):
+    for target, anchor in re.findall(r'\]\((?!https:)([^)#]*)#?([^)]*)\)', read(page)):
         path = page.parent / target if target else page
         if not path.exists() or (anchor and anchor not in anchors(path)):
             broken.append(f'{target}#{anchor}')
     assert broken == []
 
 
+def test_the_route_through_the_code_names_what_is_in_each_file():
+    steps = re.findall(r'^\| \d+ \| `(\S+\.py)` \|([^|]*)', read('docs/development.md'), re.M)
+    assert steps
+    for path, names in steps:
+        defined = {getattr(node, 'name', '') for node in source_nodes(path)}
+        assert set(re.findall(r'\w+', names)) <= defined, path
+
+
 def test_the_nav2_overlay_names_the_frame_that_the_recipe_publishes():
-    overlay = yaml.safe_load((ROOT / 'config/nav2/overlay.yaml').read_text('utf-8'))
-    (frame,) = re.findall(r'predicted_frame:=(\w+)', (ROOT / 'docs/nav2.md').read_text('utf-8'))
+    overlay = yaml.safe_load(read('config/nav2/overlay.yaml'))
+    (frame,) = re.findall(r'predicted_frame:=(\w+)', read('docs/nav2.md'))
     for node in overlay['local_costmap']['local_costmap'], overlay['behavior_server']:
         assert node['ros__parameters']['robot_base_frame'] == frame
 
 
 def test_the_predictor_examples_run():
-    page, names = (ROOT / 'docs/api.md').read_text('utf-8'), {}
-    section = page.partition('## KinematicParameters')[0]
+    section, names = read('docs/api.md').partition('## KinematicParameters')[0], {}
     for example in re.findall(r'```python\n(.*?)```', section, re.DOTALL):
         exec(example, names)
     assert names['prediction'].stamp == 10_200_000_000
