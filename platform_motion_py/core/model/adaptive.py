@@ -10,7 +10,7 @@ import numpy as np
 from ..math.geometry import clip, twist_between
 from ..math.history import Array
 from .features import Regime, Rows, design
-from .horizons import KNOT_S, RESOLUTION_S, TAPS_S, Horizons, horizons_at
+from .horizons import KNOT_S, OUTCOME, RESOLUTION_S, TAPS_S, Horizons, horizons_at
 from .inputs import PredictionInputs
 from .physical_models import AXES, DriveModel, GroundModel
 from .regression import Regression
@@ -139,10 +139,11 @@ class AdaptiveModel(Generic[Physical]):
         self, inputs: PredictionInputs, horizons: list[float], path: Array, regime: Regime
     ) -> Array:
         """Return the physical model's outcomes, with the gyro's turn where there is one."""
-        if not regime.gyro:
-            return self._horizons(inputs, horizons).outcomes(path)
-        rows = self._rows(inputs, horizons, path, regime)
-        return design(regime, self.tuning.without).terms(rows)[..., -3:-1].swapaxes(-1, -2)
+        asked = self._horizons(inputs, horizons)
+        outcomes = asked.outcomes(path)
+        if regime.gyro and inputs.gyro:
+            outcomes[..., 2] = asked.means(inputs.gyro, inputs.anchor.t, OUTCOME)[..., 0]
+        return outcomes
 
     def _rows(
         self, inputs: PredictionInputs, values: list[float], path: Array, regime: Regime

@@ -18,6 +18,7 @@ TAPS_S = np.array([0.0, 0.05, 0.1, 0.16, 0.24, 0.35, 0.5, 0.75])
 # The last four have these edges, before the horizon's end.
 ENDINGS_S = np.array([0.0, 0.05, 0.13, 0.26, 0.5])
 PAST, AHEAD, ALL = slice(0, 8), slice(8, 20), slice(0, 20)
+OUTCOME = slice(8, 17, 8)  # the two windows that give a signal's mean, and its value at the end
 
 # A trajectory has knots a stride apart up to the present, and closer from there on.
 STRIDE_S, KNOT_S = 0.2, 0.05

@@ -35,7 +35,9 @@ def checked(commands: npt.ArrayLike, wheelbase: float) -> Array:
     if plans.ndim != 3 or plans.shape[2] not in (2, 3):
         raise ParameterError(f'commands must be (N, T, 3) or (N, T, 2), not {plans.shape}')
     if plans.shape[0] * plans.shape[1] > MAX_COMMANDS or plans.shape[1] > MAX_STEPS:
-        raise ParameterError(f'a plan may hold {MAX_STEPS:,} commands, and all {MAX_COMMANDS:,}')
+        raise ParameterError(
+            f'the limits are {MAX_STEPS:,} steps, {MAX_COMMANDS:,} commands in all'
+        )
     if not (np.abs(plans) @ np.ones(plans.shape[2])).max(initial=0.0) <= MAX_COMMAND:
         raise ParameterError('a command is not finite, or absurdly large')
     if plans.shape[2] == 2 and not wheelbase:
