@@ -120,20 +120,17 @@ class AdaptiveModel(Generic[Physical]):
         regression = self.regressions.get(regime) if inputs.motion else None
         if not regression:
             return self._baseline(inputs, horizons, path, regime)
-        reach = regression.reach
-        if horizons[-1] <= reach:
-            rows = self._rows(inputs, horizons, path, regime)
-            baseline, corrections = regression.outcomes(rows, horizons)
-            return _bounded(baseline + corrections, inputs, regime)
+        table, reach = regression.table, regression.table.reach
         count: int = bisect.bisect(horizons, reach)
-        near, far = [*horizons[:count], reach], horizons[count:]
-        baseline, corrections = regression.outcomes(self._rows(inputs, near, path, regime), near)
-        faded = _faded(corrections[..., -1:, :, :], reach, far, regime)
-        parts = (
-            (baseline + corrections)[..., :-1, :, :],
-            self._baseline(inputs, far, path, regime) + faded,
-        )
-        return _bounded(np.concatenate(parts, axis=-3), inputs, regime)
+        far = horizons[count:]
+        near = [*horizons[:count], reach] if far else horizons
+        baseline, corrections = table.outcomes(self._rows(inputs, near, path, regime), near)
+        outcomes = baseline + corrections
+        if far:
+            beyond = self._baseline(inputs, far, path, regime)
+            beyond += _faded(corrections[..., -1:, :, :], reach, far, regime)
+            outcomes = np.concatenate((outcomes[..., :-1, :, :], beyond), axis=-3)
+        return _bounded(outcomes, inputs, regime)
 
     def _baseline(
         self, inputs: PredictionInputs, horizons: list[float], path: Array, regime: Regime
@@ -168,11 +165,9 @@ def _faded(correction: Array, start: float, later: list[float], regime: Regime) 
     if regime.commanded or regime.wheels:
         left = np.exp(-lasted / FADING_TIME_S)
         lasted = FADING_TIME_S * (1.0 - left)
-    weights = np.array(((start / horizons, 0.0 * left), (lasted / horizons, left))).transpose(
-        0, 2, 1
-    )
-    mean, last = correction[..., :1, :], correction[..., 1:, :]
-    return np.asarray(weights[0, ..., None] * mean + weights[1, ..., None] * last)
+    of_mean = np.stack((start / horizons, 0.0 * left), axis=1)[..., None]
+    of_last = np.stack((lasted / horizons, left), axis=1)[..., None]
+    return np.asarray(of_mean * correction[..., :1, :] + of_last * correction[..., 1:, :])
 
 
 def _bounded(outcomes: Array, inputs: PredictionInputs, regime: Regime) -> Array:

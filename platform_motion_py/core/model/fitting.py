@@ -72,22 +72,14 @@ class Fitter:
         self._unfitted_s = 0.0
         if not stretches:
             return
-        starts, *twists = np.array([(start.t, *start.twist) for start, _ in stretches]).T[
-            ..., None
-        ]
-        edges = np.array(
-            [
-                [each[round(i * (len(each) - 1) / parts)].t for i in range(parts + 1)]
-                for _, each in stretches
-            ]
-        )
+        table = np.array([(start.t, *start.twist) for start, _ in stretches])
+        starts, *twists = table.T[..., None]
+        edges = np.array([_part_edges(samples, parts) for _, samples in stretches])
         durations, horizons = np.diff(edges), np.maximum(edges - starts, 1e-9)
         measured = np.diff(inputs.motion.integral(edges)[..., VELOCITY], axis=1)
         steps = math.ceil(horizons.max() / physical.step)
         mean_weights = physics.outcome_weights(horizons, steps + 1, physical.step)[..., 0, :]
-        weights = np.diff(
-            mean_weights * horizons[..., None], axis=1
-        )  # for each part's displacement
+        weights = np.diff(mean_weights * horizons[..., None], axis=1)  # for each displacement
 
         def residuals(candidates: Array) -> Array:
             predicted = weights @ physical.paths(inputs, starts, twists, steps, candidates)
@@ -101,8 +93,11 @@ class Fitter:
         self._closed = self._closed[retired:]
 
     def _stretch(self) -> _Stretch:
-        first = self._open[0]
-        lead_in = (
-            [] if self._localised else [s for s in self._before if first.t - s.t <= LEAD_IN_S]
-        )
-        return _Stretch((lead_in or [first])[0], self._open)
+        first, earlier = self._open[0], [] if self._localised else self._before
+        start = next((each for each in earlier if first.t - each.t <= LEAD_IN_S), first)
+        return _Stretch(start, self._open)
+
+
+def _part_edges(samples: list[Sample], parts: int) -> list[float]:
+    """Return the times of the samples that cut a stretch into about equal parts."""
+    return [samples[round(i * (len(samples) - 1) / parts)].t for i in range(parts + 1)]

@@ -80,13 +80,10 @@ class Identifier:
         median = np.sort(squares, axis=0)[len(squares) // 2]
         usual = np.where(self._noise > 0.0, self._noise, median + NOISE_FLOOR)
         # A stretch that fits badly counts less, as under a Student's t distribution.
-        weights = (
-            INDEPENDENT_SHARE * valid[..., None] / (0.5 * (squares + usual) + NOISE_FLOOR)[:, None]
-        )
-        if (
-            len(squares) >= CHANGE_STRETCHES
-            and (squares[-CHANGE_STRETCHES:] > CHANGE_FACTOR * usual).all(axis=0).any()
-        ):
+        variances = 0.5 * (squares + usual) + NOISE_FLOOR
+        weights = INDEPENDENT_SHARE * valid[..., None] / variances[:, None]
+        poor = squares[-CHANGE_STRETCHES:] > CHANGE_FACTOR * usual
+        if len(poor) == CHANGE_STRETCHES and poor.all(axis=0).any():
             self._prior[1][...] += CHANGE_VARIANCE * np.diag(self._sigmas**2)
             self.seconds = min(self.seconds, YOUNG_S)  # And so it is fitted more often again.
         # By stretch: the Jacobian (stretch, parameter, residual), and so on.
@@ -110,9 +107,8 @@ class Identifier:
             centre = mean - covariance @ (pull + gradients[:retired].sum(axis=0))
             room = np.maximum(self._sigmas**2 - covariance.diagonal(), 0.0)
             self._prior = centre, covariance + np.diag(np.minimum(self.drift**2 * elapsed, room))
-            lately = (
-                np.minimum(squares[:retired].mean(axis=0), CHANGE_FACTOR * usual) + NOISE_FLOOR
-            )
+            lately = np.minimum(squares[:retired].mean(axis=0), CHANGE_FACTOR * usual)
+            lately += NOISE_FLOOR
             self._noise = usual + min(elapsed / NOISE_MEMORY_S, 0.5) * (lately - usual)
         self._summarise()
 
@@ -137,9 +133,8 @@ class Identifier:
         covariance[np.ix_(places, places)] = stored[np.ix_(known, known)]
         # One that no motion had shown is only the other run's setting, and yields to this run's.
         unobserved = covariance.diagonal() > UNOBSERVED_VARIANCE * self._sigmas**2
-        mean = np.where(
-            unobserved & (np.abs(mean - self._mean) > 0.25 * self._sigmas), self._mean, mean
-        )
+        differs = np.abs(mean - self._mean) > 0.25 * self._sigmas
+        mean = np.where(unobserved & differs, self._mean, mean)
         if np.linalg.eigvalsh(covariance / np.outer(self._sigmas, self._sigmas))[0] <= 0.0:
             raise ValueError('a covariance is not positive definite')
         self._noise = np.abs(unpacked(data['noise'], (3,)))
@@ -168,9 +163,7 @@ class Identifier:
         A rate limit that does not bind has no derivative, but a wide difference still finds it.
         """
         mean, size = self._mean, len(self._mean)
-        width = np.maximum(
-            SECANT_SIGMAS * np.sqrt(self._covariance.diagonal()), MIN_SECANT_SIGMAS * self._sigmas
-        )
+        width = np.maximum(SECANT_SIGMAS * np.array(self.errors), MIN_SECANT_SIGMAS * self._sigmas)
         up, down = np.minimum(width, self._high - mean), np.minimum(width, mean - self._low)
         found = residuals(np.vstack((mean, mean + np.diag(up), mean - np.diag(down))).T)
         differences = found[1 : size + 1] - found[size + 1 :]

@@ -5,7 +5,6 @@ from the twist at the start. The *baseline* is the physical model's outcome, wit
 where there is one. Arrays start with (axis, horizon).
 """
 
-import bisect
 import collections
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +14,8 @@ import numpy as np
 from ..math.history import Array
 from ..math.least_squares import LeastSquares
 from ..math.packing import packed, unpacked
-from .features import Regime, Rows, design
+from .correction_table import CorrectionTable
+from .features import Regime, design
 from .tuning import HORIZONS_S, SPACING_S, Tuning
 
 NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2; keeps exact data from dividing by zero
@@ -27,7 +27,7 @@ _LESS_BASELINE = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 1.0]])  # on the last
 
 
 class Regression:
-    """Learns from batches of rows whose outcomes are known, and gives the correction for a row."""
+    """Learns from batches of rows whose outcomes are known. Predictions read its `table`."""
 
     def __init__(self, regime: Regime, tuning: Tuning) -> None:
         """Start by correcting nothing."""
@@ -42,41 +42,14 @@ class Regression:
         self._trust = np.zeros((2, *_SHAPE, 2))  # sums of correction * error, and correction^2
         self._merit = np.zeros((2, *_SHAPE, 2))  # the same for the whole change of the twist
         self._horizons = HORIZONS_S.copy()  # as the samples really fall
-        self._knots = [0.0, *HORIZONS_S.tolist()]
         self._seconds = np.zeros(3)  # of motion, by axis
         self._unsolved = 0.0  # s of motion since the weights were renewed
         # The time of each recent batch, and the moments, noise and trust from before it.
         self._earlier = collections.deque[tuple[float, Array, Array, Array]](maxlen=4)
+        # The weights of the last few batches, newest first.
         self._weights = collections.deque([np.tile(self._prior, (*_SHAPE, 1, 1))], maxlen=5)
         self._largest = np.zeros((*_SHAPE, 2))  # of the baseline's errors that are remembered
-        # For each knot, the matrix from a row to the baseline's outcome and to its correction.
-        self._table = np.zeros((len(self._knots), len(self.design.matrix), 2, 2, 3))
-        self._table[:, :, 0] = self.design.matrix[..., -3:-1].swapaxes(1, 2)
-        self._limits = np.zeros((len(self._knots), 2, 3))  # of the correction
-        self._horizons_asked: list[float] = []
-
-    @property
-    def reach(self) -> float:
-        """The longest horizon that it corrects, s."""
-        return self._knots[-1]
-
-    def outcomes(self, rows: Rows, horizons: list[float]) -> tuple[Array, Array]:
-        """Return the baseline's outcomes and their corrections, each (..., horizon, 2, axis).
-
-        Motion unlike any that was seen may give a wild correction, so that is limited by the
-        largest error that there was to correct.
-        """
-        if horizons != self._horizons_asked:  # Most ticks ask for the same as the last.
-            self._horizons_asked, self._interpolated = horizons, self._interpolate(horizons)
-        (measured, planned), (matrices, lows, highs) = rows, self._interpolated
-        # As (horizon, plan, input), which takes one product for each horizon.
-        by_horizon, split = (
-            planned.reshape(-1, *planned.shape[-2:]).swapaxes(0, 1),
-            measured.shape[-1],
-        )
-        found = measured[:, None] @ matrices[:, :split] + by_horizon @ matrices[:, split:]
-        found = found.swapaxes(0, 1).reshape(*planned.shape[:-1], 2, 2, 3)
-        return found[..., 0, :, :], np.minimum(np.maximum(found[..., 1, :, :], lows), highs)
+        self.table = self._tabulate()
 
     def learn(
         self, terms: Array, outcomes: Array, horizons: Array, used: Array, step: float, t: float
@@ -93,18 +66,19 @@ class Regression:
         counts = used.sum(axis=1)
         rate = counts / (counts + self._noise[1].max(axis=0) + 1e-9)
         self._horizons += rate * ((horizons * used).sum(axis=1) / (counts + 1e-9) - self._horizons)
-        used = used * (np.einsum('...f,...f->...', x, x) > 1e-12)
+        used = used * (np.einsum('...f,...f->...', x, x) > 1e-12)  # An idle axis teaches nothing.
         elapsed = used.sum(axis=-1) * min(step, 4.0 * SPACING_S)
 
         # Each horizon is scored with the weights of the time when it would have been predicted.
-        ages = np.minimum(
-            (HORIZONS_S - SPACING_S) // (step * used.shape[-1]), len(self._weights) - 1
-        )
-        earlier = [self._weights[int(age)][:, i] for i, age in enumerate(ages.tolist())]
+        ages = (HORIZONS_S - SPACING_S) // (step * used.shape[-1])
+        ages = np.minimum(ages, len(self._weights) - 1).astype(int).tolist()
+        earlier = [self._weights[age][:, i] for i, age in enumerate(ages)]
         predicted = x @ np.array(earlier).swapaxes(0, 1)
         squares = used * (targets[..., 0] - predicted[..., 0]) ** 2
         self._noise *= np.exp(-elapsed / tuning.noise_time_s)
         self._noise += squares.sum(axis=-1), used.sum(axis=-1)
+
+        # Huber-like weights, so that a bump teaches little.
         noise = self._variance[..., None]
         weights = (used * noise / np.maximum(noise, squares / tuning.outlier_sigmas**2))[..., None]
         recent = np.exp(-elapsed / tuning.trust_time_s)[..., None]
@@ -127,20 +101,7 @@ class Regression:
         if always or self._unsolved > self._tuning.batch_share * self.experience:
             weights, self._unsolved = self._fit.coefficients(self._ridge * noise, self._prior), 0.0
         self._weights.appendleft(weights)
-        self._horizons_asked = []
-        # Trust is the least-squares slope of the baseline's errors on the corrections.
-        firmness = TRUST_PRIOR_ROWS * noise[..., None]
-        trust = (self._trust[0] + self._prior_trust * firmness) / (self._trust[1] + firmness)
-        trust = trust.clip(0.0, 1.0) * (self._seconds > 0.0)[:, None, None]
-        # Commands may mislead. Where the prediction is worse than holding the twist, it gives way.
-        merit = (self._merit[0] + firmness) / (self._merit[1] + firmness) / BREAK_EVEN
-        merit = merit.clip(0.0 if self.design.regime.commanded else 1.0, 1.0)[:, :, None]
-        share = merit * trust[:, :, None]
-        trusted = np.concatenate((share * weights, (share + 1.0 - merit) * _LESS_BASELINE), axis=2)
-        by_input = self.design.matrix.swapaxes(0, 1)[:, None] @ trusted
-        self._table[1:, :, 1] = by_input.transpose(1, 2, 3, 0)
-        self._limits[1:] = self._tuning.max_correction * self._largest.transpose(1, 2, 0)
-        self._knots = [0.0, *(np.maximum.accumulate(self._horizons) + 1e-6 * HORIZONS_S).tolist()]
+        self.table = self._tabulate()
 
     def undo(self, since: float, until: float) -> None:
         """Take back the recent batches that end between two times."""
@@ -151,7 +112,9 @@ class Regression:
 
     def forget(self, axis: int) -> None:
         """Forget what was learned of one axis."""
-        self._fit.moments[axis] = self._trust[:, axis] = self._seconds[axis] = 0.0
+        self._fit.moments[axis] = self._seconds[axis] = 0.0
+        self._trust[:, axis] = self._merit[:, axis] = 0.0
+        self._earlier.clear()
         self.solve(always=True)
 
     def export_learned(self) -> dict[str, Any]:
@@ -186,18 +149,20 @@ class Regression:
         self.solve(always=True)
         self._weights = collections.deque([self._weights[0]], maxlen=5)
 
-    def _interpolate(self, horizons: list[float]) -> tuple[Array, Array, Array]:
-        """Return the matrix for each horizon, and the least and the greatest correction."""
-        knots, shares = self._knots, np.zeros((len(horizons), len(self._knots)))
-        for row, horizon in enumerate(horizons):
-            i = bisect.bisect(knots, horizon, 1, len(knots) - 1) - 1
-            # The first horizon's weights serve from one sample's spacing up to its own.
-            width = knots[i + 1] - knots[i] if i else min(SPACING_S, knots[1])
-            share = min((horizon - knots[i]) / width, 1.0)
-            shares[row, i], shares[row, i + 1] = 1.0 - share, share
-        matrices = shares @ self._table.reshape(len(knots), -1)
-        limits = (shares @ self._limits.reshape(len(knots), -1)).reshape(-1, 2, 3)
-        return matrices.reshape(len(horizons), -1, 12), -limits, limits
+    def _tabulate(self) -> CorrectionTable:
+        """Return the corrections, as far as they have lately come true."""
+        firmness = TRUST_PRIOR_ROWS * self._variance[..., None]
+        # Trust is the least-squares slope of the baseline's errors on the corrections.
+        trust = (self._trust[0] + self._prior_trust * firmness) / (self._trust[1] + firmness)
+        trust = trust.clip(0.0, 1.0) * (self._seconds > 0.0)[:, None, None]
+        # Commands may mislead. Where the prediction is worse than holding the twist, it gives way.
+        merit = (self._merit[0] + firmness) / (self._merit[1] + firmness) / BREAK_EVEN
+        merit = merit.clip(0.0 if self.design.regime.commanded else 1.0, 1.0)[:, :, None]
+        share = merit * trust[:, :, None]
+        weights = share * self._weights[0], (share + 1.0 - merit) * _LESS_BASELINE
+        horizons = np.maximum.accumulate(self._horizons) + 1e-6 * HORIZONS_S  # strictly rising
+        limits = self._tuning.max_correction * self._largest
+        return CorrectionTable(self.design, horizons, np.concatenate(weights, axis=2), limits)
 
     @property
     def _variance(self) -> Array:

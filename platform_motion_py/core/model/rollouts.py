@@ -145,9 +145,8 @@ def _outcomes(
     mean, last = physics.outcome_weights(horizons, paths.shape[1], step).swapaxes(0, 1)
     # It is the displacement that is nearly linear between the knots, not the mean twist.
     displacements = np.hstack((mean * horizons[:, None], shares * knots, 0.0 * shares))
-    to_means = (
-        np.diff(displacements, axis=0, prepend=0.0) / np.diff(horizons, prepend=0.0)[:, None]
-    )
+    durations = np.diff(horizons, prepend=0.0)[:, None]
+    to_means = np.diff(displacements, axis=0, prepend=0.0) / durations
     to_lasts = np.hstack((last, 0.0 * shares, shares))
     return np.concatenate((paths.T, *added), axis=1), to_means, to_lasts
 

@@ -166,22 +166,14 @@ class Trainer:
             outcomes[:, :, 1] = outcomes[:, :, 0] + change.reshape(*starts.shape, 3)
 
         spacing = (times[-1] - times[ends[0] - 1]) / count
+        origins, dead_time = (times[rows, None, None], twists[rows]), physical.dead_time
         for driven, with_gyro in itertools.product((False, True), repeat=2):
             if (used := (commanded == driven) & (sensed | (not with_gyro))).any():
                 regression = model.regression(Regime(driven, with_gyro, model.localised))
                 baseline = predicted if driven or model.localised else held
-                design, at = regression.design, (times[rows, None, None], twists[rows])
-                terms = design.terms(
-                    design.rows(inputs, *at, horizons, baseline, physical.dead_time)
-                )
-                batch = (
-                    terms.reshape(*starts.shape, 3, -1),
-                    outcomes,
-                    spans,
-                    used,
-                    spacing,
-                    times[-1],
-                )
+                read = regression.design.rows(inputs, *origins, horizons, baseline, dead_time)
+                terms = regression.design.terms(read).reshape(*starts.shape, 3, -1)
+                batch = terms, outcomes, spans, used, spacing, times[-1]
                 self._jobs += functools.partial(regression.learn, *batch), regression.solve
 
 

@@ -168,17 +168,11 @@ class InsJoin:
         _, t, shift = self._carried if self._carried[0] == fixed else (fixed, fixed, 0j)
         for end in sorted({*self._between('velocity', t, until), until} - {t}):
             middle = 0.5 * (t + end)
-            velocity, imu = (
-                self._at('velocity', middle, _mix_velocities),
-                self._imu(middle, settings),
-            )
-            if velocity and imu:
-                yaw = quaternion.yaw_of(
-                    quaternion.normalized(imu.orientation) or quaternion.IDENTITY
-                )
-                east, north = rotate(
-                    velocity[0], velocity[1], yaw * (settings.twist_frame == 'body')
-                )
+            velocity = self._at('velocity', middle, _mix_velocities)
+            if velocity and (imu := self._imu(middle, settings)):
+                attitude = quaternion.normalized(imu.orientation) or quaternion.IDENTITY
+                yaw = quaternion.yaw_of(attitude) if settings.twist_frame == 'body' else 0.0
+                east, north = rotate(velocity[0], velocity[1], yaw)
                 shift += complex(east, north) * (end - t)
             t = end
         self._carried = fixed, until, shift
@@ -212,9 +206,8 @@ def _mix_imus(
     a: PlatformMotionMessage, b: PlatformMotionMessage, share: float
 ) -> PlatformMotionMessage:
     # q and -q are the same rotation; mixing must go the short way round.
-    sign = math.copysign(
-        1.0, sum(x * y for x, y in zip(a.orientation, b.orientation, strict=True))
-    )
+    dot = sum(x * y for x, y in zip(a.orientation, b.orientation, strict=True))
+    sign = math.copysign(1.0, dot)
     return dataclasses.replace(
         a,
         orientation=_mix(a.orientation, [sign * value for value in b.orientation], share),

@@ -30,7 +30,7 @@ def terms(regression, twists, change=0.0):
 
 def correction(regression, twist, horizon, change=0.0):
     """Return (mean or last, axis)."""
-    return regression.outcomes(rows(regression, np.array([twist]), change), [horizon])[1][0]
+    return regression.table.outcomes(rows(regression, np.array([twist]), change), [horizon])[1][0]
 
 
 def taught(seconds, drag=0.2, regression=None, *, noise=0.002, spikes=0.0, **tuning):
