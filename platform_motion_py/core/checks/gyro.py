@@ -33,6 +33,8 @@ class GyroCheck:
         self._yaw_ratio = 0.0  # of the track's turn to the gyro's, when it was last outvoted
         self._axis: Array
         self._bias: float
+        self._stored: bool
+        self._usable: bool
         self._restart()
 
     def gyro(self, imu: Imu) -> Gyro | None:
@@ -102,8 +104,8 @@ class GyroCheck:
     def _restart(self) -> None:
         self._fit = LeastSquares(3, 2)  # rows of the three rates, the yaw rate and 1
         self._comparison = Comparison()
-        self._stored: bool = False  # whether it was imported, and is yet to be confirmed
-        self._usable: bool = False
+        self._stored = False  # whether it was imported, and is yet to be confirmed
+        self._usable = False
         self._solve()
 
     def _vote(self, window: Window, sensed: float) -> None:
