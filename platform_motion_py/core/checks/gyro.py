@@ -29,10 +29,6 @@ class GyroCheck:
 
     def __init__(self) -> None:
         """Start with no calibration."""
-        self._axis: Array  # from the IMU's three rates to the yaw rate, so it holds the scale too
-        self._bias: float  # rad/s
-        self._usable: bool
-        self._stored: bool
         self._outvoted = Hysteresis(2, 3)
         self._yaw_ratio = 0.0  # of the track's turn to the gyro's, when it was last outvoted
         self._axis: Array
