@@ -4,7 +4,6 @@ import argparse
 import collections
 import functools
 import time
-import timeit
 from collections.abc import Callable
 
 import numpy as np
@@ -15,22 +14,28 @@ from platform_motion_py.core.delivery import delayed, deliver
 from platform_motion_py.sim.base import BaseModel, Sensors, SimulatedBase, course, drive
 
 SECOND = 10**9
+FIRST_PREDICT = '`predict`, after an input'
 LOADS = {'Odometry': Sensors(), 'With pose and IMU': Sensors(pose_rate=10.0, imu_rate=200.0)}
 
 
 def cost(call: Callable[[], object], number: int = 1) -> float:
     """Return the CPU time of a call in microseconds."""
-    return timeit.timeit(call, number=number, timer=time.thread_time) / number * 1e6
+    begun = time.thread_time()
+    for _ in range(number):
+        call()
+    return (time.thread_time() - begun) / number * 1e6
 
 
 def questions(predictor: Predictor, now: int) -> dict[str, Callable[[], object]]:
-    """Return the calls to time. They ask about a later instant than the predictor has at hand."""
+    """Return the calls to time, in order. The first runs the model, and the second reuses that."""
     now += SECOND // 1000
     stamps = [now + i * SECOND // 10 for i in range(21)]
     plan = [(stamp, Twist(0.5, 0.0, 0.05 * i)) for i, stamp in enumerate(stamps[:-1])]
     plans = np.linspace((0.5, 0.0, -1.0), (0.5, 0.0, 1.0), 1000)[:, None].repeat(40, axis=1)
     return {
-        '`predict`': lambda: predictor.predict(now),
+        FIRST_PREDICT: lambda: predictor.predict(now),
+        '`predict` again': lambda: predictor.predict(now + SECOND // 1000),
+        '`stop`': lambda: predictor.stop(now),
         '`state_at`, 1 s ago': lambda: predictor.state_at(now - SECOND),
         '`state_at`, 0.5 s ahead': lambda: predictor.state_at(now + SECOND // 2),
         '`rollout`, 1 command, 1 stamp at 2 s': lambda: predictor.rollout(plan[:1], stamps[-1:]),
@@ -49,12 +54,12 @@ def library() -> None:
             fed[event.stream].append(cost(functools.partial(deliver, predictor, event)))
             if event.now > 121 * SECOND:
                 break
-            if event.now > due:
+            if event.now > due and event.stream == 'odom':
                 due += SECOND
                 for name, call in questions(predictor, event.now).items():
-                    asked[name].append(cost(call, 3))
+                    asked[name].append(cost(call))
         head(title, 'Median (µs)', 'Ratio to `predict`', '99.9 % (µs)')
-        unit = np.median(asked['`predict`'])
+        unit = np.median(asked[FIRST_PREDICT])
         for name, costs in asked.items():
             row(name, f'{np.median(costs):.0f}', f'{np.median(costs) / unit:.1f}', '')
         methods = {'odom': 'motion', 'cmd': 'command', 'pose': 'pose', 'imu': 'imu'}

@@ -1,4 +1,4 @@
-"""Steers simulated bases on late odometry, and prints how far they stray from their path."""
+"""Steers simulated bases on late odometry, and prints their distance from the path."""
 
 import argparse
 import dataclasses
@@ -33,7 +33,7 @@ CONTROLLERS = {
 
 def tracking() -> None:
     """Draw the README's picture, and print the error on each kind of pose."""
-    trails = picture.rivals(LATENCY, DURATION)
+    trails = picture.baseline_trails(LATENCY, DURATION)
     trails[picture.OURS] = steering.steer(Predictor(), LATENCY, duration=DURATION)
     picture.draw(trails, LATENCY).savefig(PICTURE, dpi=100)
     head('Steered on', 'RMS distance from the path (mm)')

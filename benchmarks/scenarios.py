@@ -33,13 +33,12 @@ def parse(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, dict[str
     """Add the common arguments, and return the options with the scenarios by kind."""
     parser.add_argument('recordings', nargs='+', type=Path, metavar='RECORDING')
     parser.add_argument('--latency', type=float, default=0.2, metavar='S', help='default: 0.2')
-    parser.add_argument('--wheelbase', type=float, default=0.0, metavar='M', help='for drive.csv')
+    parser.add_argument('--wheelbase', type=float, default=0.0, metavar='M', help='default: learn')
     options, found = parser.parse_args(), {kind: [] for kind in KINDS}
     try:
         for path in options.recordings:
             for kind, topics in _ways(path).items():
                 setup = Setup(load(path, topics), Settings(wheelbase=options.wheelbase))
-                setup.replay(options.latency)  # Refuses steering commands with no wheelbase.
                 found[kind].append(Scenario(path.name, setup))
     except UserError as error:
         parser.exit(1, f'{error}\n')
