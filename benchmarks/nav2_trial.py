@@ -19,9 +19,9 @@ from nav2_stack import START, Stack, Trial, running
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.task import Future
 
-from platform_motion_py.ros.running import make_executor
 from platform_motion_py.sim import steering
 
 ACTIONS = {FollowPath: 'follow_path', NavigateToPose: 'navigate_to_pose', Spin: 'spin'}
@@ -179,7 +179,7 @@ def run(trial: Trial, domain: int) -> Outcome:
             command_topic=trial.command_topic,
             seed=trial.seed,
         )
-        executor = make_executor()
+        executor = SingleThreadedExecutor()  # The events executor has crashed on sending a goal.
         executor.add_node(robot)
         cleanup.callback(executor.shutdown)
         stack = cleanup.enter_context(running(trial, domain, folder))
