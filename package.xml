@@ -42,6 +42,7 @@
   <test_depend>ros2lifecycle</test_depend>
   <test_depend>ros2param</test_depend>
   <test_depend>ros2run</test_depend>
+  <test_depend>ros2service</test_depend>
   <test_depend>ros2topic</test_depend>
 
   <export>

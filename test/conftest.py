@@ -12,12 +12,13 @@ import hypothesis
 import pytest
 
 HAS_ROS = importlib.util.find_spec('rclpy') is not None
+WRITE_BAGS = 'bags', 'inputs', 'verdict', 'launch_line', 'outputs', 'other_packages'
 # What the tests in a folder or a file import, beyond what the core needs.
 NEEDS = {
     'ros': ('rclpy',),
     'demo': ('rclpy', 'matplotlib', 'tqdm'),
     'offline': ('matplotlib', 'tqdm'),
-    **{f'test_{name}.py': ('rosbags',) for name in ('bags', 'inputs', 'verdict', 'launch_line')},
+    **{f'test_{name}.py': ('rosbags', 'mcap') for name in WRITE_BAGS},
 }
 
 # For `support` and the package. Humble's pytest has no `pythonpath` option.
