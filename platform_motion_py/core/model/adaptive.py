@@ -81,12 +81,10 @@ class AdaptiveModel(Generic[Physical]):
         sensed = until - inputs.anchor.t
         if since + GYRO_HISTORY_S > inputs.anchor.t or sensed < RESOLUTION_S:
             return self._regressed(inputs, horizons, path, regime)
-        # A tick falls just after a knot, so the knot after that is taken in the same regime.
         count: int = bisect.bisect(horizons, sensed + GYRO_HOLD_S)
-        if count:
-            count = bisect.bisect(horizons, horizons[count - 1] + KNOT_S + 1e-6)
         with_gyro = Regime(commanded, True, self.localised)
-        if count == len(horizons):
+        # Ticks read only the start of a trajectory's last interval, which needs no second regime.
+        if count and horizons[-1] < horizons[count - 1] + KNOT_S + 1e-6:
             return self._regressed(inputs, horizons, path, with_gyro)
         sensed = clip(round(sensed, 2), horizons[count - 1] if count else 0.0, horizons[count])
         before = self._regressed(inputs, [*horizons[:count], sensed], path, with_gyro)

@@ -20,7 +20,6 @@ from .tuning import HORIZONS_S, SPACING_S, Tuning
 
 NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2; keeps exact data from dividing by zero
 TRUST_PRIOR_ROWS = 10.0
-BREAK_EVEN = 0.5  # the slope of the truth on a predicted change, under which that does harm
 
 _SHAPE = 3, len(HORIZONS_S)
 _LESS_BASELINE = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 1.0]])  # on the last three terms
@@ -40,7 +39,6 @@ class Regression:
         self._fit = LeastSquares(size, 2, _SHAPE)
         self._noise = np.zeros((2, *_SHAPE))  # the sum of the squared residuals, and their count
         self._trust = np.zeros((2, *_SHAPE, 2))  # sums of correction * error, and correction^2
-        self._merit = np.zeros((2, *_SHAPE, 2))  # the same for the whole change of the twist
         self._horizons = HORIZONS_S.copy()  # as the samples really fall
         self._seconds = np.zeros(3)  # of motion, by axis
         self._unsolved = 0.0  # s of motion since the weights were renewed
@@ -81,11 +79,10 @@ class Regression:
         # Huber-like weights, so that a bump teaches little.
         noise = self._variance[..., None]
         weights = (used * noise / np.maximum(noise, squares / tuning.outlier_sigmas**2))[..., None]
-        recent = np.exp(-elapsed / tuning.trust_time_s)[..., None]
-        for sums, base in (self._trust, baseline), (self._merit, 0.0):
-            products = (predicted - base) * np.array((targets - base, predicted - base))
-            sums *= recent
-            sums += (weights.swapaxes(-1, -2) @ products)[..., 0, :]
+        corrections = predicted - baseline
+        products = corrections * np.array((targets - baseline, corrections))
+        self._trust *= np.exp(-elapsed / tuning.trust_time_s)[..., None]
+        self._trust += (weights.swapaxes(-1, -2) @ products)[..., 0, :]
 
         keep = np.exp(-elapsed / tuning.forgetting_time_s)
         errors = (weights * np.abs(targets - baseline)).max(axis=2)
@@ -107,13 +104,11 @@ class Regression:
         """Take back the recent batches that end between two times."""
         while self._earlier and since < self._earlier[-1][0] <= until:
             _, self._fit.moments, self._noise, self._trust = self._earlier.pop()
-        self._merit *= 0.0
         self.solve(always=True)
 
     def forget(self, axis: int) -> None:
         """Forget what was learned of one axis."""
-        self._fit.moments[axis] = self._seconds[axis] = 0.0
-        self._trust[:, axis] = self._merit[:, axis] = 0.0
+        self._fit.moments[axis] = self._trust[:, axis] = self._seconds[axis] = 0.0
         self._earlier.clear()
         self.solve(always=True)
 
@@ -155,11 +150,7 @@ class Regression:
         # Trust is the least-squares slope of the baseline's errors on the corrections.
         trust = (self._trust[0] + self._prior_trust * firmness) / (self._trust[1] + firmness)
         trust = trust.clip(0.0, 1.0) * (self._seconds > 0.0)[:, None, None]
-        # Commands may mislead. Where the prediction is worse than holding the twist, it gives way.
-        merit = (self._merit[0] + firmness) / (self._merit[1] + firmness) / BREAK_EVEN
-        merit = merit.clip(0.0 if self.design.regime.commanded else 1.0, 1.0)[:, :, None]
-        share = merit * trust[:, :, None]
-        weights = share * self._weights[0], (share + 1.0 - merit) * _LESS_BASELINE
+        weights = trust[:, :, None] * self._weights[0], trust[:, :, None] * _LESS_BASELINE
         horizons = np.maximum.accumulate(self._horizons) + 1e-6 * HORIZONS_S  # strictly rising
         limits = self._tuning.max_correction * self._largest
         return CorrectionTable(self.design, horizons, np.concatenate(weights, axis=2), limits)
