@@ -133,6 +133,12 @@ def test_a_car_does_not_turn_at_rest_and_its_yaw_rate_follows_its_speed():
     assert predictor.predict(ns(10.7)).twist == pytest.approx((0.5, 0.0, 0.4))
 
 
+def test_a_tight_pursuit_does_not_oscillate_from_cold_on_a_base_that_beats_the_default_limits():
+    predictor, tight = Predictor(Settings(lookahead=0.15)), steering.PurePursuit(0.35)
+    trail = steering.steer(predictor, 0.4, controller=tight, duration=12.0)
+    assert steering.tracking_error(trail) < 0.01
+
+
 def test_a_controller_settles_from_cold_on_default_limits_and_sooner_when_warm():
     def settled(predictor):
         trail = steering.steer(predictor, 0.4, duration=15.0)

@@ -206,6 +206,11 @@ class Envelope:
             for name, value in self.exceeded.items()
             if name in _SPEED_AXES and not self.saturated[_SPEED_AXES[name]]
         }
+        # The top speed is met on the first straight, but the top turn may not be until a controller
+        # depends on it. So the default is not relied on once the base has turned more briskly.
+        default = self.limits.max_vel_theta == Limits.max_vel_theta
+        if default and 'acc_lim_theta' in self.exceeded and not self.saturated[2]:
+            roomier['max_vel_theta'] = HEADROOM * Limits.max_vel_theta
         self.presumed = dataclasses.replace(self.limits, **roomier) if roomier else self.limits
 
 

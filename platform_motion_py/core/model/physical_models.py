@@ -151,7 +151,11 @@ class DriveModel:
             up, down = fitted.accelerations[axis] or 0.0, fitted.decelerations[axis]
             error = errors[_RATES][axis]
             braked = errors[_BRAKINGS][axis] < MAX_LOG_ERROR or up < 2.0 * most_falling
-            if error > UNOBSERVED_LOG_ERROR:
+            # A controller may oscillate if its first turn is underestimated, as the default would.
+            guessed = (
+                axis == 2 and inputs.envelope.configured.acc_lim_theta == Limits.acc_lim_theta
+            )
+            if error > UNOBSERVED_LOG_ERROR and not guessed:
                 up = min(up, most_rising)
             elif axis == 2:
                 most_falling = math.inf
