@@ -206,8 +206,8 @@ class Envelope:
             for name, value in self.exceeded.items()
             if name in _SPEED_AXES and not self.saturated[_SPEED_AXES[name]]
         }
-        # The top speed is met on the first straight, but the top turn may not be until a controller
-        # depends on it. So the default is not relied on once the base has turned more briskly.
+        # The top speed is met on the first straight, but the top turn may not be until it matters.
+        # So its default is not relied on, once the base has exceeded its yaw acceleration.
         default = self.limits.max_vel_theta == Limits.max_vel_theta
         if default and 'acc_lim_theta' in self.exceeded and not self.saturated[2]:
             roomier['max_vel_theta'] = HEADROOM * Limits.max_vel_theta
