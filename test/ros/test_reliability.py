@@ -55,17 +55,19 @@ def test_a_flood_of_odometry(graph):
         values = truth(t), *flat.values[1:]
         return wire.pack(ODOMETRY, flat._replace(stamp=motion.ns(t), values=values))
 
+    start = stamp(graph.fresh(poses))
     flood(graph, graph.publisher(Odometry, 'odom'), make)
-    assert poses
+    end = graph.now()
     assert_valid(graph, poses, truth, 0.01)
+    assert any(start + 0.5 < stamp(pose) < end for pose in poses)
 
 
 def test_a_flood_of_commands(graph):
     graph.spawn()
     truth, poses, data = graph.drive(), graph.poses(), serialize_message(twist(0.5))
     graph.set(command_timeout=0)
+    graph.fresh(poses)
     flood(graph, graph.publisher(Twist, 'cmd_vel'), lambda: data)
-    assert poses
     assert_valid(graph, poses, truth)
 
 

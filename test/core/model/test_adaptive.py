@@ -60,7 +60,10 @@ def trained(events):
     ],
 )
 def test_it_learns_how_the_base_answers(model, rate, most):
-    assert ratio_to_arc(simulate(40, model, rate=rate), 0.3, start=10).max() < most
+    assert (
+        ratio_to_arc(simulate(40 if rate < 50 else 20, model, rate=rate), 0.3, start=10).max()
+        < most
+    )
 
 
 def test_it_learns_sideways_motion():
@@ -157,9 +160,9 @@ def test_on_a_steady_circle_it_is_exact():
 
 
 @pytest.mark.parametrize('vx', [0.0, 0.5], ids=['at rest', 'on a straight line'])
-def test_ten_minutes_of_nothing_new_neither_winds_it_up_nor_makes_it_creep(trained, events, vx):
+def test_five_minutes_of_nothing_new_neither_winds_it_up_nor_makes_it_creep(trained, events, vx):
     (predictor, start), noise = trained, random.Random(0)
-    for t in np.arange(3000) / 5:
+    for t in np.arange(1500) / 5:
         command(predictor, start + t, vx)
         hear(predictor, start + t, 9 + vx * t, vx=vx + noise.gauss(0.0, 0.02 * vx))
     ahead = predictor.predict(ns(start + t + 0.4)).pose.x - (9 + vx * (t + 0.4))

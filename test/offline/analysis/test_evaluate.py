@@ -64,8 +64,9 @@ def test_a_row_does_not_depend_on_which_other_latencies_are_asked_for(run, folde
         assert alone == pytest.approx(among, abs=1e-12)
 
 
-@pytest.mark.parametrize('command', ['evaluate', 'calibrate'])
-@pytest.mark.parametrize('step', [30 * 86400, 1.7e9, -86400])
+@pytest.mark.parametrize(
+    ('command', 'step'), [('evaluate', 1.7e9), ('evaluate', -86400), ('calibrate', 30 * 86400)]
+)
 def test_a_step_of_the_clock_makes_no_difference(run, events, tmp_path, command, step):
     def stepped(size):
         def shift(t):

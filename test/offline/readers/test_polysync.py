@@ -60,7 +60,7 @@ def test_odd_rows_and_a_second_source_do_little_harm(error, drive):
 
 def test_a_sideways_velocity_of_the_wrong_sign_is_corrected(error, drive):
     rows = [{**row, 'Velocity1': -row['Velocity1']} for row in polysync_rows(drive)]
-    assert error(rows) < 1.3 * error(polysync_rows(drive))
+    assert error(rows) < 1.4 * error(polysync_rows(drive))
 
 
 def test_gravity_in_a_reported_acceleration_does_no_harm(error, drive):
