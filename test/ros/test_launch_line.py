@@ -42,7 +42,7 @@ def test_the_node_started_with_the_printed_line_has_the_stated_error(graph, tmp_
             arguments += '--params-file', value
         else:
             parameters[name] = yaml.safe_load(value)
-    graph.spawn(*arguments, **parameters)
+    graph.start(*arguments, **parameters)  # A process of its own would shed on a busy machine.
     publishers = {t: graph.publisher(message_type(kind), t) for t, kind in topics.items()}
     poses, offset = graph.poses(), time.time_ns() - START
     with Reader(late) as reader:
