@@ -84,11 +84,9 @@ class Design(NamedTuple):
 
         Each horizon may have its own start, in (horizon, 1, 1), and its own twist at that.
         """
-        regime, measured, planned = self.regime, [], [physical]
-        if inputs.motion:
-            measured.append(horizons.means(inputs.motion, starts, PAST))
-        else:
-            measured.append(np.zeros((len(twists), len(_PAST_NAMES), 6)))
+        assert inputs.motion is not None
+        regime, planned = self.regime, [physical]
+        measured = [horizons.means(inputs.motion, starts, PAST)]
         if inputs.wheels:  # A localiser has no twist of its own, so it takes the wheels' last.
             windows = slice(PAST.stop - 1, None)
             planned.append(horizons.means(inputs.wheels, starts, windows)[..., VELOCITY])
