@@ -54,13 +54,13 @@ class AlignmentCheck:
         starts, ends, displacements = steps[:, 0], steps[:, 1], steps[:, 2:]
         first, last = starts[0], ends[-1] - self.shift
         elapsed = float((ends - starts).sum())
-        edges = steps.T[:2, None] - LAGS[:, None]  # (start or end, lag, step)
+        edges = steps.T[:2, :, None] - LAGS  # (start or end, step, lag)
         if imu.covers(first, last):
-            before, after = imu.history.integral(edges)[..., RATES_AND_BIAS]
-            self._by_gyro.observe(after - before, displacements[:, 2:], elapsed)
+            turned = imu.history.integrals(edges)[RATES_AND_BIAS, 0].T
+            self._by_gyro.observe(turned, displacements[:, 2:], elapsed)
         if wheels.times and wheels.times[0] <= first and last <= wheels.times[-1]:
-            before, after = wheels.integral(edges)[..., VELOCITY]
-            self._by_wheels.observe(after - before, displacements, elapsed)
+            driven = wheels.integrals(edges)[VELOCITY, 0].T
+            self._by_wheels.observe(driven, displacements, elapsed)
             self._fit_mounting()
         if self._by_gyro.lag is not None:
             self.lag, self._reference = self._by_gyro.lag, 'gyro'

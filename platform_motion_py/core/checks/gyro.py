@@ -140,6 +140,6 @@ class GyroCheck:
             self._usable = bool(size**2 > required * sensed * turns)
             self._axis = direction * math.sqrt(turns / max(sensed, 1e-12))
             self._bias = float(sums[:3] @ self._axis - sums[3]) / count
-        self._calibration = np.eye(7, 4, -2)  # The accelerations pass through.
-        self._calibration[:3, 0] = self._axis
-        self._calibration[6, 0] = -self._bias
+        self._calibration = np.eye(4, 7, 2)  # The accelerations pass through.
+        self._calibration[0, :3] = self._axis
+        self._calibration[0, 6] = -self._bias

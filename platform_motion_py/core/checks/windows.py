@@ -75,13 +75,13 @@ class Windows:
             return None
         start = samples[0].t
         edges = np.array((start, end))
-        rates = imu.history.means(edges)[0, :3] if imu.covers(start, end) else None
+        rates = imu.history.means(edges)[:3, 0] if imu.covers(start, end) else None
         times = start - delay, 0.5 * (start + end) - delay, end - delay
         known = [command for t in times if (command := commands.at(t)) is not None]
         if len(known) < len(times):
             return Window(samples, _moved(samples), rates, [], None)
-        before, after = commands.history.integral(edges - delay)[:, :3]
-        return Window(samples, _moved(samples), rates, known, Twist(*(after - before).tolist()))
+        commanded = commands.history.integrals(edges - delay)[:3, 0]
+        return Window(samples, _moved(samples), rates, known, Twist(*commanded.tolist()))
 
 
 def _moved(samples: list[Sample]) -> Twist:

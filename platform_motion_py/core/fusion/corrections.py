@@ -45,9 +45,9 @@ class ScanLatency:
         wheels = odometry.history
         if not 0.0 < end - start < MAX_INTERVAL_S or start - LAGS[-1] < wheels.times[0]:
             return
-        edges = np.array([[[start]], [[end]]]) - LAGS[:, None]  # (start or end, lag, 1)
-        driven = np.diff(wheels.integral(edges)[..., VELOCITY], axis=0)[0]
-        turned = np.diff(imu.history.integral(edges)[..., RATES_AND_BIAS], axis=0)[0]
+        edges = np.array([[[start]], [[end]]]) - LAGS  # (start or end, 1, lag)
+        driven = wheels.integrals(edges)[VELOCITY, 0].T
+        turned = imu.history.integrals(edges)[RATES_AND_BIAS, 0].T
         # A change that exceeds the motion is a relocalisation, and not slip.
         if np.abs(driven).max() > max(MIN_DISPLACEMENT, abs(change)):
             reference = np.concatenate((driven, turned), axis=2)

@@ -189,5 +189,5 @@ class MapAnchor:
 
 
 def _moves(wheels: History[Sample], start: float, end: float) -> bool:
-    displacements = wheels.integral(np.linspace(start, end, 11))[:, VELOCITY]
-    return bool(np.ptp(displacements, axis=0).max() > MIN_DISPLACEMENT)
+    displacements = wheels.integral(np.linspace(start, end, 11))[VELOCITY]
+    return bool(np.ptp(displacements, axis=1).max() > MIN_DISPLACEMENT)

@@ -90,7 +90,7 @@ def _expected_path(last: Sample, first: Sample, commands: Commands | None) -> li
     count = min(math.ceil((first.t - last.t) / STEP_S), 1000)
     twists = [np.mean((last.twist, first.twist), axis=0).tolist()] * count
     if commands:
-        twists = commands.history.means(np.linspace(last.t, first.t, count + 1))[:, :3].tolist()
+        twists = commands.history.means(np.linspace(last.t, first.t, count + 1))[:3].T.tolist()
     path = [last.pose]
     for twist in twists:
         path.append(advance(path[-1], twist, (first.t - last.t) / count))

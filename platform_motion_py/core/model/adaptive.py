@@ -9,10 +9,11 @@ import numpy as np
 
 from ..math.geometry import clip, twist_between
 from ..math.history import Array
-from .features import Regime, Rows, design
+from .features import Design, Regime, Rows
 from .horizons import KNOT_S, OUTCOME, RESOLUTION_S, TAPS_S, Horizons, horizons_at
 from .inputs import PredictionInputs
 from .physical_models import AXES, DriveModel, GroundModel
+from .physics import step_count
 from .regression import Regression
 from .tuning import Tuning
 
@@ -61,20 +62,20 @@ class AdaptiveModel(Generic[Physical]):
 
     def outcomes(self, inputs: PredictionInputs, horizons: list[float]) -> Array:
         """Return the outcomes at rising horizons: (horizon, mean or last twist, axis)."""
-        steps = math.ceil(horizons[-1] / self.physical.step - 1e-6) or 1
-        commanded = self._is_commanded(inputs)
+        steps, commanded = step_count(horizons[-1], self.physical.step), self._is_commanded(inputs)
         if commanded or self.localised:
             path = self.physical.path(inputs, steps)
         else:
-            path = np.full((steps + 1, 3), inputs.anchor.twist)
-        return self.corrected(inputs, horizons, path, commanded=commanded)
+            path = np.full((steps + 1, 3), inputs.anchor.twist).T
+        return self.corrected(inputs, horizons, path[..., None], commanded=commanded)[..., 0].T
 
     def corrected(
         self, inputs: PredictionInputs, horizons: list[float], path: Array, *, commanded: bool
     ) -> Array:
         """Return the outcomes of the physical model's path, corrected by regression and gyro.
 
-        The gyro gives the turn up to its last sample. After that, what it added fades.
+        The path is (axis, point, plan), and the outcomes are (axis, 2, horizon, plan). The gyro
+        gives the turn up to its last sample. After that, what it added fades.
         """
         regime = Regime(commanded, False, self.localised)
         since, until = inputs.gyro.imu.span if inputs.gyro else (math.inf, math.inf)
@@ -89,9 +90,9 @@ class AdaptiveModel(Generic[Physical]):
         sensed = clip(round(sensed, 2), horizons[count - 1] if count else 0.0, horizons[count])
         before = self._regressed(inputs, [*horizons[:count], sensed], path, with_gyro)
         after = self._regressed(inputs, [sensed, *horizons[count:]], path, regime)
-        added = before[..., -1:, :, :] - after[..., :1, :, :]
-        after = after[..., 1:, :, :] + _faded(added, sensed, horizons[count:], regime)
-        return np.concatenate((before[..., :-1, :, :], after), axis=-3)
+        added = before[:, :, -1:] - after[:, :, :1]
+        after = after[:, :, 1:] + _faded(added, sensed, horizons[count:], regime)
+        return np.concatenate((before[:, :, :-1], after), axis=2)
 
     def export_learned(self) -> dict[str, Any]:
         """Return the physical model's posterior, and the regressions."""
@@ -122,12 +123,12 @@ class AdaptiveModel(Generic[Physical]):
         count: int = bisect.bisect(horizons, reach)
         far = horizons[count:]
         near = [*horizons[:count], reach] if far else horizons
-        baseline, corrections = table.outcomes(self._rows(inputs, near, path, regime), near)
+        baseline, corrections = table.outcomes(self._rows(table.design, inputs, near, path), near)
         outcomes = baseline + corrections
         if far:
             beyond = self._baseline(inputs, far, path, regime)
-            beyond += _faded(corrections[..., -1:, :, :], reach, far, regime)
-            outcomes = np.concatenate((outcomes[..., :-1, :, :], beyond), axis=-3)
+            beyond += _faded(corrections[:, :, -1:], reach, far, regime)
+            outcomes = np.concatenate((outcomes[:, :, :-1], beyond), axis=2)
         return _bounded(outcomes, inputs, regime)
 
     def _baseline(
@@ -137,35 +138,33 @@ class AdaptiveModel(Generic[Physical]):
         asked = self._horizons(inputs, horizons)
         outcomes = asked.outcomes(path)
         if regime.gyro and inputs.gyro:
-            outcomes[..., 2] = asked.means(inputs.gyro, inputs.anchor.t, OUTCOME)[..., 0]
+            outcomes[2] = asked.means(inputs.gyro, inputs.anchor.t, OUTCOME)[0]
         return outcomes
 
     def _rows(
-        self, inputs: PredictionInputs, values: list[float], path: Array, regime: Regime
+        self, design: Design, inputs: PredictionInputs, values: list[float], path: Array
     ) -> Rows:
         anchor, horizons = inputs.anchor, self._horizons(inputs, values)
-        twists, physical = np.array([anchor.twist] * len(values)), horizons.outcomes(path)
-        return design(regime, self.tuning.without).rows(
-            inputs, anchor.t, twists, horizons, physical, self.physical.dead_time
-        )
+        twists = np.array(anchor.twist).repeat(len(values)).reshape(3, -1, 1)
+        physical = horizons.outcomes(path)
+        return design.rows(inputs, anchor.t, twists, horizons, physical, self.physical.dead_time)
 
     def _horizons(self, inputs: PredictionInputs, values: list[float]) -> Horizons:
         return horizons_at(values, inputs.period, self.physical.step)
 
 
 def _faded(correction: Array, start: float, later: list[float], regime: Regime) -> Array:
-    """Extend a correction (..., 1, 2, axis) from its own horizon to later ones.
+    """Extend a correction (axis, 2, 1, plan) from its own horizon to later ones.
 
     Its twist fades, unless nothing drives the base: then there is no reason for it to go back.
     """
-    horizons = np.array(later)
-    left, lasted = np.ones(len(later)), horizons - start
+    horizons = np.array(later)[:, None]
+    left, lasted = np.ones(horizons.shape), horizons - start
     if regime.commanded or regime.wheels:
         left = np.exp(-lasted / FADING_TIME_S)
         lasted = FADING_TIME_S * (1.0 - left)
-    of_mean = np.stack((start / horizons, 0.0 * left), axis=1)[..., None]
-    of_last = np.stack((lasted / horizons, left), axis=1)[..., None]
-    return np.asarray(of_mean * correction[..., :1, :] + of_last * correction[..., 1:, :])
+    mean, last = correction[:, 0], correction[:, 1]
+    return np.stack(((start * mean + lasted * last) / horizons, left * last), axis=1)
 
 
 def _bounded(outcomes: Array, inputs: PredictionInputs, regime: Regime) -> Array:
@@ -186,4 +185,5 @@ def _bounded(outcomes: Array, inputs: PredictionInputs, regime: Regime) -> Array
             lows[0] = min(anchor.twist.vx, 0.0)
         elif driven < -MIN_BRAKING_M:
             highs[0] = max(anchor.twist.vx, 0.0)
-    return np.asarray(np.minimum(np.maximum(outcomes, lows), highs))
+    bounds = np.array(lows + highs).reshape(2, 3, 1, 1, 1)
+    return np.asarray(np.minimum(np.maximum(outcomes, bounds[0]), bounds[1]))

@@ -171,9 +171,9 @@ def _measured(inputs: PredictionInputs, drive: DriveModel) -> _Stop | None:
     speeds, fitted = np.maximum(np.abs(twist), cruising), drive.identified
     speeds *= speeds > MIN_SPEED + np.array(inputs.envelope.noises)
     speeds *= np.equal(leaders(inputs), range(3)) & (np.multiply(earlier, twist) > 0.0)
-    before, after = motion.integral(np.array((onset, end.t)))[:, VELOCITY]
+    moved = motion.integrals(np.array((onset, end.t)))[VELOCITY, 0]
     tail = np.multiply(end.twist, [axis.lag.value for axis in (fitted.x, fitted.y, fitted.theta)])
-    distances = (after - before + tail) * np.sign(twist)
+    distances = (moved + tail) * np.sign(twist)
     return _Stop(sent, drive.dead_time, speeds, distances) if speeds.any() else None
 
 

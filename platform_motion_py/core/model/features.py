@@ -17,12 +17,12 @@ from ..math.history import Array
 from ..streams.commands import CURVATURE, SPIN, TWIST
 from ..streams.sample import REFERENCE, VELOCITY
 from .envelope import MIN_MOTION
-from .horizons import AHEAD, ALL, ENDINGS_S, PAST, PAST_PERIODS, TAPS_S, Horizons
+from .horizons import AHEAD, ALL, ENDINGS_S, LATEST, PAST, PAST_PERIODS, TAPS_S, Horizons
 from .inputs import PredictionInputs
 
 # Among the windows ahead: the taps, and those before the horizon's end.
 _TAPPED, _ENDED = slice(0, len(TAPS_S)), slice(len(TAPS_S), None)
-_STEERED = np.array([[1, 3], [_ENDED.start, _ENDED.start + 1]])  # for the mean, and for the end
+_STEERED = np.array([[1, _ENDED.start], [3, _ENDED.start + 1]])  # twice (for the mean, the end)
 _FORCED = [0, 2, _ENDED.start + 1]  # the windows in which the accelerometer is read
 _LONGEST_DEAD_TIME_S = float(TAPS_S[-2])
 _X, _Y, _YAW = np.eye(3)
@@ -46,7 +46,7 @@ class Regime(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """The input for some horizons, in two halves: (..., horizon, input).
+    """The input for some horizons, in two halves: (input, horizon, plan).
 
     One half is measured, so all plans share it. The other depends on what is commanded.
     """
@@ -56,7 +56,7 @@ class Rows(NamedTuple):
 
 
 class Design(NamedTuple):
-    """The names of a regime's features, and the matrix (input, axis, term) that gives them.
+    """The names of a regime's features, and the matrix (axis, input, term) that gives them.
 
     The terms are the features, the baseline's outcome, and the twist at the start.
     """
@@ -66,10 +66,9 @@ class Design(NamedTuple):
     matrix: Array
 
     def terms(self, rows: Rows) -> Array:
-        """Return the terms of rows: (..., horizon, axis, term)."""
-        matrix, split = self.matrix.reshape(len(self.matrix), -1), rows.measured.shape[-1]
-        terms: Array = rows.measured @ matrix[:split] + rows.planned @ matrix[split:]
-        return terms.reshape(*terms.shape[:-1], 3, -1)
+        """Return the terms of rows for one plan: (axis, horizon, term)."""
+        terms: Array = np.concatenate(rows).T @ self.matrix
+        return terms
 
     def rows(
         self,
@@ -82,28 +81,31 @@ class Design(NamedTuple):
     ) -> Rows:
         """Read the input, given the physical model's outcomes.
 
-        Each horizon may have its own start, in (horizon, 1, 1), and its own twist at that.
+        Each horizon has its own twist at the start, in (axis, horizon, 1).
         """
         assert inputs.motion is not None
         regime, planned = self.regime, [physical]
         measured = [horizons.means(inputs.motion, starts, PAST)]
         if inputs.wheels:  # A localiser has no twist of its own, so it takes the wheels' last.
-            windows = slice(PAST.stop - 1, None)
-            planned.append(horizons.means(inputs.wheels, starts, windows)[..., VELOCITY])
+            planned.append(horizons.means(inputs.wheels, starts, LATEST)[VELOCITY])
         else:
-            measured.append(twists[:, None])
+            measured.append(twists)
         if regime.gyro and inputs.gyro:
             measured.append(gyro := horizons.means(inputs.gyro, starts, ALL))
             if not regime.wheels:  # At rest, the accelerometer's noise would make the robot creep.
-                gyro[..., 1:] *= np.abs(twists).max(axis=1)[:, None, None] > MIN_MOTION
+                gyro[1:] *= np.abs(twists).max(axis=0) > MIN_MOTION
         if regime.commanded:
             # The taps reach only as far as a sluggish base needs, so a long delay is taken out.
             starts = starts - max(0.0, dead_time - _LONGEST_DEAD_TIME_S)
             commands = horizons.means(inputs.plans or inputs.commands.history, starts, AHEAD)
-            steering, top = commands[..., _STEERED, :], inputs.commands.limits.max_vel_theta
-            turns = steering[..., CURVATURE] * physical[..., :1] + steering[..., SPIN]
-            planned += commands[..., _TAPPED, TWIST], np.minimum(np.maximum(turns, -top), top)
-        return Rows(_joined(measured), _joined(planned))
+            steering, top = commands.take(_STEERED, 1), inputs.commands.limits.max_vel_theta
+            turns = steering[CURVATURE] * physical[0] + steering[SPIN]
+            planned += commands[TWIST, _TAPPED], np.minimum(np.maximum(turns, -top), top)
+        _, _, count, plans = physical.shape
+        return Rows(
+            np.concatenate(measured, axis=None).reshape(-1, count, 1),
+            np.concatenate(planned, axis=None).reshape(-1, count, plans),
+        )
 
 
 @functools.cache
@@ -137,7 +139,7 @@ def design(regime: Regime, without: frozenset[str]) -> Design:
     groups = [group for group in _groups(blocks, twist, regime) if group[0] not in without]
     terms = np.concatenate([*(features for _, _, features in groups), baseline, twist], axis=1)
     names = [f'{group}: {label}' for group, labels, _ in groups for label in labels]
-    return Design(regime, names, np.ascontiguousarray(terms.swapaxes(1, 2)))
+    return Design(regime, names, np.ascontiguousarray(terms.transpose(2, 0, 1)))
 
 
 def _groups(
@@ -173,7 +175,7 @@ def _groups(
         scale = np.where(_YAW * regime.gyro, 0.3, 1.0)  # They add little on a gyro's axis.
         yield 'command', _AHEAD_NAMES[_TAPPED], scale * (blocks['commands'] - physical[:, :1])
         steered = (blocks['steered'][..., None] - physical[:, :, None]) * _YAW
-        labels = [_AHEAD_NAMES[i] for i in _STEERED.flat]
+        labels = [_AHEAD_NAMES[i] for i in _STEERED.T.flat]
         yield 'steering', labels, scale * steered.reshape(len(physical), -1, 3)
     if regime.gyro:
         yield 'gyro', *_time_shifts(gyro)
@@ -202,9 +204,3 @@ def _time_shifts(sensor: Array) -> tuple[list[str], Array]:
     return labels, np.concatenate(
         (taps[:, 1:] - taps[:, :1], 0.3 * (ends[:, 1:] - ends[:, :1])), 1
     )
-
-
-def _joined(blocks: list[Array]) -> Array:
-    """Flatten blocks (..., window, channel) into rows. This order keeps plans contiguous."""
-    shape = *blocks[0].shape[:-2], -1
-    return np.concatenate([block.reshape(shape, order='F') for block in blocks], axis=-1)

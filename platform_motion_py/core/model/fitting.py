@@ -76,14 +76,15 @@ class Fitter:
         starts, *twists = table.T[..., None]
         edges = np.array([_part_edges(samples, parts) for _, samples in stretches])
         durations, horizons = np.diff(edges), np.maximum(edges - starts, 1e-9)
-        measured = np.diff(inputs.motion.integral(edges)[..., VELOCITY], axis=1)
-        steps = math.ceil(horizons.max() / physical.step)
-        mean_weights = physics.outcome_weights(horizons, steps + 1, physical.step)[..., 0, :]
+        measured = inputs.motion.integrals(edges.T)[VELOCITY].swapaxes(1, 2)
+        mean_weights, _ = physics.outcome_weights(horizons, physical.step)
         weights = np.diff(mean_weights * horizons[..., None], axis=1)  # for each displacement
+        steps = physics.step_count(horizons.max(), physical.step)
 
         def residuals(candidates: Array) -> Array:
-            predicted = weights @ physical.paths(inputs, starts, twists, steps, candidates)
-            return np.asarray((predicted - measured) / (durations[..., None] + 1e-9))
+            paths = physical.paths(inputs, starts, twists, steps, candidates)
+            errors: Array = weights @ paths.swapaxes(1, 2) - measured[..., None]
+            return (errors / (durations[..., None] + 1e-9)).swapaxes(0, 3)
 
         retired = sum(
             i < len(self._closed) - MAX_STRETCHES or now - each.start.t > MAX_AGE_S

@@ -114,14 +114,14 @@ def continued(
     """Return the odometry's velocity: as measured up to its `anchor`, and as predicted after."""
     starts = [anchor.t + KNOT_S * i for i in range(math.ceil((until - anchor.t) / KNOT_S) or 1)]
     steps = [trajectory.velocity(t + 0.5 * KNOT_S) for t in starts]
-    return Continued(wheels, starts, np.array(steps))
+    return Continued(wheels, starts, np.array(steps).T)
 
 
 def _composition(anchor: Sample, wheels: Signal, until: float) -> Spline:
     """Return what TF gives every robot: a late pose, moved by what the wheels did since."""
     horizons = KNOT_S * np.arange(1, max(math.ceil((until - anchor.t) / KNOT_S), 1) + 1)
     spans = np.array([(0.0 * horizons, horizons), (horizons - 0.025, horizons + 0.025)])
-    outcomes = wheels.means(anchor.t + spans.transpose(2, 0, 1))[:, :, 0, VELOCITY]
+    outcomes = wheels.means(anchor.t + spans.swapaxes(0, 1))[VELOCITY, 0].T
     return Spline(
         anchor._replace(twist=Twist(*outcomes[0, 0].tolist())), horizons.tolist(), outcomes
     )

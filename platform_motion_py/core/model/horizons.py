@@ -17,8 +17,9 @@ PAST_PERIODS = np.array([24, 14, 9, 6, 4, 3, 2, 1, 0])
 TAPS_S = np.array([0.0, 0.05, 0.1, 0.16, 0.24, 0.35, 0.5, 0.75])
 # The last four have these edges, before the horizon's end.
 ENDINGS_S = np.array([0.0, 0.05, 0.13, 0.26, 0.5])
-PAST, AHEAD, ALL = slice(0, 8), slice(8, 20), slice(0, 20)
-OUTCOME = slice(8, 17, 8)  # the two windows that give a signal's mean, and its value at the end
+PAST, AHEAD, ALL = range(8), range(8, 20), range(20)
+LATEST = range(7, 20)  # the last of the past, and those ahead
+OUTCOME = range(8, 17, 8)  # the two windows that give a signal's mean, and its value at the end
 
 # A trajectory has knots a stride apart up to the present, and closer from there on.
 STRIDE_S, KNOT_S = 0.2, 0.05
@@ -26,36 +27,38 @@ RESOLUTION_S = 0.01  # of the knot at the present, so that successive ticks shar
 MAX_CACHED = 8  # horizons; more than a tick asks for
 
 # The first and the last edge of each window, as multiples of the period, the horizon and 1 s.
-_PERIODS, _SHARES, _OFFSETS = np.zeros((3, 20, 2))
-_PERIODS.T[:, PAST] = -PAST_PERIODS[:-1], -PAST_PERIODS[1:]
-_SHARES[16:, 0] = _SHARES[AHEAD, 1] = 1.0
-_OFFSETS.T[:, AHEAD] = -np.hstack(((TAPS_S, TAPS_S), (ENDINGS_S[1:], ENDINGS_S[:-1])))
+_PERIODS, _SHARES, _OFFSETS = np.zeros((3, 2, 20))
+_PERIODS[:, PAST] = -PAST_PERIODS[:-1], -PAST_PERIODS[1:]
+_SHARES[0, 16:] = _SHARES[1, AHEAD] = 1.0
+_OFFSETS[:, AHEAD] = -np.hstack(((TAPS_S, TAPS_S), (ENDINGS_S[1:], ENDINGS_S[:-1])))
 
 
 class Horizons:
-    """Times after the start of a prediction, in s."""
+    """Times after the start of a prediction, in s. Results are (..., horizon, plan)."""
 
     def __init__(self, values: Sequence[float] | Array, period: float, step: float) -> None:
         """Take the period that the past is counted in, and the physical model's time step."""
-        self.values, self._step = np.asarray(values), step
-        self.steps = math.ceil(self.values.max() / step - 1e-6) or 1  # that a path must have
-        self._edges = period * _PERIODS + self.values[:, None, None] * _SHARES + _OFFSETS
+        self.values = np.asarray(values)
+        self.weights = outcome_weights(self.values, step)
+        self.steps = self.weights.shape[-1] - 1  # that a path must have
+        edges = (period * _PERIODS + _OFFSETS)[..., None] + _SHARES[..., None] * self.values
+        self._edges = edges[..., None]
+        self._selected: dict[range, tuple[Array, Array]] = {}  # edges and durations
 
-    @functools.cached_property
-    def weights(self) -> Array:
-        """What turns a path into outcomes: (horizon, mean or last twist, point)."""
-        return outcome_weights(self.values, self.steps + 1, self._step)
+    def outcomes(self, paths: Array) -> Array:
+        """Return the outcomes (axis, mean or last twist, ...) of paths (axis, point, plan)."""
+        result: Array = self.weights @ paths[:, None, : self.steps + 1]
+        return result
 
-    def outcomes(self, path: Array) -> Array:
-        """Return a path's outcome at each horizon: (..., horizon, mean or last twist, axis)."""
-        points = self.steps + 1
-        by_axis = path.T[:, :points].reshape(3, points, -1)
-        result: Array = (self.weights.reshape(-1, points) @ by_axis).T
-        return result.reshape(*path.shape[:-2], -1, 2, 3)
-
-    def means(self, signal: Signal, starts: float | Array, windows: slice) -> Array:
-        """Return a signal's means (..., horizon, window, channel) for starts (horizon, 1, 1)."""
-        return signal.means(self._edges[:, windows] + starts)[..., 0, :]
+    def means(self, signal: Signal, starts: float | Array, windows: range) -> Array:
+        """Return a signal's means (channel, window, ...) for one start, or for (horizon, 1)."""
+        if windows not in self._selected:
+            edges = self._edges.take(windows, 1)
+            self._selected[windows] = edges, edges[1] - edges[0]
+        edges, durations = self._selected[windows]
+        integral = signal.integral(edges + starts)
+        result: Array = (integral[:, 1] - integral[:, 0]) / durations
+        return result
 
 
 _cached = functools.lru_cache(maxsize=256)(Horizons)

@@ -1,5 +1,6 @@
 """The two stages of the physical model: their parameters, and the signals that they read."""
 
+import functools
 import math
 from collections.abc import Collection, Sequence
 
@@ -12,7 +13,7 @@ from . import physics
 from .base_model import Axis, Drive, Estimate, Wheels
 from .identification import Identifier, Parameter
 from .inputs import PredictionInputs
-from .physics import DriveParameters, GroundParameters, Value
+from .physics import DriveParameters, GroundParameters, SteppedDrive, Value
 
 AXES = 'x', 'y', 'theta'
 LOG_RATES = math.log(0.01), math.log(1000.0)  # the range of a logarithm of m/s^2 or rad/s^2
@@ -95,12 +96,10 @@ class DriveModel:
 
     def path(self, inputs: PredictionInputs, steps: int) -> Array:
         """Return the path from the anchor."""
-        parameters, steered = self.parameters(inputs), inputs.commands.steered
-        start, twist = inputs.anchor.t - parameters.dead_time, inputs.anchor.twist
-        commands = _step_means(inputs.commands.history, start, steps + steered, self.step).tolist()
-        return physics.drive(
-            parameters, twist, commands, self.step, physics.follow, steered=steered
-        )
+        dead_time, steered = self.parameters(inputs).dead_time, inputs.commands.steered
+        start = inputs.anchor.t - dead_time
+        commands = _step_means(inputs.commands.history, start, steps + steered, self.step)
+        return self._stepped.path(inputs.anchor.twist, commands.tolist())
 
     def paths(
         self,
@@ -115,11 +114,11 @@ class DriveModel:
         Those are (parameter, candidate), and take `starts` and each of `twists` as (start, 1).
         """
         parameters = self.parameters(inputs) if values is None else _decoded(values, inputs.rates)
-        steered, follow = inputs.commands.steered, physics.follow_many
-        signal, starts = inputs.plans or inputs.commands.history, starts - parameters.dead_time
-        commands = _step_means(signal, np.transpose(starts)[..., None], steps + steered, self.step)
-        paths = physics.drive(parameters, twists, commands, self.step, follow, steered=steered)
-        return paths[..., : steps + 1, :]
+        steered, starts = inputs.commands.steered, starts - parameters.dead_time
+        signal = inputs.plans or inputs.commands.history
+        commands = _step_means(signal, starts, steps + steered, self.step)
+        paths = SteppedDrive(parameters, self.step, steered=steered).paths(twists, commands)
+        return paths[:, : steps + 1]
 
     @property
     def identified(self) -> Drive:
@@ -143,12 +142,13 @@ class DriveModel:
         """
         fit, errors = self.fit, self.fit.errors
         limits, follows = inputs.rates, inputs.envelope.braking_follows
-        if (fit.values, errors, limits, follows) == self._decoded_from:
+        steered = inputs.commands.steered
+        if (fit.values, errors, limits, follows, steered) == self._decoded_from:
             return
-        self._decoded_from = fit.values, errors, limits, follows
+        self._decoded_from = fit.values, errors, limits, follows, steered
         fitted, rising, falling = _decoded(fit.values, limits), [], []
         for axis, (most_rising, most_falling) in enumerate(limits):
-            up, down = fitted.accelerations[axis] or 0.0, fitted.decelerations[axis]
+            up, down = fitted.accelerations[axis], fitted.decelerations[axis]
             error = errors[_RATES][axis]
             braked = errors[_BRAKINGS][axis] < MAX_LOG_ERROR or up < 2.0 * most_falling
             # A controller may oscillate if its first turn is underestimated, as the default would.
@@ -163,8 +163,8 @@ class DriveModel:
                 most_falling = max(most_falling, up)
             rising.append(up)
             falling.append(min(down, most_falling))
-        accelerations = [rate or None for rate in rising]
-        self._parameters = fitted._replace(accelerations=accelerations, decelerations=falling)
+        self._parameters = fitted._replace(accelerations=rising, decelerations=falling)
+        self._stepped = SteppedDrive(self._parameters, self.step, steered=steered)
         uncertainty = fit.residuals, errors[_GAINS], errors[_DEAD_TIME]
         self._response = Response(*fitted[:3], [*map(min, rising, falling)], *uncertainty)
 
@@ -183,7 +183,7 @@ class GroundModel:
         """Return the path from the anchor."""
         parameters = GroundParameters(*self.fit.shrunk)
         wheels = self._wheels(inputs, inputs.anchor.t - parameters.delay, steps).tolist()
-        return physics.ground(parameters, wheels, self.step)[self._lead_in - 1 :]
+        return physics.ground(parameters, wheels, self.step)[:, self._lead_in - 1 :]
 
     def paths(
         self,
@@ -195,8 +195,8 @@ class GroundModel:
     ) -> Array:
         """Return many paths, as `DriveModel.paths` does. They need no twists to start from."""
         parameters = GroundParameters(*(self.fit.shrunk if values is None else values))
-        wheels = self._wheels(inputs, np.transpose(starts - parameters.delay)[..., None], steps)
-        return physics.ground(parameters, wheels, self.step)[..., self._lead_in - 1 :, :]
+        wheels = self._wheels(inputs, starts - parameters.delay, steps)
+        return physics.ground(parameters, wheels, self.step)[:, self._lead_in - 1 :]
 
     @property
     def identified(self) -> Wheels:
@@ -216,7 +216,7 @@ def _decoded(values: Value, limits: Sequence[tuple[float, float]]) -> DriveParam
         values[_DEAD_TIME],
         values[_GAINS],
         values[_LAGS],
-        [rate if limit else None for rate, (limit, _) in zip(rates, limits, strict=True)],
+        [rate if limit else 0.0 for rate, (limit, _) in zip(rates, limits, strict=True)],
         [rate * math.e**ratio for rate, ratio in zip(rates, values[_BRAKINGS], strict=True)],
         values[_UNDERSTEER],
         values[_COUPLING],
@@ -224,8 +224,13 @@ def _decoded(values: Value, limits: Sequence[tuple[float, float]]) -> DriveParam
 
 
 def _step_means(signal: Signal, starts: Value, steps: int, step: float) -> Array:
-    """Return a signal's means (channel, step, ...) after a start, or after starts (..., 1)."""
-    return signal.means(starts + np.arange(0.0, (steps + 0.5) * step, step)).T
+    """Return a signal's means (channel, step, ...) after a start, or after each of many."""
+    return signal.integrals(np.add.outer(_step_edges(steps, step), starts)) / step
+
+
+@functools.lru_cache(maxsize=64)
+def _step_edges(steps: int, step: float) -> Array:
+    return step * np.arange(steps + 1)
 
 
 def _exponential(logarithm: Estimate) -> Estimate:

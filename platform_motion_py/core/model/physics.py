@@ -1,21 +1,18 @@
 """The base's equations of motion, in fixed time steps. docs/method.md states the same equations.
 
-The arithmetic works on floats for one prediction, and on arrays for many. An input is indexed
-[channel][step]. A *path* is the twist at the start and after each step: (..., step + 1, axis).
+One prediction uses floats, and many use arrays with the cases in their last axes. An input is
+indexed [channel][step]. A *path* is the twist at the start and after each step: [axis][point].
 """
 
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..math.history import Array
-from ..streams.commands import CURVATURE, SPIN
 
 Value = Any  # a float, or an array of them
-Follow = Callable[[Value, Sequence[Value], Value, Value, Value, Value], list[Value]]
 
 UNLIMITED = 1e6  # m/s or rad/s in a step
 
@@ -26,7 +23,7 @@ class DriveParameters(NamedTuple):
     dead_time: Value
     gains: Sequence[Value]
     lags: Sequence[Value]
-    accelerations: Sequence[Value | None]
+    accelerations: Sequence[Value]
     decelerations: Sequence[Value]
     understeer: Value
     coupling: Value
@@ -48,74 +45,81 @@ class GroundParameters(NamedTuple):
     delay: Value
 
 
-def follow(
-    velocity: float, targets: Sequence[float], gain: float, rise: float, fall: float, keep: float
+class SteppedDrive:
+    """From the commands to the odometry's path. Each step has its mean command, less the delay."""
+
+    def __init__(self, parameters: DriveParameters, step: float, *, steered: bool) -> None:
+        """Discretise the parameters. A `steered` base needs one step more than is read."""
+        _, gains, lags, accelerations, decelerations, self._understeer, self._coupling = parameters
+        self._axes = [
+            (gain, 1.0 - _lag(step, lag)[0], step * up, step * down * (up > 0.0))
+            for gain, lag, up, down in zip(gains, lags, accelerations, decelerations, strict=True)
+        ]
+        self._lead: Value = None
+        gain, share, rise, _ = self._axes[2]
+        if steered and np.any(rise):
+            self._axes[2], self._coupling = (gain, share, UNLIMITED, UNLIMITED), 1.0
+            # With no rate limit the turn is an exponential in each step, which leads a line.
+            self._lead = 1.0 / share - lags[2] / step - 0.5
+
+    def path(self, twist: Sequence[float], commands: Sequence[Sequence[float]]) -> Array:
+        """Return the path from a twist."""
+        x = _follow(commands[0], twist[0], *self._axes[0])
+        y = _follow(commands[1], twist[1], *self._axes[1])
+        turn = _follow(map(self._turn, x, x[1:], *commands[2:]), twist[2], *self._axes[2])
+        return self._led(np.array((x, y, turn)))
+
+    def paths(self, twists: Sequence[Value], commands: Array) -> Array:
+        """Return the path for each case of the commands, which twists and parameters may share."""
+        table = np.empty((5, 3, *commands.shape[2:]))  # NumPy is slower if it has to broadcast.
+        for axis, constants in enumerate(self._axes):
+            for row, value in enumerate((twists[axis], *constants)):
+                table[row, axis] = value
+        x, y = _follow_many(commands[:2].swapaxes(0, 1), *table[:, :2]).swapaxes(0, 1)
+        turn = _follow_many(self._turn(x[:-1], x[1:], *commands[2:]), *table[:, 2])
+        return self._led(np.array((x, y, turn)))
+
+    def _turn(
+        self, before: Value, after: Value, omega: Value, curvature: Value, spin: Value
+    ) -> Value:
+        """Return a step's target turn. A car's follows its real speed, less any understeer."""
+        speed = 0.5 * (before + after)
+        asked = omega + self._coupling * (curvature * speed + spin - omega)
+        return asked / (1.0 + self._understeer * speed * speed)
+
+    def _led(self, path: Array) -> Array:
+        if self._lead is not None:
+            path[2, :-1] += self._lead * (path[2, 1:] - path[2, :-1])
+        return path
+
+
+def _follow(
+    targets: Iterable[float], velocity: float, gain: float, share: float, rise: float, fall: float
 ) -> list[float]:
     """Return the velocity at the start, and after a step toward `gain` times each target.
 
-    A step leaves `keep` of the gap. It gains at most `rise` of speed, and loses at most `fall`.
+    A step closes `share` of the gap. It gains at most `rise` of speed, and loses at most `fall`.
     """
     path = [velocity]
     for target in targets:
-        change = (gain * target - velocity) * (1.0 - keep)
+        change = (gain * target - velocity) * share
         reach = fall if change * velocity < 0.0 else rise
         velocity += reach if change > reach else -reach if change < -reach else change
         path.append(velocity)
     return path
 
 
-def follow_many(
-    velocity: Value, targets: Sequence[Value], gain: Value, rise: Value, fall: Value, keep: Value
-) -> list[Value]:
-    """Do what `follow` does, on arrays."""
-    path, share = [velocity], 1.0 - keep
-    for target in targets:
-        change = (gain * target - velocity) * share
-        reach: Value = np.where(change * velocity < 0.0, fall, rise)
+def _follow_many(
+    targets: Array, velocity: Array, gain: Array, share: Array, rise: Array, fall: Array
+) -> Array:
+    """Do what `_follow` does, on arrays."""
+    path = [velocity]
+    for target in gain * targets:
+        change = (target - velocity) * share
+        reach = np.where(change * velocity < 0.0, fall, rise)
         velocity = velocity + np.minimum(np.maximum(change, -reach), reach)
         path.append(velocity)
-    return path
-
-
-def drive(
-    parameters: DriveParameters,
-    twist: Sequence[Value],
-    commands: Value,
-    step: float,
-    follow: Follow,
-    *,
-    steered: bool,
-) -> Array:
-    """Return the odometry's path from a twist, under each step's mean command as it takes effect.
-
-    If the base is `steered`, the last step only serves the one before it.
-    """
-    _, gains, lags, accelerations, decelerations, understeer, coupling = parameters
-    axes: list[list[Value]] = []
-    for axis, acceleration in enumerate(accelerations):
-        targets = commands[axis]
-        start = twist[axis] + 0.0 * targets[0]  # in the shape of the commands
-        if acceleration is None:
-            axes.append([start] * (len(targets) + 1))
-            continue
-        rise, fall = acceleration * step, decelerations[axis] * step
-        keep, _ = _lag(step, lags[axis])
-        if axis == 2:  # A car turns at the speed that it really has, and less when that is high.
-            if steered:
-                coupling, rise, fall = 1.0, UNLIMITED, UNLIMITED
-            speeds = [0.5 * (a + b) for a, b in itertools.pairwise(axes[0])]
-            turns = zip(targets, commands[CURVATURE], commands[SPIN], speeds, strict=True)
-            targets = [
-                (omega + coupling * (curvature * v + spin - omega)) / (1.0 + understeer * v * v)
-                for omega, curvature, spin, v in turns
-            ]
-        path = follow(start, targets, gains[axis], rise, fall, keep)
-        if axis == 2 and steered:
-            # With no rate limit the turn is an exponential in each step, which leads a line.
-            lead = 0.5 - lags[2] / step + keep / (1.0 - keep)
-            path[:-1] = [a + lead * (b - a) for a, b in itertools.pairwise(path)]
-        axes.append(path)
-    return np.array(axes).T
+    return np.array(path)
 
 
 def ground(parameters: GroundParameters, wheels: Value, step: float) -> Array:
@@ -139,23 +143,28 @@ def ground(parameters: GroundParameters, wheels: Value, step: float) -> Array:
         gap = 0.0 if slide_state is None else slide_state - target
         slide, slide_state = target + gap * slide_share, target + gap * slide_keep
         means.append((scale_x * vx, scale_y * vy + crab * vx + offset * turn - slide, turn))
-    steps: Array = np.array(means).swapaxes(0, 1).T
-    path: Array = 0.5 * (steps[..., 1:, :] + steps[..., :-1, :])
+    steps: Array = np.array(means).swapaxes(0, 1)
+    path: Array = 0.5 * (steps[:, 1:] + steps[:, :-1])
     return path
 
 
-def outcome_weights(horizons: Array, points: int, step: float) -> Array:
-    """Return what turns a path of so many points into outcomes: (*horizons.shape, 2, point).
+def step_count(horizon: float, step: float) -> int:
+    """Return the steps that a path needs to reach a horizon."""
+    return math.ceil(horizon / step - 1e-6) or 1
+
+
+def outcome_weights(horizons: Array, step: float) -> Array:
+    """Return what turns a path that just reaches them into outcomes: (2, *horizons.shape, point).
 
     An *outcome* is the mean twist up to a horizon, and the twist at it. The twist is linear in
     each step, so the weights are the integral and the value of each point's hat function.
     """
-    steps = horizons[..., None, None] / step
-    ahead = np.minimum(np.maximum(steps - np.arange(points), -1.0), 1.0)
+    steps, points = horizons[..., None] / step, np.arange(step_count(horizons.max(), step) + 1)
+    ahead = np.minimum(np.maximum(steps - points, -1.0), 1.0)
     value = 1.0 - np.abs(ahead)
     integral = 0.5 * (1.0 + ahead + ahead * value)
     integral[..., 0] -= 0.5
-    return np.concatenate((integral / steps, value), axis=-2)
+    return np.array((integral / steps, value))
 
 
 def _lag(step: float, lag: Value) -> tuple[Value, Value]:

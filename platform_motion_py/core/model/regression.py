@@ -52,15 +52,14 @@ class Regression:
     def learn(
         self, terms: Array, outcomes: Array, horizons: Array, used: Array, step: float, t: float
     ) -> None:
-        """Learn from terms (horizon, n, axis, term) and their outcomes (horizon, n, 2, axis).
+        """Learn from terms (axis, horizon, n, term) and their outcomes (axis, horizon, n, 2).
 
         `horizons` and the mask `used` are (horizon, n). Each of the n stands for `step` seconds,
         and the last is of time `t`.
         """
         self._earlier.append((t, self._fit.moments, self._noise.copy(), self._trust.copy()))
-        tuning, terms = self._tuning, terms.transpose(2, 0, 1, 3)
-        x, twist = terms[..., : self._size], terms[..., -1:]
-        baseline, targets = terms[..., -3:-1] - twist, outcomes.transpose(3, 0, 1, 2) - twist
+        tuning, x, twist = self._tuning, terms[..., : self._size], terms[..., -1:]
+        baseline, targets = terms[..., -3:-1] - twist, outcomes - twist
         counts = used.sum(axis=1)
         rate = counts / (counts + self._noise[1].max(axis=0) + 1e-9)
         self._horizons += rate * ((horizons * used).sum(axis=1) / (counts + 1e-9) - self._horizons)

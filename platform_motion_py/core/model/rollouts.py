@@ -22,8 +22,16 @@ MAX_STEPS = 2000  # in a plan; the matrices that read it grow with the square of
 MAX_ARC_S = 0.1  # the longest interval that is integrated as one arc
 CORRECTED_S = 0.3, 0.6, 1.0, 1.3  # the horizons at which the regressions are evaluated
 BLOCK = 1000  # plans that are worked on at a time, which bounds the memory
+MAX_PRODUCT = 2**18  # multiplications; OpenBLAS gives a larger product to its threads
 
 Stage = tuple[AdaptiveModel[Any], PredictionInputs]
+
+
+class _Plans(Continued):
+    """Has a future for each plan: (channel, start, plan). The plans replace a last axis of 1."""
+
+    def _weighted(self, held: Array) -> Array:
+        return _product(held, self._values)
 
 
 def checked(commands: npt.ArrayLike, wheelbase: float) -> Array:
@@ -62,20 +70,20 @@ def rollouts(
 
 
 def channels(plans: Array, limits: Limits, wheelbase: float) -> Array:
-    """Do for many plans what `commands.channels` does for one command: (step, channel, plan)."""
+    """Do for many plans what `commands.channels` does for one command: (channel, step, plan)."""
     given, turn = np.ascontiguousarray(plans.T), min(limits.max_vel_theta, MAX_COMMAND)
-    values = np.zeros((plans.shape[1], 5, len(plans)))
-    vx, vy, omega, curvature, spin = values.swapaxes(0, 1)
+    values = np.zeros((5, *given.shape[1:]))
+    vx, vy, omega, curvature, spin = values
     steered, asked = len(given) == 2, given[0]
     bounds = np.clip([axis[:2] for axis in limits.axes], -MAX_COMMAND, MAX_COMMAND).tolist()
     asked.clip(*bounds[0], out=vx)
     if not steered:
         given[1].clip(*bounds[1], out=vy)
-    speed = np.sqrt(vx * vx + vy * vy)[:, None]
+    speed = np.sqrt(vx * vx + vy * vy)
     if limits.min_speed_xy > 0.0:
-        values[:, :2] *= speed >= limits.min_speed_xy
+        values[:2] *= speed >= limits.min_speed_xy
     if 0.0 < limits.max_speed_xy < float(speed.max()):
-        values[:, :2] *= limits.max_speed_xy / np.maximum(speed, limits.max_speed_xy)
+        values[:2] *= limits.max_speed_xy / np.maximum(speed, limits.max_speed_xy)
     if steered:
         tightest = turn / np.maximum(np.abs(vx), 1e-9)
         (np.tan(given[1]) / max(wheelbase, 1e-3)).clip(-tightest, tightest, out=curvature)
@@ -87,7 +95,7 @@ def channels(plans: Array, limits: Limits, wheelbase: float) -> Array:
         np.divide(given[2], asked, out=curvature, where=rolling)
         spin[:] = omega * ~rolling
     rates = limits.acc_lim_x, limits.acc_lim_y, *[limits.acc_lim_theta] * 3
-    values[:, np.equal(rates, 0.0)] = 0.0
+    values[np.equal(rates, 0.0)] = 0.0
     return values
 
 
@@ -98,22 +106,33 @@ def _predict(
     model, inputs = odometry
     commands = inputs.commands
     values = channels(plans, commands.limits, commands.wheelbase)
-    future = Continued(commands.history, sent.tolist(), values)
+    future = _Plans(commands.history, sent.tolist(), values)
     horizons, asked = _horizons(sent + step - inputs.anchor.t)
     source, to_means, to_lasts = _outcomes(model, inputs._replace(plans=future), horizons)
     if localiser:
         assert inputs.motion is not None
         starts = inputs.anchor.t + np.append(0.0, horizons[:-1])
-        means = np.empty((len(horizons), 3, len(plans)))
-        np.matmul(to_means, source, out=means.swapaxes(0, 1))
-        wheels = Continued(inputs.motion, starts.tolist(), means)
+        wheels = _Plans(inputs.motion, starts.tolist(), _product(to_means, source))
         model, inputs = localiser
         horizons, asked = _horizons(sent + step - inputs.anchor.t)
         source, to_means, to_lasts = _outcomes(model, inputs._replace(wheels=wheels), horizons)
-    lasts = to_lasts @ source
-    poses = _integrated(inputs.anchor.pose, horizons, to_means @ source, lasts)
+    lasts = _product(to_lasts, source)
+    poses = _integrated(inputs.anchor.pose, horizons, _product(to_means, source), lasts)
     for column, each in zip(out, (*poses, *lasts), strict=True):
         column[:] = each[asked]
+
+
+def _product(matrix: Array, values: Array) -> Array:
+    """Return `matrix @ values`, for a few plans at a time.
+
+    OpenBLAS's threads spin for long after a product. That doubles the CPU time on two cores.
+    """
+    result = np.empty((len(values), len(matrix), values.shape[2]))
+    width = max(MAX_PRODUCT // matrix.size, 32)
+    for first in range(0, values.shape[2], width):
+        part = np.s_[..., first : first + width]
+        np.matmul(matrix, values[part], out=result[part])
+    return result
 
 
 def _horizons(wanted: Array) -> tuple[Array, Array]:
@@ -135,20 +154,21 @@ def _outcomes(
     the physical model's path, and what the regressions add to it at a few knots.
     """
     step, anchor, end = model.physical.step, inputs.anchor, float(horizons[-1])
-    paths = model.physical.paths(inputs, anchor.t, anchor.twist, math.ceil(end / step - 1e-6) or 1)
+    steps = physics.step_count(end, step)
+    paths = model.physical.paths(inputs, np.array([anchor.t]), anchor.twist, steps)
     knots = [*(knot for knot in CORRECTED_S if knot < end - 0.15), end]
     physical = horizons_at(knots, inputs.period, step).outcomes(paths)
     corrected = model.corrected(inputs, knots, paths, commanded=not model.localised)
-    added = (corrected - physical).transpose(2, 3, 1, 0)
+    added = (corrected - physical).reshape(3, 2 * len(knots), -1)
     units = np.eye(len(knots) + 1)[1:]
     shares = np.transpose([np.interp(horizons, [0.0, *knots], unit) for unit in units])
-    mean, last = physics.outcome_weights(horizons, paths.shape[1], step).swapaxes(0, 1)
+    mean, last = physics.outcome_weights(horizons, step)
     # It is the displacement that is nearly linear between the knots, not the mean twist.
     displacements = np.hstack((mean * horizons[:, None], shares * knots, 0.0 * shares))
     durations = np.diff(horizons, prepend=0.0)[:, None]
     to_means = np.diff(displacements, axis=0, prepend=0.0) / durations
     to_lasts = np.hstack((last, 0.0 * shares, shares))
-    return np.concatenate((paths.T, *added), axis=1), to_means, to_lasts
+    return np.concatenate((paths, added), axis=1), to_means, to_lasts
 
 
 def _integrated(pose: Pose, horizons: Array, mean: Array, last: Array) -> tuple[Array, ...]:

@@ -136,18 +136,18 @@ class Trainer:
         """
         model, physical, motion = self._model, self._model.physical, inputs.motion
         assert motion is not None
-        table = np.array([(sample.t, *sample.twist) for sample in samples])
-        times, twists = table[:, 0], table[:, 1:]
+        table = np.array([(sample.t, *sample.twist) for sample in samples]).T
+        times, twists = table[0], table[1:]
         ends = np.arange(len(samples) - count, len(samples))
         nearest = (0.5 * (times[1:] + times[:-1])).searchsorted(times[ends] - HORIZONS_S[:, None])
         starts = np.minimum(nearest, ends - 1)
         spans, rows = times[ends] - times[starts], starts.ravel()
         horizons = Horizons(spans.ravel(), past_period(inputs.period), physical.step)
 
-        displacement = motion.integral(times)[:, VELOCITY]
-        outcomes = np.empty((*starts.shape, 2, 3))
-        outcomes[:, :, 0] = (displacement[ends] - displacement[starts]) / spans[..., None]
-        outcomes[:, :, 1] = _last_twists(inputs, samples[-1], times[ends], twists[ends])
+        displacement = motion.integral(times)[VELOCITY]
+        outcomes = np.empty((3, *starts.shape, 2))
+        outcomes[..., 0] = (displacement[:, None, ends] - displacement[:, starts]) / spans
+        outcomes[..., 1] = _last_twists(inputs, samples[-1], times[ends], twists[:, ends])[:, None]
 
         commanded = sensed = np.zeros(starts.shape, bool)
         if not model.localised:
@@ -157,22 +157,22 @@ class Trainer:
         if inputs.gyro:
             since, until = inputs.gyro.imu.span
             sensed = (times[starts] > since + GYRO_HISTORY_S) & (times[ends] <= until + SPACING_S)
-        held = predicted = twists[rows, None] + np.zeros((2, 1))
+        held = predicted = twists[:, None, rows] + np.zeros((2, 1))
         if model.localised or commanded.any():
-            paths = physical.paths(inputs, times[:-1], twists[:-1].T, horizons.steps)
-            predicted = horizons.weights @ paths[rows]
+            paths = physical.paths(inputs, times[:-1], twists[:, :-1], horizons.steps)
+            predicted = np.einsum('orp,apr->aor', horizons.weights, paths[..., rows])
         if model.localised and inputs.period > SPARSE_S:
             change = predicted[:, 1] - predicted[:, 0]
-            outcomes[:, :, 1] = outcomes[:, :, 0] + change.reshape(*starts.shape, 3)
+            outcomes[..., 1] = outcomes[..., 0] + change.reshape(3, *starts.shape)
 
         spacing = (times[-1] - times[ends[0] - 1]) / count
-        origins, dead_time = (times[rows, None, None], twists[rows]), physical.dead_time
+        origins, dead_time = (times[rows, None], twists[:, rows, None]), physical.dead_time
         for driven, with_gyro in itertools.product((False, True), repeat=2):
             if (used := (commanded == driven) & (sensed | (not with_gyro))).any():
                 regression = model.regression(Regime(driven, with_gyro, model.localised))
-                baseline = predicted if driven or model.localised else held
+                baseline = (predicted if driven or model.localised else held)[..., None]
                 read = regression.design.rows(inputs, *origins, horizons, baseline, dead_time)
-                terms = regression.design.terms(read).reshape(*starts.shape, 3, -1)
+                terms = regression.design.terms(read).reshape(3, *starts.shape, -1)
                 batch = terms, outcomes, spans, used, spacing, times[-1]
                 self._jobs += functools.partial(regression.learn, *batch), regression.solve
 
@@ -194,5 +194,5 @@ def _last_twists(inputs: PredictionInputs, newest: Sample, times: Array, twists:
     if all(reported) or inputs.motion is None:
         return twists
     half = min(inputs.anchor.t - newest.t, SPACING_S)
-    centred = inputs.motion.means(times[:, None] + (-half, half))[:, 0, VELOCITY]
-    return np.where(reported, twists, centred)
+    centred = inputs.motion.means(np.array((times - half, times + half)))[VELOCITY, 0]
+    return np.where(np.array(reported)[:, None], twists, centred)

@@ -97,7 +97,7 @@ def unscored_variances(
 ) -> tuple[float, float]:
     """Return what the last `span` s before `t`, which no score covers, add in position and yaw."""
     edges = np.linspace(t - span, t, 9) - inputs.command_delay
-    asked, twist = inputs.commands.history.means(edges)[:, :3], inputs.anchor.twist
+    asked, twist = inputs.commands.history.means(edges)[:3].T, inputs.anchor.twist
     vx, vy, omega = np.square(UNSCORED_ERROR[model] * span * (asked - twist)).mean(axis=0).tolist()
     speed = max(float(np.hypot(*asked.T[:2]).max()), math.hypot(*twist[:2]))
     return vx + vy + omega * (0.5 * speed * span) ** 2, omega

@@ -32,7 +32,7 @@ class DeadReckoning(NamedTuple):
         if abs(twist.omega) * dt < MAX_TURN_RAD:
             twist = twist_between(Pose(), follow(wheels, start, Pose(), end)[0], dt)
         if gyro and gyro.imu.covers(start, end):
-            return twist._replace(omega=float(gyro.means(np.array((start, start + dt)))[0, 0]))
+            return twist._replace(omega=gyro.means(np.array((start, start + dt))).item(0))
         return twist
 
     def velocity(self, last: Sample, t: float, pose: Pose, expected: Twist) -> Twist:
@@ -54,14 +54,14 @@ class DeadReckoning(NamedTuple):
         return mean.vx - expected.vx, mean.vy - expected.vy
 
     def _mean(self, start: float, end: float) -> Twist:
-        return Twist(*self.wheels.means(np.array((start, end)))[0, VELOCITY].tolist())
+        return Twist(*self.wheels.means(np.array((start, end)))[VELOCITY, 0].tolist())
 
 
 def follow(wheels: History[Sample], start: float, pose: Pose, end: float) -> State:
     """Return the state at time `end` of a robot that was at `pose` at time `start`."""
     first, last = sorted((start, end))
     edges = [first, *wheels.times[wheels.index(first) + 1 : wheels.index(last) + 1], last]
-    integrals = wheels.integral(np.array(edges if start <= end else edges[::-1]))[:, VELOCITY]
-    for displacement in (integrals[1:] - integrals[:-1]).tolist():
+    integrals = wheels.integrals(np.array(edges if start <= end else edges[::-1]))
+    for displacement in integrals[VELOCITY].T.tolist():
         pose = advance(pose, displacement, 1.0)
     return pose, wheels.items[min(wheels.index(end - 1e-9) + 1, len(wheels.items) - 1)].twist

@@ -1,7 +1,6 @@
 """An IMU's samples in its own axes, and its gyro as the base's yaw rate."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from ..adapters.message import NOT_AVAILABLE, PlatformMotionMessage
 from ..adapters.planar import MAX_RATE, check_values
 from ..diagnostics.faults import BadInput, Faults
 from ..math.gate import Gate
-from ..math.history import Array, History
+from ..math.history import Array, History, Signal
 from .sample import HISTORY_S
 from .timeline import Timeline
 from .timing import StreamTiming, gap_limit
@@ -96,13 +95,14 @@ class Imu:
         self._source = source
 
 
-class Gyro(NamedTuple):
+class Gyro(Signal):
     """A calibrated IMU, as a signal of the base's yaw rate and the three accelerations."""
 
-    imu: Imu
-    calibration: Array  # (7, 4), from the IMU's channels
+    def __init__(self, imu: Imu, calibration: Array) -> None:
+        """Take the matrix that gives those four from the IMU's seven channels."""
+        self.imu, self._calibration = imu, calibration
 
-    def means(self, edges: Array) -> Array:
-        """Return the means between `edges`."""
-        result: Array = self.imu.history.means(edges) @ self.calibration
-        return result
+    def integral(self, times: Array) -> Array:
+        """Return the integral at each time."""
+        result: Array = self._calibration.dot(self.imu.history.integral(times.ravel()))
+        return result.reshape(-1, *times.shape)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from platform_motion_py.core.model import physics
-from platform_motion_py.core.model.physics import DriveParameters, GroundParameters
+from platform_motion_py.core.model.physics import DriveParameters, GroundParameters, SteppedDrive
 
 from support.numerics import integral
 
@@ -80,7 +80,7 @@ def ground_equations(ground, wheels):
 
 
 def driven(drive, twist, commands, step, *, steered):
-    return physics.drive(drive, twist, commands.T.tolist(), step, physics.follow, steered=steered)
+    return SteppedDrive(drive, step, steered=steered).path(twist, commands.T.tolist()).T
 
 
 def travel(twists):
@@ -110,7 +110,7 @@ def test_at_a_steady_speed_a_step_of_steering_turns_by_the_integral_of_an_expone
 
 
 def test_an_axis_with_no_acceleration_keeps_its_speed():
-    drive = DRIVE._replace(accelerations=(1.5, None, None))
+    drive = DRIVE._replace(accelerations=(1.5, 0.0, 0.0))
     path = driven(drive, (0.0, 0.2, -0.3), signal(PLANS['forward']), STEP, steered=False)
     assert (path[:, 1:] == (0.2, -0.3)).all()
 
@@ -123,8 +123,8 @@ def test_many_bases_are_driven_as_each_is_alone(steered):
     def scaled(scale):
         return DriveParameters(*(np.multiply.outer(value, scale) for value in DRIVE))
 
-    by_channel, many = commands.transpose(2, 0, 1), physics.follow_many
-    paths = physics.drive(scaled(scales), twists.T, by_channel, STEP, many, steered=steered)
+    drive = SteppedDrive(scaled(scales), STEP, steered=steered)
+    paths = drive.paths(twists.T, commands.transpose(2, 0, 1)).T
     for i, scale in enumerate(scales):
         alone = driven(scaled(scale), twists[i], commands[:, i], STEP, steered=steered)
         assert paths[i] == pytest.approx(alone)
@@ -135,13 +135,13 @@ def test_the_motion_over_the_ground_follows_its_equations(plan):
     wheels = signal(plan)[:, :3]
     expected = ground_equations(GROUND, wheels).reshape(-1, FINE, 3).mean(axis=1)
     borders = 0.5 * (expected[1:] + expected[:-1])
-    assert physics.ground(GROUND, wheels.T, STEP) == pytest.approx(borders, abs=0.007)
+    assert physics.ground(GROUND, wheels.T, STEP) == pytest.approx(borders.T, abs=0.007)
 
 
 def test_wheels_that_are_true_give_the_motion_over_the_ground():
     wheels, ground = signal(PLANS['through zero'])[:, :3], GroundParameters(1, 1, 1, *[0.0] * 8)
     assert physics.ground(ground, wheels.T, STEP) == pytest.approx(
-        0.5 * (wheels[1:] + wheels[:-1])
+        0.5 * (wheels[1:] + wheels[:-1]).T
     )
 
 
@@ -151,13 +151,14 @@ def test_many_wheels_are_taken_over_the_ground_as_each_is_alone():
     found = physics.ground(GroundParameters(*numbers), wheels.transpose(2, 0, 1), STEP)
     for i, each in enumerate(numbers.T):
         alone = physics.ground(GroundParameters(*each), wheels[:, i].T.tolist(), STEP)
-        assert found[i] == pytest.approx(alone)
+        assert found[..., i] == pytest.approx(alone)
 
 
 @pytest.mark.parametrize('horizon', [0.013, 0.05, 0.22, 0.4])
 def test_an_outcome_is_the_mean_and_the_end_of_a_path(horizon):
     path, times = np.random.default_rng(0).uniform(-1, 1, (9, 3)), np.linspace(0, horizon, 2001)
     twists = np.transpose([np.interp(times, STEP * np.arange(9), axis) for axis in path.T])
-    (found,) = physics.outcome_weights(np.array([horizon]), 9, STEP) @ path
+    weights = physics.outcome_weights(np.array(horizon), STEP)
+    found = weights @ path[: physics.step_count(horizon, STEP) + 1]
     expected = np.array((integral(times, twists)[-1] / horizon, twists[-1]))
     assert found == pytest.approx(expected, abs=1e-5)

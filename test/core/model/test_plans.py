@@ -32,7 +32,7 @@ LIMITS = {
 def test_plans_make_the_channels_that_real_commands_do(limits, commands):
     given = plans.checked(np.reshape(commands, (4, -1, len(commands[0]))), WHEELBASE)
     found = plans.channels(given, limits.resolved(), WHEELBASE)
-    for plan, values in zip(given.tolist(), found.transpose(2, 0, 1), strict=True):
+    for plan, values in zip(given.tolist(), found.T, strict=True):
         for row, value in zip(plan, values, strict=True):
             command = Twist(*row) if len(row) == 3 else Steering(*row)
             assert value == pytest.approx(channels(command, limits.resolved(), WHEELBASE)), row

@@ -19,9 +19,9 @@ def rows(regression, twists, change=0.0):
     Under commands, the physical model has them `change` by so much.
     """
     measured = np.hstack((np.tile(twists, 2).repeat(8, axis=1), twists))
-    planned = np.zeros((len(twists), len(regression.design.matrix) - measured.shape[1]))
+    planned = np.zeros((len(twists), regression.design.matrix.shape[1] - measured.shape[1]))
     planned[:, 0:6:2], planned[:, 1:6:2] = twists + 0.5 * change, twists + change
-    return Rows(measured, planned)
+    return Rows(measured.T[..., None], planned.T[..., None])
 
 
 def terms(regression, twists, change=0.0):
@@ -30,7 +30,8 @@ def terms(regression, twists, change=0.0):
 
 def correction(regression, twist, horizon, change=0.0):
     """Return (mean or last, axis)."""
-    return regression.table.outcomes(rows(regression, np.array([twist]), change), [horizon])[1][0]
+    _, found = regression.table.outcomes(rows(regression, np.array([twist]), change), [horizon])
+    return found[..., 0, 0].T
 
 
 def taught(seconds, drag=0.2, regression=None, *, noise=0.002, spikes=0.0, **tuning):
@@ -42,8 +43,10 @@ def taught(seconds, drag=0.2, regression=None, *, noise=0.002, spikes=0.0, **tun
         left = 1.0 - drag * horizons[..., None, None] * np.array([[0.5], [1.0]])
         outcomes = rng.normal(twists[:, :, None] * left, noise)
         outcomes[:, 0] += spikes * (second == seconds - 1) * twists[:, :1]
-        given = terms(regression, twists.reshape(-1, 3)).reshape(*horizons.shape, 3, -1)
-        regression.learn(given, outcomes, horizons, horizons > 0, SPACING_S, 0.0)
+        given = terms(regression, twists.reshape(-1, 3)).reshape(3, *horizons.shape, -1)
+        regression.learn(
+            given, np.moveaxis(outcomes, 3, 0), horizons, horizons > 0, SPACING_S, 0.0
+        )
         regression.solve()
     return regression
 
@@ -74,8 +77,10 @@ def commanded(shares, **tuning):
         changes = rng.uniform(-1.0, 1.0, (*horizons.shape, 1, 3))
         outcomes = rng.normal(share * changes * np.array([[0.5], [1.0]]), 0.01)
         given = terms(regression, np.zeros((horizons.size, 3)), changes.reshape(-1, 3))
-        given = given.reshape(*horizons.shape, 3, -1)
-        regression.learn(given, outcomes, horizons, horizons > 0, SPACING_S, 0.0)
+        given = given.reshape(3, *horizons.shape, -1)
+        regression.learn(
+            given, np.moveaxis(outcomes, 3, 0), horizons, horizons > 0, SPACING_S, 0.0
+        )
         regression.solve()
     return correction(regression, (0.0, 0.0, 0.0), 0.4, 1.0)[1, 0]
 
