@@ -1,5 +1,6 @@
 """The executables. Each prepares the process, and only then imports what it runs."""
 
+import gc
 import importlib
 import os
 import signal
@@ -36,7 +37,12 @@ def _import(module: str) -> ModuleType:
     # Our matrices are tiny, and a BLAS thread pool would only spin. NumPy reads these on import.
     for variable in 'OPENBLAS_NUM_THREADS', 'OMP_NUM_THREADS', 'MKL_NUM_THREADS':
         os.environ[variable] = '1'
-    return importlib.import_module(f'.{module}', __package__)
+    gc.disable()  # What is imported lives until the end, so no collection needs to walk it.
+    try:
+        return importlib.import_module(f'.{module}', __package__)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _run_with_ros(program: str, module: str) -> int:

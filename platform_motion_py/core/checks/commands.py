@@ -124,6 +124,8 @@ class CommandTracking:
             floor = max(MIN_GAP, 2.0 * noises[axis], MODEL_ERRORS * response.errors[axis])
             approach = math.copysign(1.0, target - earlier) * (speed - earlier)
             followed |= approach > floor or abs(speed) > floor > 2.0 * abs(target - speed)
+            if abs(target - speed) <= floor:
+                continue
             # The gap is to all that the commands may have meant, should the gain be wrong.
             sign = math.copysign(1.0, target - speed)
             gap = min(sign * (g * value - speed) for value in asked[axis] for g in (gain, 1.0))

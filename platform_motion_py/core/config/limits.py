@@ -110,6 +110,12 @@ class Limits:
             (-turn, turn, abs(self.acc_lim_theta), abs(self.decel_lim_theta)),
         )
 
+    @functools.cached_property
+    def ranges(self) -> tuple[tuple[float, ...], ...]:
+        """The lowest and the highest twist. An axis that commands do not move has no bounds."""
+        ranges = (axis[:2] if axis[2] else (-math.inf, math.inf) for axis in self.axes)
+        return tuple(zip(*ranges, strict=True))
+
     def clamp(self, x: float, y: float, theta: float) -> Twist:
         """Clip each axis, scale down to the top speed, and zero what lies in a dead band."""
         if not self.min_vel_x <= x <= self.max_vel_x:

@@ -37,6 +37,23 @@ class Signal(abc.ABC):
         return result
 
 
+class Intervals:
+    """Fixed intervals after a start that varies, in which a signal is read again and again."""
+
+    def __init__(self, firsts: Sequence[float], lasts: Sequence[float]) -> None:
+        """Take the times from the start to each interval's two ends."""
+        self._times = np.array(sorted({*firsts, *lasts}))
+        self._firsts, self._lasts = self._times.searchsorted((firsts, lasts))
+        self._durations = np.subtract(lasts, firsts)
+
+    def means(self, signal: Signal, start: float) -> Array:
+        """Return the signal's means: (channel, interval)."""
+        integral = signal.integral(self._times + start)
+        result: Array = integral.take(self._lasts, 1) - integral.take(self._firsts, 1)
+        result /= self._durations
+        return result
+
+
 class History(Signal, Generic[_T]):
     """At least the last `span` seconds of a stream. Each item may set the signal's value."""
 
@@ -98,8 +115,12 @@ class History(Signal, Generic[_T]):
 
     def _joined(self, piece: int, value: Sequence[float], t: float) -> list[float]:
         """Return the line with the slope `value` that meets that of a piece at time `t`."""
-        line, width = self._lines[:, piece].tolist(), self._width
-        return [*[line[i] + (line[i + width] - new) * t for i, new in enumerate(value)], *value]
+        line: list[float] = self._lines[:, piece].tolist()
+        width = self._width
+        for i, new in enumerate(value):
+            line[i] += (line[i + width] - new) * t
+        line[width:] = value
+        return line
 
     def _copy_since(self, t: float, target: 'History[_T]') -> None:
         first, count = max(0, self.index(t) - 1), len(self.times)

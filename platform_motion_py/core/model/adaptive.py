@@ -2,18 +2,20 @@
 
 import bisect
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from ..math.geometry import clip, twist_between
 from ..math.history import Array
-from .features import Design, Regime, Rows
-from .horizons import KNOT_S, OUTCOME, RESOLUTION_S, TAPS_S, Horizons, horizons_at
+from .correction_table import CorrectionTable
+from .features import Regime
+from .horizons import KNOT_S, OUTCOME, RESOLUTION_S, TAPS_S, Horizons, past_period
 from .inputs import PredictionInputs
 from .physical_models import AXES, DriveModel, GroundModel
-from .physics import step_count
+from .physics import Outcome, step_count
+from .readout import readout
 from .regression import Regression
 from .tuning import Tuning
 
@@ -60,35 +62,41 @@ class AdaptiveModel(Generic[Physical]):
                     if regime.commanded:
                         regression.forget(i)
 
-    def outcomes(self, inputs: PredictionInputs, horizons: list[float]) -> Array:
-        """Return the outcomes at rising horizons: (horizon, mean or last twist, axis)."""
-        steps, commanded = step_count(horizons[-1], self.physical.step), self._is_commanded(inputs)
+    def outcomes(self, inputs: PredictionInputs, horizons: tuple[float, ...]) -> list[Outcome]:
+        """Return the outcomes at rising horizons."""
+        physical, commanded, sensed = self.physical, self._is_commanded(inputs), _sensed_s(inputs)
+        steps = step_count(horizons[-1], physical.step)
         if commanded or self.localised:
-            path = self.physical.path(inputs, steps)
+            path = physical.path(inputs, steps)
         else:
             path = np.full((steps + 1, 3), inputs.anchor.twist).T
-        return self.corrected(inputs, horizons, path[..., None], commanded=commanded)[..., 0].T
+        regime = Regime(commanded, sensed > 0.0, self.localised)
+        table = self._table(inputs, regime)
+        if not table or horizons[-1] > table.reach or _ends_early(sensed, horizons):
+            found = self.corrected(inputs, horizons, path[..., None], commanded=commanded).T[0]
+        else:
+            reader = readout(horizons, past_period(inputs.period), physical.step)
+            found = reader.outcomes(table, inputs, path, physical.dead_time)
+            found = _bounded(found, inputs, regime)
+        outcomes: list[Outcome] = found.tolist()
+        return outcomes
 
     def corrected(
-        self, inputs: PredictionInputs, horizons: list[float], path: Array, *, commanded: bool
+        self, inputs: PredictionInputs, horizons: Sequence[float], path: Array, *, commanded: bool
     ) -> Array:
         """Return the outcomes of the physical model's path, corrected by regression and gyro.
 
         The path is (axis, point, plan), and the outcomes are (axis, 2, horizon, plan). The gyro
         gives the turn up to its last sample. After that, what it added fades.
         """
-        regime = Regime(commanded, False, self.localised)
-        since, until = inputs.gyro.imu.span if inputs.gyro else (math.inf, math.inf)
-        sensed = until - inputs.anchor.t
-        if since + GYRO_HISTORY_S > inputs.anchor.t or sensed < RESOLUTION_S:
+        sensed = _sensed_s(inputs)
+        regime = Regime(commanded, sensed > 0.0, self.localised)
+        if not _ends_early(sensed, horizons):
             return self._regressed(inputs, horizons, path, regime)
         count: int = bisect.bisect(horizons, sensed + GYRO_HOLD_S)
-        with_gyro = Regime(commanded, True, self.localised)
-        # Ticks read only the start of a trajectory's last interval, which needs no second regime.
-        if count and horizons[-1] < horizons[count - 1] + KNOT_S + 1e-6:
-            return self._regressed(inputs, horizons, path, with_gyro)
         sensed = clip(round(sensed, 2), horizons[count - 1] if count else 0.0, horizons[count])
-        before = self._regressed(inputs, [*horizons[:count], sensed], path, with_gyro)
+        before = self._regressed(inputs, [*horizons[:count], sensed], path, regime)
+        regime = regime._replace(gyro=False)
         after = self._regressed(inputs, [sensed, *horizons[count:]], path, regime)
         added = before[:, :, -1:] - after[:, :, :1]
         after = after[:, :, 1:] + _faded(added, sensed, horizons[count:], regime)
@@ -112,27 +120,33 @@ class AdaptiveModel(Generic[Physical]):
             return False
         return inputs.commands.any_between(inputs.anchor.t - self.physical.dead_time, math.inf)
 
+    def _table(self, inputs: PredictionInputs, regime: Regime) -> CorrectionTable | None:
+        regression = self.regressions.get(regime)
+        return regression.table if regression and inputs.motion else None
+
     def _regressed(
-        self, inputs: PredictionInputs, horizons: list[float], path: Array, regime: Regime
+        self, inputs: PredictionInputs, horizons: Sequence[float], path: Array, regime: Regime
     ) -> Array:
         """Return the outcomes in one regime. Past the regression's reach, its correction fades."""
-        regression = self.regressions.get(regime) if inputs.motion else None
-        if not regression:
+        if not (table := self._table(inputs, regime)):
             return self._baseline(inputs, horizons, path, regime)
-        table, reach = regression.table, regression.table.reach
+        reach = table.reach
         count: int = bisect.bisect(horizons, reach)
         far = horizons[count:]
         near = [*horizons[:count], reach] if far else horizons
-        baseline, corrections = table.outcomes(self._rows(table.design, inputs, near, path), near)
+        asked, twists = self._horizons(inputs, near), np.array([inputs.anchor.twist] * len(near))
+        origin, dead_time = (inputs.anchor.t, twists.T[..., None]), self.physical.dead_time
+        rows = table.design.rows(inputs, *origin, asked, asked.outcomes(path), dead_time)
+        baseline, corrections = table.outcomes(rows, near)
         outcomes = baseline + corrections
         if far:
             beyond = self._baseline(inputs, far, path, regime)
             beyond += _faded(corrections[:, :, -1:], reach, far, regime)
             outcomes = np.concatenate((outcomes[:, :, :-1], beyond), axis=2)
-        return _bounded(outcomes, inputs, regime)
+        return _bounded(outcomes.T, inputs, regime).T
 
     def _baseline(
-        self, inputs: PredictionInputs, horizons: list[float], path: Array, regime: Regime
+        self, inputs: PredictionInputs, horizons: Sequence[float], path: Array, regime: Regime
     ) -> Array:
         """Return the physical model's outcomes, with the gyro's turn where there is one."""
         asked = self._horizons(inputs, horizons)
@@ -141,19 +155,25 @@ class AdaptiveModel(Generic[Physical]):
             outcomes[2] = asked.means(inputs.gyro, inputs.anchor.t, OUTCOME)[0]
         return outcomes
 
-    def _rows(
-        self, design: Design, inputs: PredictionInputs, values: list[float], path: Array
-    ) -> Rows:
-        anchor, horizons = inputs.anchor, self._horizons(inputs, values)
-        twists = np.array(anchor.twist).repeat(len(values)).reshape(3, -1, 1)
-        physical = horizons.outcomes(path)
-        return design.rows(inputs, anchor.t, twists, horizons, physical, self.physical.dead_time)
-
-    def _horizons(self, inputs: PredictionInputs, values: list[float]) -> Horizons:
-        return horizons_at(values, inputs.period, self.physical.step)
+    def _horizons(self, inputs: PredictionInputs, values: Sequence[float]) -> Horizons:
+        return Horizons(values, past_period(inputs.period), self.physical.step)
 
 
-def _faded(correction: Array, start: float, later: list[float], regime: Regime) -> Array:
+def _sensed_s(inputs: PredictionInputs) -> float:
+    """Return the time after the anchor for which a gyro gives the turn; 0 if it does not."""
+    if not inputs.gyro:
+        return 0.0
+    (since, until), t = inputs.gyro.imu.span, inputs.anchor.t
+    return until - t if since + GYRO_HISTORY_S <= t and until - t >= RESOLUTION_S else 0.0
+
+
+def _ends_early(sensed: float, horizons: Sequence[float]) -> bool:
+    """Return whether a gyro ends before the last interval, of which ticks read only the start."""
+    count = bisect.bisect(horizons, sensed + GYRO_HOLD_S)
+    return sensed > 0.0 and not (count and horizons[-1] < horizons[count - 1] + KNOT_S + 1e-6)
+
+
+def _faded(correction: Array, start: float, later: Sequence[float], regime: Regime) -> Array:
     """Extend a correction (axis, 2, 1, plan) from its own horizon to later ones.
 
     Its twist fades, unless nothing drives the base: then there is no reason for it to go back.
@@ -168,16 +188,18 @@ def _faded(correction: Array, start: float, later: list[float], regime: Regime) 
 
 
 def _bounded(outcomes: Array, inputs: PredictionInputs, regime: Regime) -> Array:
-    """Keep commanded motion within the limits, and uncommanded braking from becoming reversing."""
+    """Keep commanded motion within the limits, and uncommanded braking from becoming reversing.
+
+    The outcomes have the axis last.
+    """
     anchor, motion = inputs.anchor, inputs.motion
     if regime.wheels or motion is None or (regime.commanded and regime.gyro):
         return outcomes
     lows, highs = [-math.inf] * 3, [math.inf] * 3
     if regime.commanded:
-        for axis, (low, high, rate, _) in enumerate(inputs.commands.limits.axes):
-            if rate:
-                lows[axis] = min(low, anchor.twist[axis], anchor.velocity[axis])
-                highs[axis] = max(high, anchor.twist[axis], anchor.velocity[axis])
+        lowest, highest = inputs.commands.limits.ranges
+        lows = [*map(min, lowest, anchor.twist, anchor.velocity)]
+        highs = [*map(max, highest, anchor.twist, anchor.velocity)]
     else:
         earlier = motion.items[max(motion.index(anchor.t - REVERSAL_MEMORY_S), 0)]
         driven = twist_between(earlier.pose, anchor.pose, 1.0).vx
@@ -185,5 +207,5 @@ def _bounded(outcomes: Array, inputs: PredictionInputs, regime: Regime) -> Array
             lows[0] = min(anchor.twist.vx, 0.0)
         elif driven < -MIN_BRAKING_M:
             highs[0] = max(anchor.twist.vx, 0.0)
-    bounds = np.array(lows + highs).reshape(2, 3, 1, 1, 1)
-    return np.asarray(np.minimum(np.maximum(outcomes, bounds[0]), bounds[1]))
+    bounded: Array = np.minimum(np.maximum(outcomes, lows), highs)
+    return bounded

@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,19 +23,22 @@ class CorrectionTable:
         self.knots: list[float] = [0.0, *horizons.tolist()]  # with no correction at 0
         self.reach = self.knots[-1]  # s
 
-    def outcomes(self, rows: Rows, horizons: list[float]) -> tuple[Array, Array]:
+    def outcomes(self, rows: Rows, horizons: Sequence[float]) -> tuple[Array, Array]:
         """Return the baseline's outcomes and their corrections: (axis, 2, horizon, plan)."""
-        matrices, lows, highs = _interpolated(self, *horizons)
+        matrices, lows, highs = interpolated(self, tuple(horizons))
         measured, planned = rows
-        found = matrices[..., len(measured) :] @ planned.swapaxes(0, 1)
-        found += matrices[..., : len(measured)] @ measured.swapaxes(0, 1)
-        found = found.swapaxes(1, 2).reshape(2, 3, 2, len(horizons), -1)
-        return found[0], np.minimum(np.maximum(found[1], lows), highs)
+        split = measured.shape[1]
+        baseline, corrections = matrices[..., :split] @ measured + matrices[..., split:] @ planned
+        both = np.array((baseline, np.minimum(np.maximum(corrections, lows), highs)))
+        both = both.reshape(2, len(horizons), 2, 3, -1).swapaxes(1, 3)
+        return both[0], both[1]
 
 
 @functools.lru_cache(maxsize=32)  # Ticks ask for the same few horizons again and again.
-def _interpolated(table: CorrectionTable, *horizons: float) -> tuple[Array, Array, Array]:
-    """Return the matrices (horizon, output, input), and the least and the greatest corrections."""
+def interpolated(
+    table: CorrectionTable, horizons: tuple[float, ...]
+) -> tuple[Array, Array, Array]:
+    """Return the matrices (2, horizon, 6, input), and the least and the greatest corrections."""
     knots, shares = table.knots, np.zeros((len(horizons), len(table.knots)))
     for row, horizon in enumerate(horizons):
         i = bisect.bisect(knots, horizon, 1, len(knots) - 1) - 1
@@ -44,8 +48,8 @@ def _interpolated(table: CorrectionTable, *horizons: float) -> tuple[Array, Arra
         shares[row, i], shares[row, i + 1] = 1.0 - share, share
     by_term = table.design.matrix.swapaxes(1, 2)
     weights = shares[:, 1:] @ table.weights.transpose(0, 3, 1, 2)  # (axis, 2, horizon, term)
-    matrices = np.empty((2, len(horizons), 3, 2, by_term.shape[2]))
-    matrices[0] = by_term[:, -3:-1]
-    matrices[1] = (weights @ by_term[:, None]).transpose(2, 0, 1, 3)
-    limits = (shares[:, 1:] @ table.limits).swapaxes(1, 2)[..., None]
+    matrices = np.empty((2, len(horizons), 2, 3, by_term.shape[2]))
+    matrices[0] = by_term[:, -3:-1].swapaxes(0, 1)
+    matrices[1] = (weights @ by_term[:, None]).swapaxes(0, 2)
+    limits = (shares[:, 1:] @ table.limits).transpose(1, 2, 0).reshape(-1, 6, 1)
     return matrices.reshape(2, len(horizons), 6, -1), -limits, limits

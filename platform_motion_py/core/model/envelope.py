@@ -161,7 +161,8 @@ class Envelope:
             return
         t, velocity = history[-1]
         limit = min(self._sizes[acceleration], self._sizes[deceleration])
-        for then, before in [history[-count] for count in (2, 5, 9) if count <= len(history)]:
+        for count in (2, 5, 9) if len(history) == 9 else (2, 5):
+            then, before = history[-count]
             if abs(velocity - before) - 1.5 * noise > limit * (t - then):
                 blur = 0.75 * noise / (t - then)
                 rate = abs(velocity - before) / (t - then) - blur

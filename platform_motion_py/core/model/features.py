@@ -22,7 +22,7 @@ from .inputs import PredictionInputs
 
 # Among the windows ahead: the taps, and those before the horizon's end.
 _TAPPED, _ENDED = slice(0, len(TAPS_S)), slice(len(TAPS_S), None)
-_STEERED = np.array([[1, _ENDED.start], [3, _ENDED.start + 1]])  # twice (for the mean, the end)
+STEERED = np.array([[1, _ENDED.start], [3, _ENDED.start + 1]])  # twice (for the mean, the end)
 _FORCED = [0, 2, _ENDED.start + 1]  # the windows in which the accelerometer is read
 _LONGEST_DEAD_TIME_S = float(TAPS_S[-2])
 _X, _Y, _YAW = np.eye(3)
@@ -46,7 +46,7 @@ class Regime(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """The input for some horizons, in two halves: (input, horizon, plan).
+    """The input for some horizons, in two halves: (horizon, input, plan).
 
     One half is measured, so all plans share it. The other depends on what is commanded.
     """
@@ -67,7 +67,7 @@ class Design(NamedTuple):
 
     def terms(self, rows: Rows) -> Array:
         """Return the terms of rows for one plan: (axis, horizon, term)."""
-        terms: Array = np.concatenate(rows).T @ self.matrix
+        terms: Array = np.concatenate(rows, axis=1)[..., 0] @ self.matrix
         return terms
 
     def rows(
@@ -95,17 +95,17 @@ class Design(NamedTuple):
             if not regime.wheels:  # At rest, the accelerometer's noise would make the robot creep.
                 gyro[1:] *= np.abs(twists).max(axis=0) > MIN_MOTION
         if regime.commanded:
-            # The taps reach only as far as a sluggish base needs, so a long delay is taken out.
-            starts = starts - max(0.0, dead_time - _LONGEST_DEAD_TIME_S)
+            starts = starts - command_shift(dead_time)
             commands = horizons.means(inputs.plans or inputs.commands.history, starts, AHEAD)
-            steering, top = commands.take(_STEERED, 1), inputs.commands.limits.max_vel_theta
+            steering, top = commands.take(STEERED, 1), inputs.commands.limits.max_vel_theta
             turns = steering[CURVATURE] * physical[0] + steering[SPIN]
             planned += commands[TWIST, _TAPPED], np.minimum(np.maximum(turns, -top), top)
-        _, _, count, plans = physical.shape
-        return Rows(
-            np.concatenate(measured, axis=None).reshape(-1, count, 1),
-            np.concatenate(planned, axis=None).reshape(-1, count, plans),
-        )
+        return Rows(_joined(measured), _joined(planned))
+
+
+def command_shift(dead_time: float) -> float:
+    """Return what is taken out of a long delay: the taps reach only as far as most bases need."""
+    return max(0.0, dead_time - _LONGEST_DEAD_TIME_S)
 
 
 @functools.cache
@@ -175,7 +175,7 @@ def _groups(
         scale = np.where(_YAW * regime.gyro, 0.3, 1.0)  # They add little on a gyro's axis.
         yield 'command', _AHEAD_NAMES[_TAPPED], scale * (blocks['commands'] - physical[:, :1])
         steered = (blocks['steered'][..., None] - physical[:, :, None]) * _YAW
-        labels = [_AHEAD_NAMES[i] for i in _STEERED.T.flat]
+        labels = [_AHEAD_NAMES[i] for i in STEERED.T.flat]
         yield 'steering', labels, scale * steered.reshape(len(physical), -1, 3)
     if regime.gyro:
         yield 'gyro', *_time_shifts(gyro)
@@ -204,3 +204,8 @@ def _time_shifts(sensor: Array) -> tuple[list[str], Array]:
     return labels, np.concatenate(
         (taps[:, 1:] - taps[:, :1], 0.3 * (ends[:, 1:] - ends[:, :1])), 1
     )
+
+
+def _joined(blocks: list[Array]) -> Array:
+    """Flatten blocks (channel, window, horizon, plan) into rows."""
+    return np.concatenate(blocks, axis=None).reshape(-1, *blocks[0].shape[-2:]).swapaxes(0, 1)

@@ -8,13 +8,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..math.geometry import State, Twist, advance
-from ..math.history import Array, Continued, History, Signal
+from ..math.history import Continued, History, Signal
 from ..streams.sample import VELOCITY, Sample
 from .adaptive import AdaptiveModel
 from .horizons import KNOT_S, knots
 from .inputs import PredictionInputs
 from .kinematic import Ramps
-from .physics import Value
+from .physics import Outcome, Value
 
 
 class Trajectory(Protocol):
@@ -47,17 +47,19 @@ class Arc:
 class Spline:
     """Motion through knots, with a constant acceleration between them."""
 
-    def __init__(self, anchor: Sample, horizons: list[float], outcomes: Array) -> None:
-        """Take the mean twist up to each of the rising horizons, and the twist at it."""
+    def __init__(self, anchor: Sample, horizons: Sequence[float], outcomes: list[Outcome]) -> None:
+        """Take the outcome at each of the rising horizons."""
         self._start, self._horizons = anchor.t, [0.0, *horizons]
-        self._poses, self._twists = [anchor.pose], [anchor.twist]
+        self._poses = [anchor.pose]
+        self._twists: list[Sequence[float]] = [anchor.twist]
         self._means: list[Sequence[float]] = []  # the mean twist between each two knots
         before, x, y, turn = 0.0, 0.0, 0.0, 0.0
-        for horizon, ((vx, vy, omega), twist) in zip(horizons, outcomes.tolist(), strict=True):
+        for horizon, ((vx, vy, omega), twist) in zip(horizons, outcomes, strict=True):
             dt = horizon - before
             mean = (vx * horizon - x) / dt, (vy * horizon - y) / dt, (omega * horizon - turn) / dt
             before, x, y, turn = horizon, vx * horizon, vy * horizon, omega * horizon
-            self._poses.append(advance(self._poses[-1], arc_twist(mean, twist, dt), dt))
+            if horizon < horizons[-1]:  # Only an interval's first pose is read.
+                self._poses.append(advance(self._poses[-1], arc_twist(mean, twist, dt), dt))
             self._means.append(mean)
             self._twists.append(twist)
 
@@ -121,7 +123,5 @@ def _composition(anchor: Sample, wheels: Signal, until: float) -> Spline:
     """Return what TF gives every robot: a late pose, moved by what the wheels did since."""
     horizons = KNOT_S * np.arange(1, max(math.ceil((until - anchor.t) / KNOT_S), 1) + 1)
     spans = np.array([(0.0 * horizons, horizons), (horizons - 0.025, horizons + 0.025)])
-    outcomes = wheels.means(anchor.t + spans.swapaxes(0, 1))[VELOCITY, 0].T
-    return Spline(
-        anchor._replace(twist=Twist(*outcomes[0, 0].tolist())), horizons.tolist(), outcomes
-    )
+    outcomes = wheels.means(anchor.t + spans.swapaxes(0, 1))[VELOCITY, 0].T.tolist()
+    return Spline(anchor._replace(twist=Twist(*outcomes[0][0])), horizons.tolist(), outcomes)

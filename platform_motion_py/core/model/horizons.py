@@ -17,14 +17,13 @@ PAST_PERIODS = np.array([24, 14, 9, 6, 4, 3, 2, 1, 0])
 TAPS_S = np.array([0.0, 0.05, 0.1, 0.16, 0.24, 0.35, 0.5, 0.75])
 # The last four have these edges, before the horizon's end.
 ENDINGS_S = np.array([0.0, 0.05, 0.13, 0.26, 0.5])
-PAST, AHEAD, ALL = range(8), range(8, 20), range(20)
-LATEST = range(7, 20)  # the last of the past, and those ahead
-OUTCOME = range(8, 17, 8)  # the two windows that give a signal's mean, and its value at the end
+PAST, AHEAD, ALL = slice(0, 8), slice(8, 20), slice(0, 20)
+LATEST = slice(7, 20)  # the last of the past, and those ahead
+OUTCOME = slice(8, 17, 8)  # the two windows that give a signal's mean, and its value at the end
 
 # A trajectory has knots a stride apart up to the present, and closer from there on.
 STRIDE_S, KNOT_S = 0.2, 0.05
 RESOLUTION_S = 0.01  # of the knot at the present, so that successive ticks share their horizons
-MAX_CACHED = 8  # horizons; more than a tick asks for
 
 # The first and the last edge of each window, as multiples of the period, the horizon and 1 s.
 _PERIODS, _SHARES, _OFFSETS = np.zeros((3, 2, 20))
@@ -42,32 +41,16 @@ class Horizons:
         self.weights = outcome_weights(self.values, step)
         self.steps = self.weights.shape[-1] - 1  # that a path must have
         edges = (period * _PERIODS + _OFFSETS)[..., None] + _SHARES[..., None] * self.values
-        self._edges = edges[..., None]
-        self._selected: dict[range, tuple[Array, Array]] = {}  # edges and durations
+        self.edges = edges[..., None]  # (first or last, window, horizon, 1)
 
     def outcomes(self, paths: Array) -> Array:
         """Return the outcomes (axis, mean or last twist, ...) of paths (axis, point, plan)."""
         result: Array = self.weights @ paths[:, None, : self.steps + 1]
         return result
 
-    def means(self, signal: Signal, starts: float | Array, windows: range) -> Array:
+    def means(self, signal: Signal, starts: float | Array, windows: slice) -> Array:
         """Return a signal's means (channel, window, ...) for one start, or for (horizon, 1)."""
-        if windows not in self._selected:
-            edges = self._edges.take(windows, 1)
-            self._selected[windows] = edges, edges[1] - edges[0]
-        edges, durations = self._selected[windows]
-        integral = signal.integral(edges + starts)
-        result: Array = (integral[:, 1] - integral[:, 0]) / durations
-        return result
-
-
-_cached = functools.lru_cache(maxsize=256)(Horizons)
-
-
-def horizons_at(values: Sequence[float], period: float, step: float) -> Horizons:
-    """Return these horizons for a track of this period. Most ticks ask for the same ones."""
-    make = _cached if len(values) <= MAX_CACHED else Horizons
-    return make(tuple(values), past_period(period), step)
+        return signal.means(self.edges[:, windows] + starts)[:, 0]
 
 
 def past_period(period: float) -> float:
@@ -76,9 +59,13 @@ def past_period(period: float) -> float:
     return round(1e3 * min(count * (period + 1e-9), 2.5 * SPACING_S)) * 1e-3
 
 
-def knots(present: float, until: float) -> list[float]:
+def knots(present: float, until: float) -> tuple[float, ...]:
     """Return the horizons at which the model is evaluated, for a trajectory up to `until`."""
     first = RESOLUTION_S * math.ceil(present / RESOLUTION_S - 1e-3) if present > 1e-4 else KNOT_S
+    return _knots(first, math.ceil((until - first) / KNOT_S - 1e-3))
+
+
+@functools.lru_cache(maxsize=256)
+def _knots(first: float, later: int) -> tuple[float, ...]:
     strides = [STRIDE_S * i for i in range(1, math.ceil(first / STRIDE_S - 0.06))]
-    count = max(math.ceil((until - first) / KNOT_S - 1e-3), 0)
-    return strides + [first + KNOT_S * i for i in range(count + 1)]
+    return *strides, *(first + KNOT_S * i for i in range(max(later, 0) + 1))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..checks.commands import Response
 from ..config.limits import Limits
-from ..math.history import Array, Signal
+from ..math.history import Array, Intervals, Signal
 from . import physics
 from .base_model import Axis, Drive, Estimate, Wheels
 from .identification import Identifier, Parameter
@@ -97,8 +97,8 @@ class DriveModel:
     def path(self, inputs: PredictionInputs, steps: int) -> Array:
         """Return the path from the anchor."""
         dead_time, steered = self.parameters(inputs).dead_time, inputs.commands.steered
-        start = inputs.anchor.t - dead_time
-        commands = _step_means(inputs.commands.history, start, steps + steered, self.step)
+        intervals = _steps(steps + steered, self.step)
+        commands = intervals.means(inputs.commands.history, inputs.anchor.t - dead_time)
         return self._stepped.path(inputs.anchor.twist, commands.tolist())
 
     def paths(
@@ -181,9 +181,11 @@ class GroundModel:
 
     def path(self, inputs: PredictionInputs, steps: int) -> Array:
         """Return the path from the anchor."""
-        parameters = GroundParameters(*self.fit.shrunk)
-        wheels = self._wheels(inputs, inputs.anchor.t - parameters.delay, steps).tolist()
-        return physics.ground(parameters, wheels, self.step)[:, self._lead_in - 1 :]
+        assert inputs.wheels is not None
+        parameters, lead_in = GroundParameters(*self.fit.shrunk), self._lead_in
+        start = inputs.anchor.t - parameters.delay - lead_in * self.step
+        wheels = _steps(lead_in + steps + 1, self.step).means(inputs.wheels, start)
+        return physics.ground(parameters, wheels.tolist(), self.step)[:, lead_in - 1 :]
 
     def paths(
         self,
@@ -195,18 +197,15 @@ class GroundModel:
     ) -> Array:
         """Return many paths, as `DriveModel.paths` does. They need no twists to start from."""
         parameters = GroundParameters(*(self.fit.shrunk if values is None else values))
-        wheels = self._wheels(inputs, starts - parameters.delay, steps)
+        assert inputs.wheels is not None
+        starts = starts - parameters.delay - self._lead_in * self.step
+        wheels = _step_means(inputs.wheels, starts, self._lead_in + steps + 1, self.step)
         return physics.ground(parameters, wheels, self.step)[:, self._lead_in - 1 :]
 
     @property
     def identified(self) -> Wheels:
         """The fitted parameters with their standard errors."""
         return Wheels(*map(self.fit.estimate, Wheels._fields))
-
-    def _wheels(self, inputs: PredictionInputs, starts: Value, steps: int) -> Array:
-        assert inputs.wheels is not None
-        starts, steps = starts - self._lead_in * self.step, self._lead_in + steps + 1
-        return _step_means(inputs.wheels, starts, steps, self.step)
 
 
 def _decoded(values: Value, limits: Sequence[tuple[float, float]]) -> DriveParameters:
@@ -223,14 +222,15 @@ def _decoded(values: Value, limits: Sequence[tuple[float, float]]) -> DriveParam
     )
 
 
-def _step_means(signal: Signal, starts: Value, steps: int, step: float) -> Array:
-    """Return a signal's means (channel, step, ...) after a start, or after each of many."""
-    return signal.integrals(np.add.outer(_step_edges(steps, step), starts)) / step
+def _step_means(signal: Signal, starts: Array, steps: int, step: float) -> Array:
+    """Return a signal's means (channel, step, ...) after each of many starts."""
+    return signal.integrals(np.add.outer(step * np.arange(steps + 1), starts)) / step
 
 
-@functools.lru_cache(maxsize=64)
-def _step_edges(steps: int, step: float) -> Array:
-    return step * np.arange(steps + 1)
+@functools.lru_cache(maxsize=32)
+def _steps(count: int, step: float) -> Intervals:
+    edges = [step * i for i in range(count + 1)]
+    return Intervals(edges[:-1], edges[1:])
 
 
 def _exponential(logarithm: Estimate) -> Estimate:

@@ -13,6 +13,7 @@ import numpy as np
 from ..math.history import Array
 
 Value = Any  # a float, or an array of them
+Outcome = Sequence[Sequence[float]]  # the mean twist up to a horizon, and the twist at it
 
 UNLIMITED = 1e6  # m/s or rad/s in a step
 
@@ -156,8 +157,8 @@ def step_count(horizon: float, step: float) -> int:
 def outcome_weights(horizons: Array, step: float) -> Array:
     """Return what turns a path that just reaches them into outcomes: (2, *horizons.shape, point).
 
-    An *outcome* is the mean twist up to a horizon, and the twist at it. The twist is linear in
-    each step, so the weights are the integral and the value of each point's hat function.
+    The twist is linear in each step, so the weights are the integral and the value of each
+    point's hat function.
     """
     steps, points = horizons[..., None] / step, np.arange(step_count(horizons.max(), step) + 1)
     ahead = np.minimum(np.maximum(steps - points, -1.0), 1.0)

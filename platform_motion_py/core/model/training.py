@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..checks.commands import RESPONSE_S
-from ..math.geometry import twist_between
+from ..math.geometry import clip, twist_between
 from ..math.history import Array
 from ..streams.sample import VELOCITY, Sample
 from .adaptive import GYRO_HISTORY_S, AdaptiveModel
@@ -110,8 +110,10 @@ class Trainer:
         self._new += bool(samples)
         samples.append(sample)
         self._obeyed.append(inputs.obeyed)
-        due = max(tuning.batch_share * self._model.experience, tuning.min_batch_s)
-        if sample.t - samples[-1 - self._new].t >= min(due, tuning.max_batch_s):
+        due = tuning.batch_share * self._model.experience
+        if sample.t - samples[-1 - self._new].t >= clip(
+            due, tuning.min_batch_s, tuning.max_batch_s
+        ):
             if rest <= tuning.max_rest_s:
                 self._queue(inputs)
             kept = sum(sample.t - each.t < HORIZONS_S[-1] + SPACING_S for each in samples) + 1

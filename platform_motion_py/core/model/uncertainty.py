@@ -1,7 +1,6 @@
 """The covariance of a prediction, learned from earlier errors in similar conditions."""
 
 import math
-import operator
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -148,7 +147,7 @@ class Uncertainty:
                 max(keep * worst, min(abs(error) / reach, MAX_MANOEUVRE_M_S2))
                 for worst, error in zip(self._worst, errors, strict=False)
             ]
-        parts: Array = self._sizes * np.array(_sources(features)).repeat(3, axis=0)
+        parts: Array = self._sizes * np.reshape(_sources(features), (2, 6)).repeat(3, axis=0)
         variances = parts.sum(axis=1)
         ratios = np.square(errors) / variances
         self._recent += min(elapsed / BURST_S, 0.3) * (np.minimum(ratios, 1e5) - self._recent)
@@ -172,12 +171,12 @@ class Uncertainty:
     def _update(self) -> None:
         self._sizes = np.exp(self._log_sizes)
         bursts = STEADY_SHARE + (1.0 - STEADY_SHARE) * self._recent[:, None]
-        self._present_sizes: list[list[float]] = (self._sizes * bursts).tolist()
+        self._present_sizes: Array = np.zeros((6, 12))
+        present = self._sizes * bursts
+        self._present_sizes[:3, :6], self._present_sizes[3:, 6:] = present[:3], present[3:]
 
     def _variances(self, features: ErrorFeatures) -> list[float]:
-        pose, twist = _sources(features)
-        rows = zip(self._present_sizes, [pose] * 3 + [twist] * 3, strict=True)
-        variances = [sum(map(operator.mul, sizes, sources)) for sizes, sources in rows]
+        variances: list[float] = self._present_sizes.dot(_sources(features)).tolist()
         steady, changing = self._log_scales
         scale = math.exp(steady + (changing - steady) * _changing(features))
         # An ellipse thinner than 1:30 would claim more than a few hundred errors can show.
@@ -205,11 +204,9 @@ def _reach(features: ErrorFeatures) -> float:
     return 0.5 * (features.uncommanded + 0.02) ** 2
 
 
-def _sources(features: ErrorFeatures) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """Return what each source's size is multiplied by, for the pose and for the twist."""
+def _sources(features: ErrorFeatures) -> tuple[float, ...]:
+    """Return the factor of each source's size: six for the pose, and six for the twist."""
     horizon, motion, speed, turn, _, _ = features
     drift, square = 0.2 + horizon, (horizon + 0.01) ** 2
-    return (
-        (1.0, drift * square, motion, motion * drift * square, speed * square, turn * square),
-        (1.0, drift, motion, motion * drift, speed, turn),
-    )
+    pose = 1.0, drift * square, motion, motion * drift * square, speed * square, turn * square
+    return *pose, 1.0, drift, motion, motion * drift, speed, turn

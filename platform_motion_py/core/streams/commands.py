@@ -94,6 +94,8 @@ class Commands:
         self._timeline, self._timeout = timeline, math.inf
         self._stamp, self._age = 0, 0.0  # the newest stamp, and its age when it first came
         self._clamped = -math.inf  # the time of the last command that the limits changed
+        # Most commands repeat the last: that, its signal, and whether the limits changed it.
+        self._converted: tuple[Command | None, tuple[float, ...], bool] = None, _NO_COMMAND, False
 
     def set_timeout(self, timeout: float) -> None:
         """Apply this timeout to the newest command and all later ones; 0 is none."""
@@ -197,16 +199,23 @@ class Commands:
         return arrival - self._age if stamp else arrival
 
     def _rewrite(self, since: float) -> None:
+        self._converted = None, _NO_COMMAND, False
         for t, command in self.history.pop_after(since):
             self._append(t, command)
 
     def _append(self, t: float, command: Command | None) -> None:
-        value: tuple[float, ...] = _NO_COMMAND
-        if command is not None:
-            self.steered = isinstance(command, Steering)
+        if command is None:
+            self.history.append(t, None, _NO_COMMAND)
+            return
+        if command != self._converted[0]:
             value = channels(command, self.limits, self.wheelbase)
-            if value[TWIST] != target(command, None, self.wheelbase).twist:
-                self._clamped = t
+            asked = target(command, None, self.wheelbase).twist
+            self._converted = command, value, value[TWIST] != asked
+        _, value, clamped = self._converted
+        self.steered, self._clamped = (
+            isinstance(command, Steering),
+            t if clamped else self._clamped,
+        )
         self.history.append(t, command, value)
 
 

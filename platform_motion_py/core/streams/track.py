@@ -5,6 +5,7 @@ as the wheels did.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..adapters.message import PlatformMotionMessage, stamp_of
@@ -35,8 +36,10 @@ class TwistCalibration(NamedTuple):
     gains: tuple[float | None, ...] = (1.0, 1.0, 1.0)  # by axis; None takes it from the poses
     overrides_poses: tuple[bool, ...] = (False, False, False)  # by axis, if the poses are wrong
 
-    def applied(self, reading: Reading) -> list[float | None]:
+    def applied(self, reading: Reading) -> Sequence[float | None]:
         """Return the corrected twist, with None where it is missing."""
+        if self is AS_REPORTED:
+            return reading.twist
         return [
             None if value is None or gain is None else value * gain
             for value, gain in zip(reading.twist, self.gains, strict=True)
@@ -63,6 +66,7 @@ class Track:
         self.projector = Projector(stream, faults, origin)
         self.history: History[Sample] = History(HISTORY_S, (0.0,) * 6)
         self.newest: Sample | None = None
+        self.continuous = False  # whether that follows another with no gap or reset in between
         self.message = PlatformMotionMessage()  # the newest sample's
         self.refusal: Finding | None = None  # why the last message was dropped, if it was
         self.gate = PoseGate()
@@ -75,12 +79,6 @@ class Track:
         self._candidate: Sample | None = None  # the last pose that did not fit the track
         self._alternations = 0  # between the track and the poses that continue that one
         self._bunch_end = -math.inf  # until when a reading replaces the newest sample
-
-    @property
-    def continuous(self) -> bool:
-        """Whether the newest sample follows another with no gap or reset in between."""
-        samples = self.history.items
-        return len(samples) > 1 and samples[-2].segment == samples[-1].segment
 
     def restart(self) -> None:
         """Start a new segment with the next reading, even if that is older than the newest."""
@@ -124,7 +122,9 @@ class Track:
         if self.calibration is not AS_REPORTED:
             choices = zip(velocity, sample.twist, self.calibration.overrides_poses, strict=True)
             velocity = Twist(*[rate if override else moved for moved, rate, override in choices])
-        start = self.history.times[-1] if self.history.times else t - HISTORY_S
+        samples = self.history.items
+        self.continuous = bool(samples) and samples[-1].segment == sample.segment
+        start = samples[-1].t if samples else t - HISTORY_S
         self.history.append(t, sample, (*velocity, *(sample.reference or sample.twist)), start)
         self.newest, self.message, self.refusal = sample, message, None
         self.timing.accept(t)
@@ -172,8 +172,8 @@ class Track:
     ) -> Sample:
         """Return a reading as the sample after `last`, or raise BadInput."""
         dt, wheels = t - last.t, reckoning.between(last.t, t) if reckoning else None
-        gap = not wheels and self.timing.period > 0.0 and dt > gap_limit(self.timing.period)
-        if not wheels and dt > max(MAX_GATED_GAP_S, gap_limit(self.timing.period)):
+        gap = not wheels and dt > gap_limit(self.timing.period)
+        if gap and dt > MAX_GATED_GAP_S:
             return self._first(t, reading, last.segment + 1)
         reading, pose = self._filtered(last, t, reading, wheels)
         if reckoning and wheels:
@@ -183,7 +183,7 @@ class Track:
         residual = self.gate.residual(last, dt, reading, velocity, wheels)
         if self._is_outlier(last, t, reading, velocity, residual, reckoning):
             return self._jump(last, self._first(t, reading, last.segment + 1), residual, reckoning)
-        if gap:
+        if gap and self.timing.period:
             return self._first(t, reading, last.segment + 1)
 
         reported = self.calibration.applied(reading)
@@ -278,7 +278,7 @@ class Track:
         return self.gate.residual(start, dt, reading, velocity, wheels)
 
     def _twist(
-        self, last: Sample, t: float, pose: Pose, reported: list[float | None], velocity: Twist
+        self, last: Sample, t: float, pose: Pose, reported: Sequence[float | None], velocity: Twist
     ) -> Twist:
         """Return each axis as reported where that is plausible, and else from the poses."""
         values, differenced = [], None

@@ -119,7 +119,7 @@ def _checked(recording: Recording, path: Path, settings: Settings) -> Recording:
     if recording.streams.keys() - streams.keys():
         notes.append('the file of commands has no rows, so none were used')
     for name, stream in sorted(streams.items(), key=lambda item: item[0] != recording.late):
-        count, distinct = len(stream.stamps), len(np.unique(stream.stamps))
+        count, distinct = len(stream.stamps), 1 + np.count_nonzero(np.diff(np.sort(stream.stamps)))
         if not count:
             raise UserError(f'{path}: it is empty: there is no {_NAMES[name]} in it')
         if name != 'cmd' and count > 3 and distinct <= count / 4 and not stream.topic:

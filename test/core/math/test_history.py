@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from platform_motion_py.core.math.history import Continued, History
+from platform_motion_py.core.math.history import Continued, History, Intervals
 
 
 def history(*pieces, span=100.0):
@@ -49,3 +49,8 @@ def test_the_initial_value_can_be_set_afterwards():
 def test_a_continued_signal_keeps_its_past_and_replaces_its_future():
     signal = Continued(history((1.0, 2.0), (3.5, 99.0)), [3.0, 4.0], np.array([[4.0, 8.0]]))
     assert signal.means(np.array([1.0, 2.0, 4.0, 6.0]))[0] == pytest.approx([2.0, 3.0, 8.0])
+
+
+def test_intervals_may_overlap_and_share_their_ends():
+    intervals = Intervals([-2.0, -1.0, -2.0], [-1.0, 1.0, 1.0])
+    assert intervals.means(history((2.0, 4.0)), 2.0)[0] == pytest.approx([1.0, 2.5, 2.0])

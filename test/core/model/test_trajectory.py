@@ -34,7 +34,7 @@ def motion(twist, slope, pose=(0.0, 0.0, 0.0)):
 def test_a_spline_follows_a_ramp_at_its_knots_and_between_them(ramp, pose):
     (outcomes, poses), knots = motion(*ramp, pose), [200, 400, 430, 630, 800]
     anchor = Sample(5.0, pose, Twist(*ramp[0]), Twist(), 0, None)
-    spline = Spline(anchor, TIMES[knots].tolist(), outcomes[knots].reshape(-1, 2, 3))
+    spline = Spline(anchor, TIMES[knots].tolist(), outcomes[knots].reshape(-1, 2, 3).tolist())
     for i in range(0, 801, 40):
         (x, y, theta), twist = spline.at(5.0 + TIMES[i])
         assert (x, y, math.sin(theta - poses[i, 2])) == pytest.approx((*poses[i, :2], 0), abs=5e-5)
