@@ -20,7 +20,7 @@ class Gate:
 
     def learn(self, residual: float, ceiling: float) -> None:
         """Update the scale with a residual, which counts for at most `ceiling`."""
-        self.scale += LEARNING_RATE * (min(residual, ceiling) - self.scale)
+        self.scale += LEARNING_RATE * ((residual if residual < ceiling else ceiling) - self.scale)
 
     def passes(self, residual: float, margin: float) -> bool:
         """Test a residual, and update the scale with it."""

@@ -13,7 +13,10 @@ class Hysteresis:
         """Add evidence for the active state, against it, or None; return the state."""
         if evidence is None:
             return self.active
-        self._against = max(0.0, self._against + (-weight if evidence == self.active else weight))
+        if evidence != self.active:
+            self._against += weight
+        elif self._against:
+            self._against = max(0.0, self._against - weight)
         if self._against >= self._thresholds[self.active]:
             self.active, self._against = not self.active, 0.0
         return self.active

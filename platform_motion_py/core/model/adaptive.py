@@ -207,5 +207,6 @@ def _bounded(outcomes: Array, inputs: PredictionInputs, regime: Regime) -> Array
             lows[0] = min(anchor.twist.vx, 0.0)
         elif driven < -MIN_BRAKING_M:
             highs[0] = max(anchor.twist.vx, 0.0)
-    bounded: Array = np.minimum(np.maximum(outcomes, lows), highs)
+    bounds = np.array((lows, highs))
+    bounded: Array = np.minimum(np.maximum(outcomes, bounds[0]), bounds[1])
     return bounded

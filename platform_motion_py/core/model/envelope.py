@@ -13,6 +13,7 @@ from ..streams.sample import Sample
 
 MIN_MOTION = 0.02  # m/s or rad/s
 MIN_PERIOD_S = 0.035  # samples that are closer together say little about acceleration
+SPANS = 2, 5, 9  # samples; a short span sees the peak of a rate, a long one sees through noise
 MEMORY_S = 60.0  # of motion; a peak counts for between one and two of these
 MARGIN = 1.05  # times a limit that a measurement must exceed, noise aside
 NOISE_SIGMAS, NOISE_FLOOR = 3.0, 1e-3
@@ -33,29 +34,23 @@ class _Axis:
     """One axis's recent velocities after a median filter, their noise, and its hardest stops."""
 
     def __init__(self) -> None:
-        self.velocities: collections.deque[tuple[float, float]] = collections.deque(maxlen=9)
-        self.noise = 0.0  # a standard deviation
+        self.velocities: collections.deque[float] = collections.deque(maxlen=SPANS[-1])
         self.stops: collections.deque[float] = collections.deque([0.0], maxlen=2 * MIN_STOPS)
         self.stopping = False  # whether the last of those is still going on
         self.content = 0.0  # when it was last not asked for more than its top speed
-        self._raw: collections.deque[tuple[float, float]] = collections.deque(maxlen=3)
+        self.least_rate = 0.0  # the lesser of the configured acceleration and deceleration
         self._curvatures: collections.deque[float] = collections.deque(maxlen=7)
         self._usual_curvature = 0.0
 
-    def add(self, t: float, velocity: float, *, continuous: bool) -> None:
-        if not continuous:
-            self._raw.clear()
-            self.velocities.clear()
-        self._raw.append((t, velocity))
-        if len(self._raw) == 3:
-            (_, a), (middle, b), (_, c) = self._raw
-            # A median of three keeps steps and ramps as they are, and removes a lone spike.
-            self.velocities.append((middle, clip(b, a, c) if a < c else clip(b, c, a)))
-            # The median second difference of white noise is 1.65 standard deviations.
-            self._curvatures.append(abs(a - 2.0 * b + c))
-            median = sorted(self._curvatures)[len(self._curvatures) // 2]
-            self._usual_curvature += 0.02 * (median - self._usual_curvature)
-            self.noise = max(median, self._usual_curvature) / 1.65
+    def add(self, a: float, b: float, c: float) -> float:
+        """Add the middle of three velocities; return the most that noise is likely to add."""
+        # A median of three keeps steps and ramps as they are, and removes a lone spike.
+        self.velocities.append(clip(b, a, c) if a < c else clip(b, c, a))
+        # The median second difference of white noise is 1.65 standard deviations.
+        self._curvatures.append(abs(a - 2.0 * b + c))
+        median = sorted(self._curvatures)[len(self._curvatures) // 2]
+        self._usual_curvature += 0.02 * (median - self._usual_curvature)
+        return NOISE_SIGMAS * max(median, self._usual_curvature) / 1.65 + NOISE_FLOOR
 
 
 class Envelope:
@@ -72,6 +67,7 @@ class Envelope:
         self.noises = [NOISE_FLOOR] * 3  # the most that noise is likely to change each velocity by
         self.saturated = [False] * 3  # by axis: whether it was asked for more, and stayed
         self._axes = _Axis(), _Axis(), _Axis()
+        self._recent: collections.deque[Sample] = collections.deque(maxlen=SPANS[-1] + 1)
         # Magnitudes by limit: from the first sample alone, of this period, and of the last.
         self._first, self._peaks, self._older = (dict[str, float]() for _ in range(3))
         self._excesses: collections.Counter[str] = collections.Counter()
@@ -85,7 +81,8 @@ class Envelope:
         for name in changed:
             for table in self._first, self._peaks, self._older, self._excesses:
                 table.pop(name, None)
-        for axis, (*_, deceleration) in zip(self._axes, _AXES, strict=True):
+        for axis, (*_, acceleration, deceleration) in zip(self._axes, _AXES, strict=True):
+            axis.least_rate = min(after[acceleration], abs(after[deceleration]))
             if deceleration in changed:
                 axis.stops.extend([0.0] * 2 * MIN_STOPS)
         if before != after:
@@ -118,19 +115,16 @@ class Envelope:
             self._excesses &= collections.Counter(dict.fromkeys(self._peaks, MIN_EXCESSES))
             self._older, self._peaks, self._age_s = self._peaks, {}, 0.0
             self.saturated, self._changed = [False] * 3, True
-        for i, axis in enumerate(self._axes):
-            axis.add(t, twist[i], continuous=continuous)
-            self.noises[i] = NOISE_SIGMAS * axis.noise + NOISE_FLOOR
+        if not continuous:
+            self._recent.clear()
+            for axis in self._axes:
+                axis.velocities.clear()
+        self._recent.append(sample)
         if self._samples == 1:  # It stands in until there are three samples for a median.
             self._measure_speeds(self._first, twist, [0.05] * 3)
-        elif self._axes[0].velocities:
+        elif len(self._recent) >= 3:
             self._changed, self._first = self._changed or bool(self._first), {}
-            filtered = [axis.velocities[-1][1] for axis in self._axes]
-            self._measure_speeds(self._peaks, filtered, self.noises)
-            for i in range(3):
-                self._measure_rates(i, asked[i] if asked else None)
-                if not self.saturated[i] and self._saturates(i, asked[i] if asked else 0.0):
-                    self.saturated[i] = self._changed = True
+            self._measure(asked)
         if self._changed:
             self._update()
 
@@ -146,6 +140,19 @@ class Envelope:
             self._excesses[name] = MIN_EXCESSES
         self._update()
 
+    def _measure(self, asked: Sequence[float] | None) -> None:
+        """Measure the sample before the newest, which a median can filter."""
+        recent, axes = self._recent, self._axes
+        self.noises = [*map(_Axis.add, axes, recent[-3].twist, recent[-2].twist, recent[-1].twist)]
+        self._measure_speeds(self._peaks, [axis.velocities[-1] for axis in axes], self.noises)
+        count, t = len(axes[0].velocities), recent[-2].t
+        spans = [(span, t - recent[-1 - span].t) for span in SPANS if span <= count]
+        for i in range(3):
+            if count >= SPANS[1]:
+                self._measure_rates(i, spans, asked[i] if asked else None)
+            if not self.saturated[i] and self._saturates(i, asked[i] if asked else 0.0):
+                self.saturated[i] = self._changed = True
+
     def _measure_speeds(
         self, peaks: dict[str, float], twist: Sequence[float], noises: list[float]
     ) -> None:
@@ -153,19 +160,15 @@ class Envelope:
             self._offer(peaks, high if velocity > 0.0 else low, abs(velocity), noise)
         self._offer(peaks, 'max_speed_xy', math.hypot(twist[0], twist[1]), max(noises[:2]))
 
-    def _measure_rates(self, i: int, asked: float | None) -> None:
-        """Measure over several spans: a short one sees the peak, a long one sees through noise."""
+    def _measure_rates(self, i: int, spans: list[tuple[int, float]], asked: float | None) -> None:
+        """Measure an axis's rate over each span, which is given in samples and in seconds."""
         axis, noise, (_, _, acceleration, deceleration) = self._axes[i], self.noises[i], _AXES[i]
-        history, braking = axis.velocities, 0.0
-        if len(history) < 5:
-            return
-        t, velocity = history[-1]
-        limit = min(self._sizes[acceleration], self._sizes[deceleration])
-        for count in (2, 5, 9) if len(history) == 9 else (2, 5):
-            then, before = history[-count]
-            if abs(velocity - before) - 1.5 * noise > limit * (t - then):
-                blur = 0.75 * noise / (t - then)
-                rate = abs(velocity - before) / (t - then) - blur
+        velocity, braking = axis.velocities[-1], 0.0
+        for span, duration in spans:
+            before = axis.velocities[-span]
+            if abs(velocity - before) - 1.5 * noise > axis.least_rate * duration:
+                blur = 0.75 * noise / duration
+                rate = abs(velocity - before) / duration - blur
                 # Through zero, the rate belongs to whichever side took most of the span.
                 if abs(velocity) > abs(before):
                     self._offer(self._peaks, acceleration, rate, blur)
@@ -183,10 +186,10 @@ class Envelope:
         axis, top = self._axes[i], self.limits.axes[i][asked > 0.0]
         if abs(asked) <= 1.15 * abs(top):
             axis.content = self._t
-        if abs(self._t - axis.content) < SATURATION_S or len(axis.velocities) < 9:
+        if abs(self._t - axis.content) < SATURATION_S or len(axis.velocities) < SPANS[-1]:
             return False
         margin = 0.1 * abs(top) + self.noises[i]
-        return all(abs(velocity - top) < margin for _, velocity in axis.velocities)
+        return all(abs(velocity - top) < margin for velocity in axis.velocities)
 
     def _offer(self, peaks: dict[str, float], name: str, size: float, noise: float) -> None:
         limit = self._sizes[name]

@@ -94,9 +94,9 @@ class Trainer:
         physical = self._model.physical
         t = sample.t - physical.dead_time
         # Without a recent command, something else moves the base. At rest, one may soon act.
-        at_rest = max(map(abs, sample.twist)) < 5.0 * MIN_MOTION
-        ahead = 0.5 if at_rest else 0.0
-        driven = self._model.localised or inputs.commands.any_between(t - 1.0, t + ahead)
+        driven = self._model.localised or inputs.commands.any_between(t - 1.0, t)
+        if not driven and max(map(abs, sample.twist)) < 5.0 * MIN_MOTION:
+            driven = inputs.commands.any_between(t, t + 0.5)
         overriding = sample.t - overridden < RESPONSE_S
         if overriding and physical.fit.estimate('dead_time').error < MAX_DEAD_TIME_ERROR_S:
             self._fitter.interrupt(overridden - 3.0 * RESPONSE_S)

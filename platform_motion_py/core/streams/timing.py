@@ -4,6 +4,7 @@ import collections
 import math
 
 from ..diagnostics.faults import BadInput, Faults
+from ..math.geometry import clip
 from ..math.hysteresis import Hysteresis
 from .timeline import MAX_SKEW, Timeline
 
@@ -65,7 +66,7 @@ class StreamTiming:
         """Count an accepted message of this time."""
         if t - self.newest > SAME_INSTANT_S and self._count:
             self.period = updated_period(self.period, t - self.newest)
-        weight = max(1.0 / (self._count + 1), min(self.period / AGE_MEMORY_S, 1.0))
+        weight = clip(self.period / AGE_MEMORY_S, 1.0 / (self._count + 1), 1.0)
         deviation = self._timeline.arrival - t - self.age
         self.age += weight * deviation
         self.age_variance = (1.0 - weight) * (self.age_variance + weight * deviation**2)
@@ -77,10 +78,11 @@ class StreamTiming:
         """Count a message as a sign that the link is alive."""
         arrival = self._timeline.arrival
         pause = arrival - self._arrived
-        if pause > MIN_GAP_S / BURST_MARGIN and self._count:
-            self._pauses.append((arrival, pause))
-        if pause > gap_limit(self.period):
-            self.resumed = arrival
+        if pause > MIN_GAP_S / BURST_MARGIN:
+            if self._count:
+                self._pauses.append((arrival, pause))
+            if pause > gap_limit(self.period):
+                self.resumed = arrival
         self._arrived, self._count = arrival, self._count + 1
 
     def overdue(self, now: float) -> float:
