@@ -21,7 +21,7 @@ def rows(regression, twists, change=0.0):
     measured = np.hstack((np.tile(twists, 2).repeat(8, axis=1), twists))
     planned = np.zeros((len(twists), regression.design.matrix.shape[1] - measured.shape[1]))
     planned[:, 0:6:2], planned[:, 1:6:2] = twists + 0.5 * change, twists + change
-    return Rows(measured.T[..., None], planned.T[..., None])
+    return Rows(measured[..., None], planned[..., None])
 
 
 def terms(regression, twists, change=0.0):
