@@ -20,6 +20,7 @@ from .tuning import HORIZONS_S, SPACING_S, Tuning
 
 NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2; keeps exact data from dividing by zero
 TRUST_PRIOR_ROWS = 10.0
+MIN_NOISE_ROWS = 20.0  # for the usual residual to be known
 
 _SHAPE = 3, len(HORIZONS_S)
 _LESS_BASELINE = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 1.0]])  # on the last three terms
@@ -42,8 +43,8 @@ class Regression:
         self._horizons = HORIZONS_S.copy()  # as the samples really fall
         self._seconds = np.zeros(3)  # of motion, by axis
         self._unsolved = 0.0  # s of motion since the weights were renewed
-        # The time of each recent batch, and the moments, noise and trust from before it.
-        self._earlier = collections.deque[tuple[float, Array, Array, Array]](maxlen=4)
+        # The time of each recent batch, and the sums from before it.
+        self._earlier = collections.deque[tuple[float, tuple[Array, ...]]](maxlen=4)
         # The weights of the last few batches, newest first.
         self._weights = collections.deque([np.tile(self._prior, (*_SHAPE, 1, 1))], maxlen=5)
         self._largest = np.zeros((*_SHAPE, 2))  # of the baseline's errors that are remembered
@@ -57,7 +58,8 @@ class Regression:
         `horizons` and the mask `used` are (horizon, n). Each of the n stands for `step` seconds,
         and the last is of time `t`.
         """
-        self._earlier.append((t, self._fit.moments, self._noise.copy(), self._trust.copy()))
+        sums = self._fit.moments, self._noise, self._trust.copy(), self._seconds
+        self._earlier.append((t, sums))
         tuning, x, twist = self._tuning, terms[..., : self._size], terms[..., -1:]
         baseline, targets = terms[..., -3:-1] - twist, outcomes - twist
         counts = used.sum(axis=1)
@@ -72,8 +74,9 @@ class Regression:
         earlier = [self._weights[age][:, i] for i, age in enumerate(ages)]
         predicted = x @ np.array(earlier).swapaxes(0, 1)
         squares = used * (targets[..., 0] - predicted[..., 0]) ** 2
-        self._noise *= np.exp(-elapsed / tuning.noise_time_s)
-        self._noise += squares.sum(axis=-1), used.sum(axis=-1)
+        total, count = batch = np.array((squares, used)).sum(axis=-1)
+        surprise = total / (count * self._variance + 1e-30) * (self._noise[1] > MIN_NOISE_ROWS)
+        self._noise = self._noise * np.exp(-elapsed / tuning.noise_time_s) + batch
 
         # Huber-like weights, so that a bump teaches little.
         noise = self._variance[..., None]
@@ -83,17 +86,19 @@ class Regression:
         self._trust *= np.exp(-elapsed / tuning.trust_time_s)[..., None]
         self._trust += (weights.swapaxes(-1, -2) @ products)[..., 0, :]
 
-        keep = np.exp(-elapsed / tuning.forgetting_time_s)
+        # A variable forgetting factor: residuals far above the usual show that the base changed.
+        haste = np.maximum((surprise / tuning.max_surprise) ** 2, 1.0)
+        keep = np.exp(-haste * elapsed / tuning.forgetting_time_s)
         errors = (weights * np.abs(targets - baseline)).max(axis=2)
         self._largest = np.maximum(keep[..., None] * self._largest, errors)
         self._fit.add(np.concatenate((x, targets), axis=-1) * np.sqrt(weights), keep)
         self._seconds = self._seconds * keep[:, 0] + elapsed.max(axis=1)
         self._unsolved += float(elapsed.max())
-        self.experience = float(self._seconds.max())
 
     def solve(self, *, always: bool = False) -> None:
         """Renew the trust; and the weights, once there is enough new motion."""
         noise, weights = self._variance, self._weights[0]
+        self.experience = float(self._seconds.max())
         if always or self._unsolved > self._tuning.batch_share * self.experience:
             weights, self._unsolved = self._fit.coefficients(self._ridge * noise, self._prior), 0.0
         self._weights.appendleft(weights)
@@ -102,7 +107,7 @@ class Regression:
     def undo(self, since: float, until: float) -> None:
         """Take back the recent batches that end between two times."""
         while self._earlier and since < self._earlier[-1][0] <= until:
-            _, self._fit.moments, self._noise, self._trust = self._earlier.pop()
+            _, (self._fit.moments, self._noise, self._trust, self._seconds) = self._earlier.pop()
         self.solve(always=True)
 
     def forget(self, axis: int) -> None:
@@ -139,7 +144,6 @@ class Regression:
         self._noise = np.abs(unpacked(data['noise'], self._noise.shape))
         self._trust = unpacked(data['trust'], self._trust.shape)
         self._largest = np.abs(unpacked(data['largest'], self._largest.shape))
-        self.experience = float(self._seconds.max())
         self.solve(always=True)
         self._weights = collections.deque([self._weights[0]], maxlen=5)
 

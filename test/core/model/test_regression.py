@@ -34,7 +34,7 @@ def correction(regression, twist, horizon, change=0.0):
     return found[..., 0, 0].T
 
 
-def taught(seconds, drag=0.2, regression=None, *, noise=0.002, spikes=0.0, **tuning):
+def taught(seconds, drag=0.2, regression=None, *, noise=0.002, spikes=0.0, start=0, **tuning):
     """Teach a base that loses `drag` of its twist in each second, so half that of its mean."""
     regression, rng = regression or Regression(REGIME, Tuning(**tuning)), np.random.default_rng(0)
     horizons = HORIZONS_S[:, None].repeat(COUNT, axis=1)
@@ -45,7 +45,7 @@ def taught(seconds, drag=0.2, regression=None, *, noise=0.002, spikes=0.0, **tun
         outcomes[:, 0] += spikes * (second == seconds - 1) * twists[:, :1]
         given = terms(regression, twists.reshape(-1, 3)).reshape(3, *horizons.shape, -1)
         regression.learn(
-            given, np.moveaxis(outcomes, 3, 0), horizons, horizons > 0, SPACING_S, 0.0
+            given, np.moveaxis(outcomes, 3, 0), horizons, horizons > 0, SPACING_S, start + second
         )
         regression.solve()
     return regression
@@ -123,8 +123,27 @@ def test_old_motion_is_forgotten_by_the_memory():
 
 
 def test_a_correction_that_no_longer_comes_true_is_not_applied():
-    regression = taught(40)
+    regression = taught(40, max_surprise=math.inf)
     assert drag_of(taught(6, -0.3, regression)) == pytest.approx(0.0, abs=0.02)
+
+
+def test_a_base_that_has_changed_is_learned_anew_within_seconds():
+    assert drag_of(taught(6, -0.3, taught(40))) == pytest.approx(-0.3, abs=0.02)
+
+
+def test_noise_that_doubles_is_no_change_of_the_base():
+    regression = taught(40)
+    before = regression.experience
+    assert taught(1, regression=regression, noise=0.004).experience > before
+
+
+def test_taking_a_batch_back_restores_what_it_caused_to_be_forgotten():
+    regression = taught(40)
+    before = regression.experience, drag_of(regression)
+    taught(1, -0.3, regression, start=40)
+    assert drag_of(regression) < 0.1
+    regression.undo(39.5, 40.5)
+    assert (regression.experience, drag_of(regression)) == pytest.approx(before, rel=1e-3)
 
 
 def test_an_axis_that_is_forgotten_is_the_only_one():
