@@ -124,9 +124,8 @@ class MapAnchor:
     def error_features(self, inputs: PredictionInputs, t: float, twist: Twist) -> ErrorFeatures:
         """Return the features of a prediction, all the way from the last measured pose."""
         assert self._poses.newest is not None
-        if wheels := interpolate(self._odometry.history, inputs.anchor.t):
-            inputs = inputs._replace(anchor=inputs.anchor._replace(twist=wheels[1]))
-        own = error_features(inputs, t, twist)
+        wheels = interpolate(self._odometry.history, inputs.anchor.t)
+        own = error_features(inputs, t, twist, wheels and wheels[1])
         age = max(0.0, t - self._poses.newest.t)
         # Until the odometry's newest sample, the wheels show any manoeuvre.
         share = max(0.0, t - self._odometry.timing.newest) / own.horizon if own.horizon else 0.0

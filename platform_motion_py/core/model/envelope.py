@@ -87,7 +87,7 @@ class Envelope:
                 axis.stops.extend([0.0] * 2 * MIN_STOPS)
         if before != after:
             self.saturated = [False] * 3
-        self.configured = limits
+        self.configured, self._resolved = limits, limits.resolved()
         self.braking_follows = [not getattr(limits, axis[3]) for axis in _AXES]
         self._sizes = {name: _magnitude(name, value) for name, value in after.items()}
         if after['max_speed_xy'] <= 0.0:
@@ -204,7 +204,7 @@ class Envelope:
             name: _signed(name, max(table.get(name, -math.inf) for table in tables))
             for name in sorted({name for table in tables for name in table})
         }
-        self.limits = dataclasses.replace(self.configured.resolved(), **self.exceeded).resolved()
+        self.limits = dataclasses.replace(self._resolved, **self.exceeded).resolved()
         roomier = {
             name: HEADROOM * value
             for name, value in self.exceeded.items()

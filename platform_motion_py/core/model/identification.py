@@ -53,11 +53,16 @@ class Identifier:
         self._prior: tuple[Array, Array]  # mean and covariance, from the retired stretches
         self._start(mean, np.diag(self._sigmas**2))
 
-    def estimate(self, *names: str) -> Estimate:
-        """Return a parameter, or the sum of several."""
-        places = list(map(self._names.index, names))
-        variance = sum(self._covariance.item(i, j) for i in places for j in places)
-        return Estimate(sum(self.values[i] for i in places), math.sqrt(max(variance, 0.0)))
+    def estimate(self, name: str) -> Estimate:
+        """Return a parameter."""
+        i = self._names.index(name)
+        return Estimate(self.values[i], self.errors[i])
+
+    def estimate_sum(self, first: str, second: str) -> Estimate:
+        """Return the sum of two parameters."""
+        i, j = self._names.index(first), self._names.index(second)
+        variance = self.errors[i] ** 2 + self.errors[j] ** 2 + 2.0 * self._covariance.item(i, j)
+        return Estimate(self.values[i] + self.values[j], math.sqrt(max(variance, 0.0)))
 
     def restart(self, name: str, value: float) -> None:
         """Forget one parameter, and start it from this value."""

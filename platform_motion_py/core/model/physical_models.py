@@ -126,7 +126,7 @@ class DriveModel:
         estimate, axes = self.fit.estimate, []
         for axis in AXES:
             rate, braking = f'log_rate_{axis}', f'log_braking_{axis}'
-            rates = _exponential(estimate(rate)), _exponential(estimate(rate, braking))
+            rates = map(_exponential, (estimate(rate), self.fit.estimate_sum(rate, braking)))
             axes.append(Axis(estimate(f'gain_{axis}'), estimate(f'lag_{axis}'), *rates))
         x, y, theta = axes
         return Drive(

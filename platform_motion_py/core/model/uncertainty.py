@@ -65,9 +65,11 @@ class ErrorFeatures(NamedTuple):
     overshoot: float = 0.0  # m that the base may gain by exceeding a speed limit it never reached
 
 
-def error_features(inputs: PredictionInputs, t: float, twist: Twist) -> ErrorFeatures:
-    """Return the features of a prediction of this twist for the time `t`."""
-    start, (ax, ay, aw), (bx, by, bw) = inputs.anchor.t, inputs.anchor.twist, twist
+def error_features(
+    inputs: PredictionInputs, t: float, twist: Twist, initial: Twist | None = None
+) -> ErrorFeatures:
+    """Return the features of a twist that is predicted for `t`, from `initial` or the anchor's."""
+    start, (ax, ay, aw), (bx, by, bw) = inputs.anchor.t, initial or inputs.anchor.twist, twist
     if t <= start:
         return ErrorFeatures(0.0, 0.0, 0.0, 0.0)
     # Noise is no change, or a long rest would teach that changes are easy to predict.

@@ -37,9 +37,9 @@ class Imu:
     def add(self, message: PlatformMotionMessage, stamp: int, timeout: float) -> None:
         """Append a sample, or raise BadInput."""
         t, history, times = self.timing.time_of(stamp, timeout), self.history, self.history.times
-        self._check(message, t, timeout)
+        rates = _rates(message)
+        self._check_source(message, t, timeout)
         continuous = bool(times) and t - times[-1] < gap_limit(self.timing.period)
-        rates = [0.0 if rate == NOT_AVAILABLE else float(rate) for rate in message.rotation_rate]
         self._filter(rates, continuous=continuous)
         # A valid gyro is useful beside an accelerometer that is absent or broken.
         forces = [
@@ -55,9 +55,8 @@ class Imu:
         self.timing.accept(t)
         if self.up is None:
             size = math.hypot(*forces)
-            if (
-                abs(size - GRAVITY_M_S2) < 1.0 or abs(size - 1.0) < 0.1
-            ):  # Some drivers report in g.
+            # Some drivers report in g.
+            if abs(size - GRAVITY_M_S2) < 1.0 or abs(size - 1.0) < 0.1:
                 self.up = np.array(forces) / size
 
     @property
@@ -83,16 +82,24 @@ class Imu:
             self._rates, self._patience = rates, 1.0
             self._gate.learn(change, 2.0 * limit)
 
-    def _check(self, message: PlatformMotionMessage, t: float, timeout: float) -> None:
-        if all(rate == NOT_AVAILABLE for rate in message.rotation_rate):
-            raise BadInput('incomplete', missing='its rotation rate')
-        check_values(message.rotation_rate, MAX_RATE)
+    def _check_source(self, message: PlatformMotionMessage, t: float, timeout: float) -> None:
         source = message.header.src_guid, message.child_frame_id or message.frame_id
         if source != self._source and self._timeline.arrival - self.timing.newest <= timeout:
             raise BadInput('second source', difference=f'{self._source}, not {source}')
         if t <= self.timing.newest:
             raise BadInput('out of order')
         self._source = source
+
+
+def _rates(message: PlatformMotionMessage) -> list[float]:
+    """Return the rotation rates, with 0 for one that is not available; or raise BadInput."""
+    rates = [*map(float, message.rotation_rate)]
+    if math.hypot(*rates) <= MAX_RATE:
+        return rates
+    if rates.count(NOT_AVAILABLE) == 3:
+        raise BadInput('incomplete', missing='its rotation rate')
+    check_values(rates, MAX_RATE)
+    return [0.0 if rate == NOT_AVAILABLE else rate for rate in rates]
 
 
 class Gyro(Signal):

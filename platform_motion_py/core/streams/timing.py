@@ -110,11 +110,11 @@ class StreamTiming:
             self._coarse.update(True)
         else:
             self._ticked = arrival
-            if not self._coarse.active:  # A busy computer makes a few very quick stamps look so.
-                self._coarse.update(False, 0.25)
             if arrival - self._stalled > TICK_TIMEOUT_S:
                 self._coarse.update(False)
                 self._least_age = math.inf
+            elif not self._coarse.active:  # A busy computer makes a few very quick stamps look so.
+                self._coarse.update(False, 0.25)
             # It rises a little with each tick, to follow a link that has slowed down.
             self._least_age = min(arrival - t, self._least_age + 0.002)
         if not self._coarse.active:
