@@ -1,5 +1,7 @@
 """Runs the checks as the tracks grow. They calibrate and report; the pipeline does any reset."""
 
+from typing import NamedTuple
+
 from .adapters.frames import is_base
 from .checks.commands import CommandTracking, GainCheck, Response, TimeoutCheck
 from .checks.lag import LAGS
@@ -17,6 +19,13 @@ from .streams.track import AS_REPORTED, Track
 
 USUAL_LAG_S = 0.1  # with which a base follows its commands, after the dead time
 ALIGNMENT_BATCH_S = 2.0
+
+
+class Outdated(NamedTuple):
+    """What a check has shown to be learned from wrong premises."""
+
+    settings: list[str]  # whose values were wrong
+    twist_misread: bool  # whether the twist was believed until now, and is faulty
 
 
 class Checker:
@@ -42,8 +51,8 @@ class Checker:
 
     def check_odometry(
         self, window: Window, track: Track, learned: LearnedState, settings: Settings
-    ) -> list[str]:
-        """Check a continuous window, and return the names of what has to be learned afresh."""
+    ) -> Outdated:
+        """Check a continuous window, and return what has to be learned afresh."""
         learned.measured.observe(window, learned.odometry.model)
         believed = learned.rates.calibration is AS_REPORTED
         learned.rates.observe(window, track.gate, settings)
@@ -67,9 +76,7 @@ class Checker:
             for axis, gain in self._gains.observe(window).items():
                 if learned.odometry.model.physical.start_gain(axis, gain):
                     outdated.append(f'acc_lim_{AXES[axis]}')
-        if believed and learned.rates.finding:  # What was measured came from a misread twist.
-            outdated += 'envelope', 'young model'
-        return outdated
+        return Outdated(outdated, twist_misread=believed and bool(learned.rates.finding))
 
     def check_alignment(self, window: Window, wheels: Track, learned: LearnedState) -> None:
         """Fit the poses' windows in batches, once the other sensors cover all the lags."""

@@ -5,7 +5,6 @@ A `Pipeline` owns all the state that holds a time, so a jump of the clock replac
 
 import functools
 import math
-from collections.abc import Collection
 
 from .adapters.message import NOT_AVAILABLE, PlatformMotionMessage, plain_copy, stamp_of
 from .adapters.planar import heading_from_orientation, moved_to, pose_only
@@ -98,9 +97,8 @@ class Pipeline:
         stamp = self.clocks.restamp('pose' if alone else LOCALISER, stamp_of(message), settings)
         testable = not alone or bool(self.imu.history.times) or self.timeline.arrival < IMU_WAIT_S
         if alignment.update_shift(settings, testable=testable):  # The model has learned that lag.
-            (self.odometry if alone else self.localiser).track.restart()
             self.checker.unaligned.clear()
-            self._relearn(['odometry' if alone else 'localiser'])
+            self._restart(self.odometry if alone else self.localiser)
         if alignment.shift:  # A pose with no stamp trails its arrival.
             stamp = min((stamp or now) - round(alignment.shift * 1e6) * 1000, now)
         base = settings.base_frame or ('' if alone else self.odometry.track.message.child_frame_id)
@@ -200,8 +198,7 @@ class Pipeline:
             return False
         finally:
             if heading.finding != finding:  # The earlier poses had the wrong yaw.
-                track.restart()
-                self._relearn(['localiser'])
+                self._restart(self.localiser)
         self.anchor.restart()
         self.before_jump = None
         if (window := self.checker.next_window(self.localiser, self.learned)) and aligned:
@@ -237,12 +234,17 @@ class Pipeline:
                 checker.check_alignment(window, self.localiser.track, learned)  # with no wheels
             if window.continuous:
                 outdated = checker.check_odometry(window, self.odometry.track, learned, settings)
-                self._relearn(outdated)
+                if outdated.settings:
+                    learned.configure(outdated.settings, settings.command_delay)
+                if outdated.twist_misread:
+                    learned.envelope = Envelope(learned.envelope.configured)
+                    self._forget_if_young()
+                self.use(learned)
         due = self.commands.newest and checker.tracking.is_due(self.odometry.track.timing.newest)
         if due and checker.check_commands(self.odometry, self.inputs(self.odometry), settings):
             shown = checker.timeout.timeout
             self.commands.set_timeout(settings.command_timeout if shown is None else shown)
-            self._relearn(['young model'])
+            self._forget_if_young()
 
     def _learn_from_odometry(self) -> None:
         track, inputs = self.odometry.track, self.inputs(self.odometry)
@@ -269,23 +271,20 @@ class Pipeline:
             inputs = self.inputs(self.localiser)._replace(anchor=poses.items[index + 1])
             self.localiser.trainer.observe(inputs)
 
-    def _relearn(self, outdated: Collection[str]) -> None:
-        """Discard what was learned from input that turns out to have been misread.
+    def _restart(self, lane: Lane) -> None:
+        """Start a track anew, and forget what was learned from it: its poses were misread."""
+        lane.track.restart()
+        if lane is self.odometry:
+            self.learned.forget_odometry(self.settings.command_delay)
+        else:
+            self.learned.forget_localiser()
+        self.use(self.learned)
 
-        A model that is no longer young has outlived most of that input, and is kept.
-        """
-        learned, delay = self.learned, self.settings.command_delay
-        if outdated:
-            learned.configure(outdated, delay)
-        if 'envelope' in outdated:
-            learned.envelope = Envelope(learned.envelope.configured)
-        if 'odometry' in outdated or (
-            'young model' in outdated and learned.odometry.model.learning
-        ):
-            learned.forget_odometry(delay)
-        if 'localiser' in outdated:
-            learned.forget_localiser()
-        self.use(learned)
+    def _forget_if_young(self) -> None:
+        """Forget a model that learned from misread input. An older one has outlived most of it."""
+        if self.learned.odometry.model.learning:
+            self.learned.forget_odometry(self.settings.command_delay)
+            self.use(self.learned)
 
     def _apply_correction(self) -> None:
         if pose := self.corrections.pose(self.odometry.track, self.imu):
