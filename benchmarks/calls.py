@@ -48,6 +48,7 @@ def library() -> None:
     """Time the questions once a second, and each input, over two simulated minutes."""
     for title, sensors in LOADS.items():
         predictor, due = Predictor(), 11 * SECOND
+        begun = np.array((time.process_time(), time.thread_time()))
         asked, fed = collections.defaultdict(list), collections.defaultdict(list)
         events = drive(SimulatedBase(BaseModel()), course(), 100.0, SECOND, sensors)
         for event in delayed(delayed(events, 0.1), 0.2, stream='pose'):
@@ -68,6 +69,10 @@ def library() -> None:
             row(
                 f'`add_{methods[stream]}`', f'{median:.0f}', f'{median / unit:.1f}', f'{worst:.0f}'
             )
+        whole, own = (time.process_time(), time.thread_time()) - begun
+        print(
+            f'\nOther threads, such as those of BLAS, added {whole / own - 1.0:.0%} of CPU time.'
+        )
 
 
 def serialization() -> None:

@@ -65,9 +65,13 @@ class Design(NamedTuple):
     names: list[str]
     matrix: Array
 
-    def terms(self, rows: Rows) -> Array:
-        """Return the terms of rows for one plan: (axis, horizon, term)."""
-        terms: Array = np.concatenate(rows, axis=1)[..., 0] @ self.matrix
+    def terms(self, rows: Rows, groups: int) -> Array:
+        """Return the terms of one plan's rows, in equal groups: (axis, group, row, term).
+
+        One product for all rows would be large enough to wake OpenBLAS's threads, which spin.
+        """
+        grouped = np.concatenate(rows, axis=1).reshape(groups, -1, self.matrix.shape[1])
+        terms: Array = grouped @ self.matrix[:, None]
         return terms
 
     def rows(

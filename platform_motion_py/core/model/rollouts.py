@@ -60,7 +60,7 @@ def rollouts(
 ) -> Array:
     """Return (plan, step, 6) states for checked plans whose commands are `sent` at these times."""
     # Once glibc has freed a block of 16 MB, it keeps the pages of smaller ones for reuse. Without
-    # this, page faults make 1,000 plans in the map take 35 ms in place of 19.
+    # this, page faults make 1,000 plans take 1.4 times as long.
     np.empty(2**21)
     states = np.empty((6, *plans.shape[1::-1]))
     for first in range(0, len(plans), BLOCK):
@@ -125,7 +125,8 @@ def _predict(
 def _product(matrix: Array, values: Array) -> Array:
     """Return `matrix @ values`, for a few plans at a time.
 
-    OpenBLAS's threads spin for long after a product. That doubles the CPU time on two cores.
+    OpenBLAS's threads spin for long after a large product. On two cores, that made 1,000 plans
+    take twice the CPU time.
     """
     result = np.empty((len(values), len(matrix), values.shape[2]))
     width = max(MAX_PRODUCT // matrix.size, 32)

@@ -174,7 +174,7 @@ class Trainer:
                 regression = model.regression(Regime(driven, with_gyro, model.localised))
                 baseline = (predicted if driven or model.localised else held)[..., None]
                 read = regression.design.rows(inputs, *origins, horizons, baseline, dead_time)
-                terms = regression.design.terms(read).reshape(3, *starts.shape, -1)
+                terms = regression.design.terms(read, len(HORIZONS_S))
                 batch = terms, outcomes, spans, used, spacing, times[-1]
                 self._jobs += functools.partial(regression.learn, *batch), regression.solve
 

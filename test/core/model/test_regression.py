@@ -25,7 +25,7 @@ def rows(regression, twists, change=0.0):
 
 
 def terms(regression, twists, change=0.0):
-    return regression.design.terms(rows(regression, twists, change))
+    return regression.design.terms(rows(regression, twists, change), len(HORIZONS_S))
 
 
 def correction(regression, twist, horizon, change=0.0):
@@ -43,7 +43,7 @@ def taught(seconds, drag=0.2, regression=None, *, noise=0.002, spikes=0.0, start
         left = 1.0 - drag * horizons[..., None, None] * np.array([[0.5], [1.0]])
         outcomes = rng.normal(twists[:, :, None] * left, noise)
         outcomes[:, 0] += spikes * (second == seconds - 1) * twists[:, :1]
-        given = terms(regression, twists.reshape(-1, 3)).reshape(3, *horizons.shape, -1)
+        given = terms(regression, twists.reshape(-1, 3))
         regression.learn(
             given, np.moveaxis(outcomes, 3, 0), horizons, horizons > 0, SPACING_S, start + second
         )
@@ -77,7 +77,6 @@ def commanded(shares, **tuning):
         changes = rng.uniform(-1.0, 1.0, (*horizons.shape, 1, 3))
         outcomes = rng.normal(share * changes * np.array([[0.5], [1.0]]), 0.01)
         given = terms(regression, np.zeros((horizons.size, 3)), changes.reshape(-1, 3))
-        given = given.reshape(3, *horizons.shape, -1)
         regression.learn(
             given, np.moveaxis(outcomes, 3, 0), horizons, horizons > 0, SPACING_S, 0.0
         )
