@@ -20,6 +20,7 @@ from .tuning import HORIZONS_S, SPACING_S, Tuning
 
 NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2; keeps exact data from dividing by zero
 TRUST_PRIOR_ROWS = 10.0
+MAX_HASTE = 60.0  # of the forgetting, so that one bump cannot erase all that was learned
 MIN_NOISE_ROWS = 20.0  # for the usual residual to be known
 
 _SHAPE = 3, len(HORIZONS_S)
@@ -87,7 +88,7 @@ class Regression:
         self._trust += (weights.swapaxes(-1, -2) @ products)[..., 0, :]
 
         # A variable forgetting factor: residuals far above the usual show that the base changed.
-        haste = np.maximum((surprise / tuning.max_surprise) ** 2, 1.0)
+        haste = ((surprise / tuning.max_surprise) ** 2).clip(1.0, MAX_HASTE)
         keep = np.exp(-haste * elapsed / tuning.forgetting_time_s)
         errors = (weights * np.abs(targets - baseline)).max(axis=2)
         self._largest = np.maximum(keep[..., None] * self._largest, errors)

@@ -96,9 +96,9 @@ def test_rows_repeated_under_new_stamps_do_no_harm(events):
 @pytest.mark.parametrize(
     ('after', 'most'),
     [
-        pytest.param(BaseModel(gain=Twist(0.5, 1, 0.5)), 0.5, id='slippery'),
-        pytest.param(BaseModel(lag=0.5), 0.45, id='loaded'),
-        pytest.param(BaseModel(push=Twist(0.3, 0.2, 0.2)), 0.95, id='pushed off its commands'),
+        pytest.param(BaseModel(gain=Twist(0.5, 1, 0.5)), 0.6, id='slippery'),
+        pytest.param(BaseModel(lag=0.5), 0.5, id='loaded'),
+        pytest.param(BaseModel(push=Twist(0.3, 0.2, 0.2)), 1.0, id='pushed off its commands'),
     ],
 )
 def test_it_follows_a_change_within_seconds(after, most):

@@ -122,12 +122,19 @@ def test_old_motion_is_forgotten_by_the_memory():
 
 
 def test_a_correction_that_no_longer_comes_true_is_not_applied():
-    regression = taught(40, max_surprise=math.inf)
+    regression = taught(40)
     assert drag_of(taught(6, -0.3, regression)) == pytest.approx(0.0, abs=0.02)
 
 
-def test_a_base_that_has_changed_is_learned_anew_within_seconds():
-    assert drag_of(taught(6, -0.3, taught(40))) == pytest.approx(-0.3, abs=0.02)
+def test_a_base_that_has_changed_is_learned_anew_sooner_than_by_the_memory_alone():
+    steady = taught(20, -0.3, taught(40, max_surprise=math.inf))
+    assert drag_of(taught(20, -0.3, taught(40))) < drag_of(steady) - 0.1
+
+
+def test_one_violent_second_leaves_much_of_the_past():
+    regression = taught(40)
+    before = regression.experience
+    assert 0.3 * before < taught(1, regression=regression, noise=1.0).experience < 0.5 * before
 
 
 def test_noise_that_doubles_is_no_change_of_the_base():
@@ -140,7 +147,7 @@ def test_taking_a_batch_back_restores_what_it_caused_to_be_forgotten():
     regression = taught(40)
     before = regression.experience, drag_of(regression)
     taught(1, -0.3, regression, start=40)
-    assert drag_of(regression) < 0.1
+    assert drag_of(regression) < before[1] - 0.03
     regression.undo(39.5, 40.5)
     assert (regression.experience, drag_of(regression)) == pytest.approx(before, rel=1e-3)
 
