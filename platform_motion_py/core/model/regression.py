@@ -21,7 +21,6 @@ from .tuning import HORIZONS_S, SPACING_S, Tuning
 NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2; keeps exact data from dividing by zero
 TRUST_PRIOR_ROWS = 10.0
 MAX_HASTE = 60.0  # of the forgetting, so that one bump cannot erase all that was learned
-MIN_NOISE_ROWS = 20.0  # for the usual residual to be known
 
 _SHAPE = 3, len(HORIZONS_S)
 _LESS_BASELINE = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 1.0]])  # on the last three terms
@@ -76,7 +75,7 @@ class Regression:
         predicted = x @ np.array(earlier).swapaxes(0, 1)
         squares = used * (targets[..., 0] - predicted[..., 0]) ** 2
         total, count = batch = np.array((squares, used)).sum(axis=-1)
-        surprise = total / (count * self._variance + 1e-30) * (self._noise[1] > MIN_NOISE_ROWS)
+        surprise = total / (count * self._variance + 1e-30)
         self._noise = self._noise * np.exp(-elapsed / tuning.noise_time_s) + batch
 
         # Huber-like weights, so that a bump teaches little.
