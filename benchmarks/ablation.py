@@ -22,7 +22,7 @@ PRIOR_GROUP = 'best input'  # The regressions' prior is on it, so it cannot be l
 MECHANISMS = {
     'short first batches': Tuning(min_batch_s=Tuning().max_batch_s),
     'forgetting': Tuning(forgetting_time_s=math.inf),
-    'forgetting on surprise': Tuning(max_surprise=math.inf),
+    'variable forgetting': Tuning(change_ratio=math.inf),
     'ridge': Tuning(ridge=(1e-3, 1e-3)),
     'outlier weights': Tuning(outlier_sigmas=math.inf),
     'trust': Tuning(trust_time_s=1e-9, prior_trust=(1.0, 1.0)),

@@ -71,7 +71,7 @@ def library() -> None:
             )
         whole, own = (time.process_time(), time.thread_time()) - begun
         print(
-            f'\nOther threads, such as those of BLAS, added {whole / own - 1.0:.0%} of CPU time.'
+            f'\nOther threads, such as those of BLAS, added {max(whole / own - 1.0, 0.0):.0%} of CPU time.'
         )
 
 

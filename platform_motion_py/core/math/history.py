@@ -19,7 +19,7 @@ _T = TypeVar('_T')
 
 
 class Signal(abc.ABC):
-    """A vector function of time. `edges` are times that rise along their first axis."""
+    """A vector function of time. `edges` are successive times along their first axis."""
 
     @abc.abstractmethod
     def integral(self, times: Array) -> Array:

@@ -38,7 +38,10 @@ class CorrectionTable:
 def interpolated(
     table: CorrectionTable, horizons: tuple[float, ...]
 ) -> tuple[Array, Array, Array]:
-    """Return the matrices (2, horizon, 6, input), and the least and the greatest corrections."""
+    """Return the matrices that read a row, and the least and the greatest corrections.
+
+    The matrices are (baseline or correction, horizon, outcome and axis, input).
+    """
     knots, shares = table.knots, np.zeros((len(horizons), len(table.knots)))
     for row, horizon in enumerate(horizons):
         i = bisect.bisect(knots, horizon, 1, len(knots) - 1) - 1

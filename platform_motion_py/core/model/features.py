@@ -22,7 +22,8 @@ from .inputs import PredictionInputs
 
 # Among the windows ahead: the taps, and those before the horizon's end.
 _TAPPED, _ENDED = slice(0, len(TAPS_S)), slice(len(TAPS_S), None)
-STEERED = np.array([[1, _ENDED.start], [3, _ENDED.start + 1]])  # twice (for the mean, the end)
+# The windows in which the steering is read: two pairs, each for the mean twist and for the last.
+STEERED = np.array([[1, _ENDED.start], [3, _ENDED.start + 1]])
 _FORCED = [0, 2, _ENDED.start + 1]  # the windows in which the accelerometer is read
 _LONGEST_DEAD_TIME_S = float(TAPS_S[-2])
 _X, _Y, _YAW = np.eye(3)
@@ -83,9 +84,10 @@ class Design(NamedTuple):
         physical: Array,
         dead_time: float,
     ) -> Rows:
-        """Read the input, given the physical model's outcomes.
+        """Read the input, given the physical model's outcomes (axis, 2, horizon, plan).
 
-        Each horizon has its own twist at the start, in (axis, horizon, 1).
+        Each horizon may have its own start, in (horizon, 1). The twists at the starts are
+        (axis, horizon, 1).
         """
         assert inputs.motion is not None
         regime, planned = self.regime, [physical]
@@ -115,7 +117,7 @@ def command_shift(dead_time: float) -> float:
 @functools.cache
 def design(regime: Regime, without: frozenset[str]) -> Design:
     """Return a regime's design, less the groups of features that are named."""
-    # The blocks of input, as (window, channel), in the order in which `rows` reads them.
+    # The blocks of input, as (window, channel), in the order of `rows` and of `Readout`.
     past, ahead = len(_PAST_NAMES), len(_AHEAD_NAMES)
     measured, planned = {'past': (past, 6)}, {'physical': (2, 3)}
     if regime.wheels:

@@ -96,20 +96,20 @@ class DriveModel:
 
     def path(self, inputs: PredictionInputs, steps: int) -> Array:
         """Return the path from the anchor."""
-        dead_time, steered = self.parameters(inputs).dead_time, inputs.commands.steered
-        intervals = _steps(steps + steered, self.step)
-        commands = intervals.means(inputs.commands.history, inputs.anchor.t - dead_time)
+        self._decode(inputs)
+        intervals = _steps(steps + inputs.commands.steered, self.step)
+        commands = intervals.means(inputs.commands.history, inputs.anchor.t - self.dead_time)
         return self._stepped.path(inputs.anchor.twist, commands.tolist())
 
     def paths(
         self,
         inputs: PredictionInputs,
-        starts: Value,
+        starts: Array,
         twists: Value,
         steps: int,
         values: Value = None,
     ) -> Array:
-        """Return the paths from many times and twists, under many plans, or for many `values`.
+        """Return paths (axis, point, ...) from many starts, under many plans or for many `values`.
 
         Those are (parameter, candidate), and take `starts` and each of `twists` as (start, 1).
         """
@@ -134,7 +134,7 @@ class DriveModel:
         )
 
     def _decode(self, inputs: PredictionInputs) -> None:
-        """Renew the parameters and the response, once for each fit and each change of the limits.
+        """Renew all that follows from the fit, once for each fit and each change of the limits.
 
         A rate that no motion has shown is held to its limit. So is linear braking, since too short
         a stop is the dangerous error. A limit that was left to follow the acceleration does so,
@@ -190,7 +190,7 @@ class GroundModel:
     def paths(
         self,
         inputs: PredictionInputs,
-        starts: Value,
+        starts: Array,
         twists: Value,
         steps: int,
         values: Value = None,

@@ -19,7 +19,7 @@ UNLIMITED = 1e6  # m/s or rad/s in a step
 
 
 class DriveParameters(NamedTuple):
-    """See `base_model.Drive`. Sequences are by axis; one with no acceleration is not driven."""
+    """See `base_model.Drive`. Sequences are by axis; an acceleration of 0 means not driven."""
 
     dead_time: Value
     gains: Sequence[Value]
@@ -72,7 +72,8 @@ class SteppedDrive:
 
     def paths(self, twists: Sequence[Value], commands: Array) -> Array:
         """Return the path for each case of the commands, which twists and parameters may share."""
-        table = np.empty((5, 3, *commands.shape[2:]))  # NumPy is slower if it has to broadcast.
+        # The twist and the four constants of each axis, in full, since broadcasting is slower.
+        table = np.empty((1 + 4, 3, *commands.shape[2:]))
         for axis, constants in enumerate(self._axes):
             for row, value in enumerate((twists[axis], *constants)):
                 table[row, axis] = value

@@ -20,7 +20,7 @@ from .tuning import HORIZONS_S, SPACING_S, Tuning
 
 NOISE_FLOOR = 1e-8  # (m/s)^2 or (rad/s)^2; keeps exact data from dividing by zero
 TRUST_PRIOR_ROWS = 10.0
-MAX_HASTE = 60.0  # of the forgetting, so that one bump cannot erase all that was learned
+MAX_FORGETTING_GAIN = 60.0  # so that one bump cannot erase all that was learned
 
 _SHAPE = 3, len(HORIZONS_S)
 _LESS_BASELINE = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 1.0]])  # on the last three terms
@@ -75,7 +75,7 @@ class Regression:
         predicted = x @ np.array(earlier).swapaxes(0, 1)
         squares = used * (targets[..., 0] - predicted[..., 0]) ** 2
         total, count = batch = np.array((squares, used)).sum(axis=-1)
-        surprise = total / (count * self._variance + 1e-30)
+        residual_ratio = total / (count * self._variance + 1e-30)
         self._noise = self._noise * np.exp(-elapsed / tuning.noise_time_s) + batch
 
         # Huber-like weights, so that a bump teaches little.
@@ -86,14 +86,14 @@ class Regression:
         self._trust *= np.exp(-elapsed / tuning.trust_time_s)[..., None]
         self._trust += (weights.swapaxes(-1, -2) @ products)[..., 0, :]
 
-        # A variable forgetting factor: residuals far above the usual show that the base changed.
-        haste = ((surprise / tuning.max_surprise) ** 2).clip(1.0, MAX_HASTE)
-        keep = np.exp(-haste * elapsed / tuning.forgetting_time_s)
+        keep = np.exp(-elapsed / tuning.forgetting_time_s)
         errors = (weights * np.abs(targets - baseline)).max(axis=2)
         self._largest = np.maximum(keep[..., None] * self._largest, errors)
-        self._fit.add(np.concatenate((x, targets), axis=-1) * np.sqrt(weights), keep)
         self._seconds = self._seconds * keep[:, 0] + elapsed.max(axis=1)
-        self._unsolved += float(elapsed.max())
+        # A variable forgetting factor: residuals far above the usual show that the base changed.
+        gain = ((residual_ratio / tuning.change_ratio) ** 2).clip(1.0, MAX_FORGETTING_GAIN)
+        self._fit.add(np.concatenate((x, targets), axis=-1) * np.sqrt(weights), keep**gain)
+        self._unsolved += float((gain * elapsed).max())
 
     def solve(self, *, always: bool = False) -> None:
         """Renew the trust; and the weights, once there is enough new motion."""

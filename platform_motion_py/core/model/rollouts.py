@@ -14,7 +14,7 @@ from ..streams.commands import MAX_COMMAND, MAX_STEERING_RAD, MIN_ROLLING_M_S
 from . import physics
 from .adaptive import AdaptiveModel
 from .forecast import arc_twist
-from .horizons import Horizons
+from .horizons import Horizons, past_period
 from .inputs import PredictionInputs
 
 MAX_COMMANDS = 4_000_000  # in all the plans of one call
@@ -23,12 +23,16 @@ MAX_ARC_S = 0.1  # the longest interval that is integrated as one arc
 CORRECTED_S = 0.3, 0.6, 1.0, 1.3  # the horizons at which the regressions are evaluated
 BLOCK = 1000  # plans that are worked on at a time, which bounds the memory
 MAX_PRODUCT = 2**18  # multiplications; OpenBLAS gives a larger product to its threads
+MIN_SLICE = 32  # plans; for very long ones, fewer would cost more than the threads do
 
 Stage = tuple[AdaptiveModel[Any], PredictionInputs]
 
 
 class _Plans(Continued):
-    """Has a future for each plan: (channel, start, plan). The plans replace a last axis of 1."""
+    """Has a future for each plan: (channel, start, plan).
+
+    The times that are asked for must have a last axis of length 1, which becomes the plans.
+    """
 
     def _weighted(self, held: Array) -> Array:
         return _product(held, self._values)
@@ -129,7 +133,7 @@ def _product(matrix: Array, values: Array) -> Array:
     take twice the CPU time.
     """
     result = np.empty((len(values), len(matrix), values.shape[2]))
-    width = max(MAX_PRODUCT // matrix.size, 32)
+    width = max(MAX_PRODUCT // matrix.size, MIN_SLICE)
     for first in range(0, values.shape[2], width):
         part = np.s_[..., first : first + width]
         np.matmul(matrix, values[part], out=result[part])
@@ -158,7 +162,7 @@ def _outcomes(
     steps = physics.step_count(end, step)
     paths = model.physical.paths(inputs, np.array([anchor.t]), anchor.twist, steps)
     knots = [*(knot for knot in CORRECTED_S if knot < end - 0.15), end]
-    physical = Horizons(knots, inputs.period, step).outcomes(paths)
+    physical = Horizons(knots, past_period(inputs.period), step).outcomes(paths)
     corrected = model.corrected(inputs, knots, paths, commanded=not model.localised)
     added = (corrected - physical).reshape(3, 2 * len(knots), -1)
     units = np.eye(len(knots) + 1)[1:]

@@ -33,7 +33,7 @@ class Tuning:
     # Long enough for thirty weights, and short enough to follow a change of floor or load.
     forgetting_time_s: float = 60.0
     # Beyond so many times the usual squared residual, the past is forgotten sooner.
-    max_surprise: float = 12.0
+    change_ratio: float = 12.0
     # The inverse prior variance of a weight. It keeps the first seconds near the baseline.
     ridge: tuple[float, float] = 10.0, 30.0
     # Beyond this, a row's weight falls, so that a bump teaches little.

@@ -94,7 +94,7 @@ class Commands:
         self._timeline, self._timeout = timeline, math.inf
         self._stamp, self._age = 0, 0.0  # the newest stamp, and its age when it first came
         self._clamped = -math.inf  # the time of the last command that the limits changed
-        # Most commands repeat the last: that, its signal, and whether the limits changed it.
+        # Most commands repeat, so the last is kept with its value, and whether it was clamped.
         self._converted: tuple[Command | None, tuple[float, ...], bool] = None, _NO_COMMAND, False
 
     def set_timeout(self, timeout: float) -> None:
@@ -212,10 +212,9 @@ class Commands:
             asked = target(command, None, self.wheelbase).twist
             self._converted = command, value, value[TWIST] != asked
         _, value, clamped = self._converted
-        self.steered, self._clamped = (
-            isinstance(command, Steering),
-            t if clamped else self._clamped,
-        )
+        self.steered = isinstance(command, Steering)
+        if clamped:
+            self._clamped = t
         self.history.append(t, command, value)
 
 

@@ -93,13 +93,12 @@ class Imu:
 
 def _rates(message: PlatformMotionMessage) -> list[float]:
     """Return the rotation rates, with 0 for one that is not available; or raise BadInput."""
-    rates = [*map(float, message.rotation_rate)]
-    if math.hypot(*rates) <= MAX_RATE:
-        return rates
-    if rates.count(NOT_AVAILABLE) == 3:
+    if math.hypot(*(rates := message.rotation_rate)) <= MAX_RATE:
+        return [*map(float, rates)]
+    if all(rate == NOT_AVAILABLE for rate in rates):
         raise BadInput('incomplete', missing='its rotation rate')
     check_values(rates, MAX_RATE)
-    return [0.0 if rate == NOT_AVAILABLE else rate for rate in rates]
+    return [0.0 if rate == NOT_AVAILABLE else float(rate) for rate in rates]
 
 
 class Gyro(Signal):

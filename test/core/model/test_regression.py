@@ -127,20 +127,23 @@ def test_a_correction_that_no_longer_comes_true_is_not_applied():
 
 
 def test_a_base_that_has_changed_is_learned_anew_sooner_than_by_the_memory_alone():
-    steady = taught(20, -0.3, taught(40, max_surprise=math.inf))
+    steady = taught(20, -0.3, taught(40, change_ratio=math.inf))
     assert drag_of(taught(20, -0.3, taught(40))) < drag_of(steady) - 0.1
 
 
-def test_one_violent_second_leaves_much_of_the_past():
+def test_one_violent_second_does_not_erase_the_past_or_make_the_model_young():
     regression = taught(40)
     before = regression.experience
-    assert 0.3 * before < taught(1, regression=regression, noise=1.0).experience < 0.5 * before
+    taught(1, regression=regression, noise=0.1)
+    assert regression.experience > before
+    assert drag_of(regression) == pytest.approx(0.2, abs=0.02)
 
 
 def test_noise_that_doubles_is_no_change_of_the_base():
-    regression = taught(40)
-    before = regression.experience
-    assert taught(1, regression=regression, noise=0.004).experience > before
+    def drag(**tuning):
+        return drag_of(taught(3, regression=taught(40, **tuning), noise=0.004))
+
+    assert drag() == drag(change_ratio=math.inf)
 
 
 def test_taking_a_batch_back_restores_what_it_caused_to_be_forgotten():
