@@ -70,9 +70,8 @@ def library() -> None:
                 f'`add_{methods[stream]}`', f'{median:.0f}', f'{median / unit:.1f}', f'{worst:.0f}'
             )
         whole, own = (time.process_time(), time.thread_time()) - begun
-        print(
-            f'\nOther threads, such as those of BLAS, added {max(whole / own - 1.0, 0.0):.0%} of CPU time.'
-        )
+        added = max(whole / own - 1.0, 0.0)
+        print(f'\nOther threads, such as those of BLAS, added {added:.0%} of CPU time.')
 
 
 def serialization() -> None:
