@@ -57,7 +57,8 @@ def test_it_finds_the_posterior_of_a_linear_problem():
     fit, (mean, covariance) = converged(*windows(4)), posterior(*windows(4))
     assert fit.values == pytest.approx(mean, abs=1e-3)
     assert fit.errors == pytest.approx(np.sqrt(covariance.diagonal()), rel=0.01)
-    assert fit.estimate('a', 'b') == pytest.approx((mean.sum(), covariance.sum() ** 0.5), rel=0.01)
+    total = mean.sum(), covariance.sum() ** 0.5
+    assert fit.estimate_sum('a', 'b') == pytest.approx(total, rel=0.01)
 
 
 def test_windows_that_were_given_up_still_count_once():
@@ -135,7 +136,7 @@ def test_a_restart_forgets_one_parameter_and_keeps_the_other():
     kept = fit.estimate('a')
     fit.restart('b', 20.0)
     assert (fit.estimate('a'), fit.estimate('b')) == (kept, (9.0, 0.5))
-    assert fit.estimate('a', 'b').error == pytest.approx(np.hypot(kept.error, 0.5))
+    assert fit.estimate_sum('a', 'b').error == pytest.approx(np.hypot(kept.error, 0.5))
 
 
 def test_a_stored_covariance_must_be_positive_definite():
