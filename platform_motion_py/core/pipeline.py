@@ -88,7 +88,28 @@ class Pipeline:
         self.ins_leads = False
         moved_s = self.odometry.track.time_moved(message := plain_copy(message))
         stamp = self.clocks.restamp('odometry', stamp_of(message), self.settings, moved_s)
-        return self._add_odometry(message, stamp)
+        return self.add_stamped(message, stamp)
+
+    def add_stamped(self, message: PlatformMotionMessage, stamp: int) -> bool:
+        """Add odometry with a stamp that is on our clock. The track keeps `message`."""
+        track, settings = self.odometry.track, self.settings
+        try:
+            read = heading_from_orientation(message, settings)
+            track.append(message, *track.read(read, stamp, settings, settings.odom_timeout))
+        except BadInput as fault:
+            track.refusal = self.faults.drop(track.timing.stream, fault)
+            return False
+        self._assume_initial_command()
+        self._check_odometry()
+        self.odometry.settle(functools.partial(interpolate, track.history))
+        self._learn_from_odometry()
+        if not track.continuous and len(track.history.items) > 1:
+            self.anchor.observe_break(self.commands, self.learned.envelope.limits)
+        if self.before_jump:
+            self._resume_map_pose(self.before_jump)
+        self._apply_correction()
+        self._advance_anchor()
+        return True
 
     def add_pose(self, message: PlatformMotionMessage) -> bool:
         """Add a localiser's pose."""
@@ -104,7 +125,7 @@ class Pipeline:
         base = settings.base_frame or ('' if alone else self.odometry.track.message.child_frame_id)
         pose = pose_only(message, settings.pose_mounting, base)
         if alone:
-            return self._add_odometry(pose, stamp)
+            return self.add_stamped(pose, stamp)
         return self._add_map_pose(pose, stamp, aligned=True)
 
     def add_correction(self, message: PlatformMotionMessage) -> bool:
@@ -131,7 +152,7 @@ class Pipeline:
         if kind == 'imu' and part.rotation_rate.count(NOT_AVAILABLE) < 3:
             self._add_imu(part, stamp)
         for message in ins.drain(self.settings):
-            self.ins_leads |= self._add_odometry(message, stamp_of(message))
+            self.ins_leads |= self.add_stamped(message, stamp_of(message))
         return bool(kind)
 
     def add_command(self, command: Command, stamp: int) -> bool | None:
@@ -159,26 +180,6 @@ class Pipeline:
             self.odometry.track.history if lane is self.localiser else None,
             self.checker.tracking.obeyed or lane is self.localiser,
         )
-
-    def _add_odometry(self, message: PlatformMotionMessage, stamp: int) -> bool:
-        track, settings = self.odometry.track, self.settings
-        try:
-            read = heading_from_orientation(message, settings)
-            track.append(message, *track.read(read, stamp, settings, settings.odom_timeout))
-        except BadInput as fault:
-            track.refusal = self.faults.drop(track.timing.stream, fault)
-            return False
-        self._assume_initial_command()
-        self._check_odometry()
-        self.odometry.settle(functools.partial(interpolate, track.history))
-        self._learn_from_odometry()
-        if not track.continuous and len(track.history.items) > 1:
-            self.anchor.observe_break(self.commands, self.learned.envelope.limits)
-        if self.before_jump:
-            self._resume_map_pose(self.before_jump)
-        self._apply_correction()
-        self._advance_anchor()
-        return True
 
     def _add_map_pose(
         self, message: PlatformMotionMessage, stamp: int, *, aligned: bool = False

@@ -82,10 +82,7 @@ class Queries:
         unplanned = not plan and not pipeline.commands.has_expired(now)
         if unplanned and not model and self._near and until <= self._near.until:
             return self._near
-        odometry, imu = pipeline.odometry.track.timing, pipeline.imu.timing
-        span = min(odometry.period or math.inf, imu.period or math.inf, MAX_PERIOD_S) + MARGIN_S
-        near = self._present + KNOT_S * math.ceil(span / KNOT_S - 0.1)
-        inputs = pipeline.inputs(pipeline.odometry)
+        near, inputs = self._present + self._lead_s(), pipeline.inputs(pipeline.odometry)
         if not unplanned:
             commands = pipeline.commands.planned(now, inputs.anchor.t, plan)
             inputs = inputs._replace(commands=commands, obeyed=inputs.obeyed or bool(plan))
@@ -158,6 +155,12 @@ class Queries:
         if not pipeline.localiser.track.newest:
             return own, ()
         return own, tuple(compose(pipeline.anchor.offset, pose) for pose in own)
+
+    def _lead_s(self) -> float:
+        """Return how far the trajectory reaches past the present, for the ticks that follow."""
+        odometry, imu = self._pipeline.odometry.track.timing, self._pipeline.imu.timing
+        span = min(odometry.period or math.inf, imu.period or math.inf, MAX_PERIOD_S) + MARGIN_S
+        return KNOT_S * math.ceil(span / KNOT_S - 0.1)
 
     def _map_inputs(self) -> PredictionInputs:
         return self._pipeline.anchor.inputs(self._pipeline.inputs(self._pipeline.localiser))

@@ -10,7 +10,7 @@ from ...core.config.errors import UserError
 from ...core.config.settings import MAX_TIMEOUT
 from ...core.delivery import Event, deliver
 from ...core.model.tuning import Tuning
-from ...core.replay import Replayed, ReplayPredictor
+from ...core.replay import OfflinePredictor, Replayed, ReplayPredictor
 from ...files import load_learned
 from ..progress import progress
 from ..recording import Recording
@@ -19,7 +19,7 @@ HEADER = 't,x,y,theta,vx,vy,omega,var_x,cov_xy,var_y,var_theta'
 POLL_PERIOD_NS = 200_000_000  # for a disagreement of twist and pose, which lasts longer
 _ROW = '%s%d.%06d' + ',%.9f' * 6 + ',%.9g' * 4 + '\n'
 
-_P = TypeVar('_P', bound=Replayed)
+_P = TypeVar('_P', bound=OfflinePredictor)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
