@@ -43,13 +43,13 @@ class Intervals:
     def __init__(self, firsts: Sequence[float], lasts: Sequence[float]) -> None:
         """Take the times from the start to each interval's two ends."""
         self._times = np.array(sorted({*firsts, *lasts}))
-        ends = self._times[:, None]
-        self._differences = 1.0 * (ends == lasts) - (ends == firsts)  # (end, interval)
+        self._firsts, self._lasts = self._times.searchsorted((firsts, lasts))
         self._durations = np.subtract(lasts, firsts)
 
     def means(self, signal: Signal, start: float) -> Array:
         """Return the signal's means: (channel, interval)."""
-        result: Array = signal.integral(self._times + start).dot(self._differences)
+        integral = signal.integral(self._times + start)
+        result: Array = integral.take(self._lasts, 1) - integral.take(self._firsts, 1)
         result /= self._durations
         return result
 
