@@ -91,7 +91,7 @@ class Pipeline:
         return self.add_stamped(message, stamp)
 
     def add_stamped(self, message: PlatformMotionMessage, stamp: int) -> bool:
-        """Add odometry with a stamp that is on our clock. The track keeps `message`."""
+        """Add odometry that is stamped on our clock. The track takes ownership of `message`."""
         track, settings = self.odometry.track, self.settings
         try:
             read = heading_from_orientation(message, settings)

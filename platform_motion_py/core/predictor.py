@@ -37,8 +37,8 @@ class Predictor:
     `now`. Bad input never raises: it is dropped, and `status` counts it. It is not thread-safe.
     """
 
-    _tuning, _queries_type = Tuning(), Queries
-    _scores_covariance = _scores_accuracy = True
+    _tuning = Tuning()
+    _scores_covariance = _scores_accuracy = _serves_ticks = True
 
     def __init__(self, settings: Settings | None = None, limits: Limits | None = None) -> None:
         """Raise ParameterError if the limits are invalid."""
@@ -95,7 +95,7 @@ class Predictor:
     def add_imu(self, message: PlatformMotionMessage, now: int) -> bool:
         """Add an IMU sample, which needs only a rotation rate; return False if it was dropped."""
         if used := self._at(now).add_imu(message):
-            self._queries = self._queries_type(self._pipeline)
+            self._renew_queries()
         return used
 
     def add_ins_part(self, part: PlatformMotionMessage, now: int) -> None:
@@ -232,11 +232,15 @@ class Predictor:
     def _start(self, settings: Settings, limits: Limits) -> None:
         learned = LearnedState(limits, settings.command_delay, self._tuning)
         self._pipeline = Pipeline(settings, learned, Faults(), None)
-        self._queries = self._queries_type(self._pipeline)
+        self._renew_queries()
 
     def _use(self, learned: LearnedState) -> None:
         self._pipeline.use(learned)
-        self._queries = self._queries_type(self._pipeline)
+        self._renew_queries()
+
+    def _renew_queries(self) -> None:
+        """Discard the cached trajectory, after a change that it does not reflect."""
+        self._queries = Queries(self._pipeline, serves_ticks=self._serves_ticks)
 
     def _seconds(self, stamp: int) -> float:
         return self._pipeline.timeline.seconds(stamp)
@@ -249,7 +253,7 @@ class Predictor:
         elif self._scores_accuracy and not self._shedding:
             self_scoring.keep_for_accuracy(pipeline, self._queries, pipeline.timeline.seconds(now))
         if pipeline.commands.expire(pipeline.timeline.advance(now)):
-            self._queries = self._queries_type(pipeline)
+            self._renew_queries()
         pipeline.learning = self._learns and not self._shedding
         return pipeline
 
@@ -269,18 +273,19 @@ class Predictor:
             old.faults.note('clock jump followed')
             stamp = old.timeline.stamp(sample.t)  # Rounding may put this past the sample.
             new.before_jump = self.state_at(stamp - 1) or self.state_at(stamp)
-        self._pipeline, self._queries = new, self._queries_type(new)
+        self._pipeline = new
+        self._renew_queries()
         return new
 
     def _add_command(self, command: Command, now: int, stamp: int) -> bool:
         changed = self._at(now).add_command(command, int(stamp))
         if changed:
-            self._queries = self._queries_type(self._pipeline)
+            self._renew_queries()
         return changed is not None
 
     def _measured(self, used: bool, *, localiser: bool = False) -> bool:
         """Start on a new trajectory after a measurement, and now and then keep it for scoring."""
-        self._queries = self._queries_type(self._pipeline)
+        self._renew_queries()
         if used and self._scores_covariance and not self._shedding:
             self_scoring.keep_for_covariance(self._pipeline, self._queries, after_pose=localiser)
         return used

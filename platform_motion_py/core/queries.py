@@ -44,9 +44,9 @@ class Forecasts(NamedTuple):
 class Queries:
     """A view of the pipeline as it is after one input. Nothing here changes the pipeline."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        """Put off running the model until the first question."""
-        self._pipeline = pipeline
+    def __init__(self, pipeline: Pipeline, *, serves_ticks: bool) -> None:
+        """Put off running the model. `serves_ticks` is whether queries come between inputs."""
+        self._pipeline, self._serves_ticks = pipeline, serves_ticks
         # Other inputs may go on for hours after the odometry, whose past can still be asked for.
         stale = pipeline.odometry.track.timing.newest + pipeline.settings.odom_timeout
         self._present = min(pipeline.timeline.arrival, stale) + pipeline.settings.lookahead
@@ -158,7 +158,12 @@ class Queries:
 
     def _lead_s(self) -> float:
         """Return how far the trajectory reaches past the present, for the ticks that follow."""
-        odometry, imu = self._pipeline.odometry.track.timing, self._pipeline.imu.timing
+        pipeline = self._pipeline
+        # With a gyro or a map pose, the state at the present depends a little on the later knots.
+        fused = pipeline.imu.history.times or pipeline.localiser.track.newest
+        if not (self._serves_ticks or fused):
+            return 0.0
+        odometry, imu = pipeline.odometry.track.timing, pipeline.imu.timing
         span = min(odometry.period or math.inf, imu.period or math.inf, MAX_PERIOD_S) + MARGIN_S
         return KNOT_S * math.ceil(span / KNOT_S - 0.1)
 

@@ -12,7 +12,6 @@ from .diagnostics.faults import BadInput, Faults
 from .math.geometry import Pose, Twist
 from .model.tuning import Tuning
 from .predictor import Predictor
-from .queries import Queries
 from .streams.clocks import LOCALISER
 from .streams.sample import Sample
 
@@ -36,25 +35,16 @@ class OfflinePredictor(Predictor):
         return status.disagreement(self._pipeline)
 
 
-class _ArrivalQueries(Queries):
-    """For questions that are asked as an input arrives, and never between two."""
+class ArrivalPredictor(OfflinePredictor):
+    """Gives the node's predictions, for a caller that queries only when an input arrives.
 
-    def _lead_s(self) -> float:
-        # With a gyro or a map pose, the state at the present depends a little on the later knots.
-        fused = self._pipeline.imu.history.times or self._pipeline.localiser.track.newest
-        return super()._lead_s() if fused else 0.0
-
-
-class Replayed(OfflinePredictor):
-    """Gives the node's predictions to a replay, which makes each message and asks as it arrives.
-
-    What it leaves out for that reason saves `replay` 6 % of its CPU time.
+    It predicts no further than that and trusts the stamps, which saves `replay` 6 % of its time.
     """
 
-    _queries_type = _ArrivalQueries
+    _serves_ticks = False
 
     def add_motion(self, message: PlatformMotionMessage, now: int) -> bool:
-        """Add odometry that the replay has stamped. It needs no copy, and no clock estimate."""
+        """Add odometry that is stamped on our clock, and take ownership of `message`."""
         return self._measured(self._at(now).add_stamped(message, stamp_of(message)))
 
 

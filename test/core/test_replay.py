@@ -5,7 +5,7 @@ import pytest
 
 from platform_motion_py.core import Limits, Predictor, Settings
 from platform_motion_py.core.delivery import delayed, deliver
-from platform_motion_py.core.replay import Replayed
+from platform_motion_py.core.replay import ArrivalPredictor
 from platform_motion_py.sim.base import Sensors
 
 from support.motion import simulate
@@ -30,4 +30,6 @@ def answers(predictor, events):
 def test_a_replay_predicts_what_the_node_would(sensors):
     events, settings = simulate(8, sensors=sensors), Settings(stamp_clock='shared')
     expected = answers(Predictor(settings, Limits()), events)
-    assert answers(Replayed(settings, Limits()), events) == pytest.approx(expected, abs=1e-9)
+    assert answers(ArrivalPredictor(settings, Limits()), events) == pytest.approx(
+        expected, abs=1e-9
+    )

@@ -10,7 +10,7 @@ from ...core.config.errors import UserError
 from ...core.config.settings import MAX_TIMEOUT
 from ...core.delivery import Event, deliver
 from ...core.model.tuning import Tuning
-from ...core.replay import OfflinePredictor, Replayed, ReplayPredictor
+from ...core.replay import ArrivalPredictor, OfflinePredictor, ReplayPredictor
 from ...files import load_learned
 from ..progress import progress
 from ..recording import Recording
@@ -41,9 +41,9 @@ class Setup:
         recording = dataclasses.replace(self.recording, streams=streams)
         return dataclasses.replace(self, recording=recording)
 
-    def replay(self, latency: float, tuning: Tuning | None = None) -> 'Replay[Replayed]':
+    def replay(self, latency: float, tuning: Tuning | None = None) -> 'Replay[ArrivalPredictor]':
         """Return a pass of the node's predictor."""
-        return self._pass(Replayed(self._injected(latency), self.limits, tuning), latency)
+        return self._pass(ArrivalPredictor(self._injected(latency), self.limits, tuning), latency)
 
     def with_models(self, latency: float, models: Sequence[str]) -> 'Replay[ReplayPredictor]':
         """Return a pass that can be asked about these models."""
