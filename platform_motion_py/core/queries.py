@@ -215,13 +215,12 @@ def _completed(
     (pose, twist), sample = state, lane.track.newest
     assert sample is not None
     height, reading = lane.state.slope.height(sample, pose), sample.reading
-    source = lane.track.message.copy()
     return Prediction(
         stamp,
         pose,
         twist,
         covariance,
-        source,
+        lane.track.message,
         height,
         reading.attitude,
         in_map,

@@ -74,11 +74,11 @@ class AdaptiveModel(Generic[Physical]):
         table = self._table(inputs, regime)
         if not table or horizons[-1] > table.reach or _ends_early(sensed, horizons):
             found = self.corrected(inputs, horizons, path[..., None], commanded=commanded).T[0]
-        else:
-            reader = readout(horizons, past_period(inputs.period), physical.step)
-            found = reader.outcomes(table, inputs, path, physical.dead_time)
-            found = _bounded(found, inputs, regime)
-        outcomes: list[Outcome] = found.tolist()
+            return list(found.tolist())
+        reader = readout(horizons, past_period(inputs.period), physical.step)
+        outcomes = reader.outcomes(table, inputs, path, physical.dead_time)
+        if bounds := _bounds(inputs, regime):
+            return [[[*map(clip, twist, *bounds)] for twist in each] for each in outcomes]
         return outcomes
 
     def corrected(
@@ -143,7 +143,8 @@ class AdaptiveModel(Generic[Physical]):
             beyond = self._baseline(inputs, far, path, regime)
             beyond += _faded(corrections[:, :, -1:], reach, far, regime)
             outcomes = np.concatenate((outcomes[:, :, :-1], beyond), axis=2)
-        return _bounded(outcomes.T, inputs, regime).T
+        bounds = _bounds(inputs, regime)
+        return outcomes.T.clip(*bounds).T if bounds else outcomes
 
     def _baseline(
         self, inputs: PredictionInputs, horizons: Sequence[float], path: Array, regime: Regime
@@ -187,26 +188,20 @@ def _faded(correction: Array, start: float, later: Sequence[float], regime: Regi
     return np.stack(((start * mean + lasted * last) / horizons, left * last), axis=1)
 
 
-def _bounded(outcomes: Array, inputs: PredictionInputs, regime: Regime) -> Array:
-    """Keep commanded motion within the limits, and uncommanded braking from becoming reversing.
+def _bounds(inputs: PredictionInputs, regime: Regime) -> tuple[list[float], list[float]] | None:
+    """Return the lowest and the highest twist that may be predicted, if there are any.
 
-    The outcomes have the axis last.
+    Commanded motion stays within the limits, and uncommanded braking does not become reversing.
     """
     anchor, motion = inputs.anchor, inputs.motion
     if regime.wheels or motion is None or (regime.commanded and regime.gyro):
-        return outcomes
-    lows, highs = [-math.inf] * 3, [math.inf] * 3
+        return None
     if regime.commanded:
         lowest, highest = inputs.commands.limits.ranges
-        lows = [*map(min, lowest, anchor.twist, anchor.velocity)]
-        highs = [*map(max, highest, anchor.twist, anchor.velocity)]
-    else:
-        earlier = motion.items[max(motion.index(anchor.t - REVERSAL_MEMORY_S), 0)]
-        driven = twist_between(earlier.pose, anchor.pose, 1.0).vx
-        if driven > MIN_BRAKING_M:
-            lows[0] = min(anchor.twist.vx, 0.0)
-        elif driven < -MIN_BRAKING_M:
-            highs[0] = max(anchor.twist.vx, 0.0)
-    bounds = np.array((lows, highs))
-    bounded: Array = np.minimum(np.maximum(outcomes, bounds[0]), bounds[1])
-    return bounded
+        reached = anchor.twist, anchor.velocity
+        return [*map(min, lowest, *reached)], [*map(max, highest, *reached)]
+    earlier = motion.items[max(motion.index(anchor.t - REVERSAL_MEMORY_S), 0)]
+    driven = twist_between(earlier.pose, anchor.pose, 1.0).vx
+    low = min(anchor.twist.vx, 0.0) if driven > MIN_BRAKING_M else -math.inf
+    high = max(anchor.twist.vx, 0.0) if driven < -MIN_BRAKING_M else math.inf
+    return [low, -math.inf, -math.inf], [high, math.inf, math.inf]

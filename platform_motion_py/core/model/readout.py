@@ -17,6 +17,7 @@ from .envelope import MIN_MOTION
 from .features import STEERED, command_shift
 from .horizons import AHEAD, ALL, LATEST, PAST, TAPS_S, Horizons
 from .inputs import PredictionInputs
+from .physics import Outcome
 
 
 class Readout:
@@ -37,7 +38,7 @@ class Readout:
 
     def outcomes(
         self, table: CorrectionTable, inputs: PredictionInputs, path: Array, dead_time: float
-    ) -> Array:
+    ) -> list[Outcome]:
         """Return the corrected outcomes of a path: (horizon, mean or last twist, axis)."""
         assert inputs.motion is not None
         (commanded, with_gyro, _), count = table.design.regime, len(self._values)
@@ -64,8 +65,9 @@ class Readout:
         rows = np.concatenate(blocks, axis=None).reshape(-1, count, 1).swapaxes(0, 1)
         matrices, lows, highs = interpolated(table, self._values)
         found = matrices @ rows
-        outcomes: Array = found[0] + np.minimum(np.maximum(found[1], lows), highs)
-        return outcomes.reshape(count, 2, 3)
+        corrected = found[0] + np.minimum(np.maximum(found[1], lows), highs)
+        outcomes: list[Outcome] = corrected.reshape(count, 2, 3).tolist()
+        return outcomes
 
 
 readout = functools.lru_cache(maxsize=256)(Readout)  # Most ticks ask for the same few horizons.
