@@ -7,7 +7,7 @@ import abc
 import bisect
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -40,8 +40,9 @@ class Signal(abc.ABC):
 class Intervals:
     """Fixed intervals after a start that varies, in which a signal is read again and again."""
 
-    def __init__(self, firsts: Sequence[float], lasts: Sequence[float]) -> None:
+    def __init__(self, ends: Iterable[tuple[float, float]]) -> None:
         """Take the times from the start to each interval's two ends."""
+        firsts, lasts = zip(*ends, strict=True)
         self._times = np.array(sorted({*firsts, *lasts}))
         self._firsts, self._lasts = self._times.searchsorted((firsts, lasts))
         self._durations = np.subtract(lasts, firsts)

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..math.geometry import clip, twist_between
 from ..math.history import Array
+from . import physics
 from .correction_table import CorrectionTable
-from .features import Regime
-from .horizons import KNOT_S, OUTCOME, RESOLUTION_S, TAPS_S, Horizons, past_period
+from .features import Regime, sensor_outcome
+from .horizons import KNOT_S, RESOLUTION_S, TAPS_S, Horizons, past_period
 from .inputs import PredictionInputs
 from .physical_models import AXES, DriveModel, GroundModel
 from .physics import Outcome, step_count
@@ -77,9 +78,8 @@ class AdaptiveModel(Generic[Physical]):
             return list(found.tolist())
         reader = readout(horizons, past_period(inputs.period), physical.step)
         outcomes = reader.outcomes(table, inputs, path, physical.dead_time)
-        if bounds := _bounds(inputs, regime):
-            return [[[*map(clip, twist, *bounds)] for twist in each] for each in outcomes]
-        return outcomes
+        bounds = _bounds(inputs, regime)
+        return _clipped(outcomes, *bounds) if bounds else outcomes
 
     def corrected(
         self, inputs: PredictionInputs, horizons: Sequence[float], path: Array, *, commanded: bool
@@ -134,9 +134,12 @@ class AdaptiveModel(Generic[Physical]):
         count: int = bisect.bisect(horizons, reach)
         far = horizons[count:]
         near = [*horizons[:count], reach] if far else horizons
-        asked, twists = self._horizons(inputs, near), np.array([inputs.anchor.twist] * len(near))
-        origin, dead_time = (inputs.anchor.t, twists.T[..., None]), self.physical.dead_time
-        rows = table.design.rows(inputs, *origin, asked, asked.outcomes(path), dead_time)
+        asked = Horizons.from_origin(near, past_period(inputs.period))
+        twists = np.array([inputs.anchor.twist] * len(near)).T[..., None]
+        physical = physics.outcomes(path, near, self.physical.step)
+        rows = table.design.rows(
+            inputs, inputs.anchor.t, twists, asked, physical, self.physical.dead_time
+        )
         baseline, corrections = table.outcomes(rows, near)
         outcomes = baseline + corrections
         if far:
@@ -150,14 +153,11 @@ class AdaptiveModel(Generic[Physical]):
         self, inputs: PredictionInputs, horizons: Sequence[float], path: Array, regime: Regime
     ) -> Array:
         """Return the physical model's outcomes, with the gyro's turn where there is one."""
-        asked = self._horizons(inputs, horizons)
-        outcomes = asked.outcomes(path)
+        outcomes = physics.outcomes(path, horizons, self.physical.step)
         if regime.gyro and inputs.gyro:
-            outcomes[2] = asked.means(inputs.gyro, inputs.anchor.t, OUTCOME)[0]
+            asked = Horizons.from_origin(horizons, past_period(inputs.period))
+            outcomes[2] = sensor_outcome(asked.ahead(inputs.gyro, inputs.anchor.t))[0]
         return outcomes
-
-    def _horizons(self, inputs: PredictionInputs, values: Sequence[float]) -> Horizons:
-        return Horizons(values, past_period(inputs.period), self.physical.step)
 
 
 def _sensed_s(inputs: PredictionInputs) -> float:
@@ -205,3 +205,7 @@ def _bounds(inputs: PredictionInputs, regime: Regime) -> tuple[list[float], list
     low = min(anchor.twist.vx, 0.0) if driven > MIN_BRAKING_M else -math.inf
     high = max(anchor.twist.vx, 0.0) if driven < -MIN_BRAKING_M else math.inf
     return [low, -math.inf, -math.inf], [high, math.inf, math.inf]
+
+
+def _clipped(outcomes: list[Outcome], lows: list[float], highs: list[float]) -> list[Outcome]:
+    return [[[*map(clip, twist, lows, highs)] for twist in outcome] for outcome in outcomes]

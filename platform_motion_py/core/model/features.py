@@ -17,7 +17,7 @@ from ..math.history import Array
 from ..streams.commands import CURVATURE, SPIN, TWIST
 from ..streams.sample import REFERENCE, VELOCITY
 from .envelope import MIN_MOTION
-from .horizons import AHEAD, ALL, ENDINGS_S, LATEST, PAST, PAST_PERIODS, TAPS_S, Horizons
+from .horizons import ENDINGS_S, PAST_PERIODS, TAPS_S, Horizons
 from .inputs import PredictionInputs
 
 # Among the windows ahead: the taps, and those before the horizon's end.
@@ -78,7 +78,7 @@ class Design(NamedTuple):
     def rows(
         self,
         inputs: PredictionInputs,
-        starts: float | Array,
+        origin: float,
         twists: Array,
         horizons: Horizons,
         physical: Array,
@@ -86,23 +86,25 @@ class Design(NamedTuple):
     ) -> Rows:
         """Read the input, given the physical model's outcomes (axis, 2, horizon, plan).
 
-        Each horizon may have its own start, in (horizon, 1). The twists at the starts are
-        (axis, horizon, 1).
+        The twists at the horizons' starts are (axis, horizon, 1).
         """
         assert inputs.motion is not None
         regime, planned = self.regime, [physical]
-        measured = [horizons.means(inputs.motion, starts, PAST)]
+        measured = [horizons.past(inputs.motion, origin)]
         if inputs.wheels:  # A localiser has no twist of its own, so it takes the wheels' last.
-            planned.append(horizons.means(inputs.wheels, starts, LATEST)[VELOCITY])
+            last = horizons.past(inputs.wheels, origin, PAST_PERIODS[-2:])
+            parts = last[VELOCITY], horizons.ahead(inputs.wheels, origin)[VELOCITY]
+            planned.append(np.concatenate(parts, axis=1))
         else:
             measured.append(twists)
         if regime.gyro and inputs.gyro:
-            measured.append(gyro := horizons.means(inputs.gyro, starts, ALL))
+            parts = horizons.past(inputs.gyro, origin), horizons.ahead(inputs.gyro, origin)
+            measured.append(gyro := np.concatenate(parts, axis=1))
             if not regime.wheels:  # At rest, the accelerometer's noise would make the robot creep.
                 gyro[1:] *= np.abs(twists).max(axis=0) > MIN_MOTION
         if regime.commanded:
-            starts = starts - command_shift(dead_time)
-            commands = horizons.means(inputs.plans or inputs.commands.history, starts, AHEAD)
+            signal = inputs.plans or inputs.commands.history
+            commands = horizons.ahead(signal, origin - command_shift(dead_time))
             steering, top = commands.take(STEERED, 1), inputs.commands.limits.max_vel_theta
             turns = steering[CURVATURE] * physical[0] + steering[SPIN]
             planned += commands[TWIST, _TAPPED], np.minimum(np.maximum(turns, -top), top)
@@ -139,7 +141,7 @@ def design(regime: Regime, without: frozenset[str]) -> Design:
 
     twist, baseline = blocks['twist'], blocks['physical']
     if regime.gyro:
-        baseline = baseline * (1.0 - _YAW) + _outcome(blocks['gyro'][..., :1]) * _YAW
+        baseline = baseline * (1.0 - _YAW) + sensor_outcome(blocks['gyro'][..., :1]) * _YAW
         if regime.wheels:
             twist = twist * (1.0 - _YAW) + blocks['gyro past'][:, -1:, :1] * _YAW
     groups = [group for group in _groups(blocks, twist, regime) if group[0] not in without]
@@ -161,10 +163,10 @@ def _groups(
     if regime.gyro and not regime.wheels:
         level = twist * (1.0 - _YAW) + blocks['gyro past'][..., :1] * _YAW
     if regime.wheels:
-        best, level = _outcome(blocks['wheels']), past[..., REFERENCE]
+        best, level = sensor_outcome(blocks['wheels']), past[..., REFERENCE]
     if regime.gyro:
         gyro = blocks['gyro'][..., :1] * _YAW
-        best = best * (1.0 - _YAW) + _outcome(gyro)
+        best = best * (1.0 - _YAW) + sensor_outcome(gyro)
     yield 'best input', _OUTCOME_NAMES, best - twist
     yield 'past velocity', _PAST_NAMES, past[..., VELOCITY] - level
 
@@ -198,7 +200,7 @@ def _groups(
         yield 'wheel mounting', ['x', 'y', 'yaw'], 0.2 * best[:, 0, :, None] * (1.0 - np.eye(3))
 
 
-def _outcome(sensor: Array) -> Array:
+def sensor_outcome(sensor: Array) -> Array:
     """Return a sensor's own mean velocity over the horizon, and its velocity at the end."""
     return sensor[:, [_TAPPED.start, _ENDED.start]]
 

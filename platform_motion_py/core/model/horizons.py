@@ -1,4 +1,4 @@
-"""The horizons of a prediction, with all that depends on nothing but them."""
+"""The horizons of a prediction, and the windows in which a signal is read for each."""
 
 import functools
 import math
@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..math.history import Array, Signal
-from .physics import outcome_weights
 from .tuning import SPACING_S
 
 # A signal is read as its mean in twenty windows. The first eight lie in the past, and have these
@@ -17,40 +16,44 @@ PAST_PERIODS = np.array([24, 14, 9, 6, 4, 3, 2, 1, 0])
 TAPS_S = np.array([0.0, 0.05, 0.1, 0.16, 0.24, 0.35, 0.5, 0.75])
 # The last four have these edges, before the horizon's end.
 ENDINGS_S = np.array([0.0, 0.05, 0.13, 0.26, 0.5])
-PAST, AHEAD, ALL = slice(0, 8), slice(8, 20), slice(0, 20)
-LATEST = slice(7, 20)  # the last of the past, and those ahead
-OUTCOME = slice(8, 17, 8)  # the two windows that give a signal's mean, and its value at the end
 
 # A trajectory has knots a stride apart up to the present, and closer from there on.
 STRIDE_S, KNOT_S = 0.2, 0.05
 RESOLUTION_S = 0.01  # of the knot at the present, so that successive ticks share their horizons
 
-# The first and the last edge of each window, as multiples of the period, the horizon and 1 s.
-_PERIODS, _SHARES, _OFFSETS = np.zeros((3, 2, 20))
-_PERIODS[:, PAST] = -PAST_PERIODS[:-1], -PAST_PERIODS[1:]
-_SHARES[0, 16:] = _SHARES[1, AHEAD] = 1.0
-_OFFSETS[:, AHEAD] = -np.hstack(((TAPS_S, TAPS_S), (ENDINGS_S[1:], ENDINGS_S[:-1])))
-
 
 class Horizons:
-    """Times after the start of a prediction, in s. Results are (..., horizon, plan)."""
+    """Spans between a few instants, at which each signal is read once for all of them.
 
-    def __init__(self, values: Sequence[float] | Array, period: float, step: float) -> None:
-        """Take the period that the past is counted in, and the physical model's time step."""
-        self.values = np.asarray(values)
-        self.weights = outcome_weights(self.values, step)
-        self.steps = self.weights.shape[-1] - 1  # that a path must have
-        edges = (period * _PERIODS + _OFFSETS)[..., None] + _SHARES[..., None] * self.values
-        self.edges = edges[..., None]  # (first or last, window, horizon, 1)
+    The instants are in seconds after an `origin`. Means are (channel, window, horizon, plan).
+    """
 
-    def outcomes(self, paths: Array) -> Array:
-        """Return the outcomes (axis, mean or last twist, ...) of paths (axis, point, plan)."""
-        result: Array = self.weights @ paths[:, None, : self.steps + 1]
-        return result
+    def __init__(self, times: Array, starts: Array, ends: Array, period: float) -> None:
+        """Take the index of each start and end, and the period that the past is counted in."""
+        self.values: Array = times[ends] - times[starts]
+        self._times, self._starts, self._ends, self._period = times[:, None], starts, ends, period
 
-    def means(self, signal: Signal, starts: float | Array, windows: slice) -> Array:
-        """Return a signal's means (channel, window, ...) for one start, or for (horizon, 1)."""
-        return signal.means(self.edges[:, windows] + starts)[:, 0]
+    @classmethod
+    def from_origin(cls, values: Sequence[float], period: float) -> 'Horizons':
+        """Return horizons that all start at the origin."""
+        ends = np.arange(1, len(values) + 1)
+        return cls(np.array([0.0, *values]), np.zeros_like(ends), ends, period)
+
+    def past(self, signal: Signal, origin: float, edges: Array = PAST_PERIODS) -> Array:
+        """Return a signal's means before each start."""
+        return signal.means(self._before(self._period * edges, origin)).take(self._starts, 2)
+
+    def ahead(self, signal: Signal, origin: float) -> Array:
+        """Return a signal's means in the taps, and then in the windows before each end."""
+        integral = signal.integral(self._before(TAPS_S, origin))
+        taps = integral.take(self._ends, 2) - integral.take(self._starts, 2)
+        endings = signal.means(self._before(ENDINGS_S, origin)).take(self._ends, 2)
+        return np.concatenate((taps / self.values[:, None], endings), axis=1)
+
+    def _before(self, offsets: Array, origin: float) -> Array:
+        """Return the times (offset, instant, 1) that are so many seconds before each instant."""
+        times: Array = (origin - offsets)[:, None, None] + self._times
+        return times
 
 
 def past_period(period: float) -> float:

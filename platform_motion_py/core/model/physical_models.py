@@ -229,8 +229,7 @@ def _step_means(signal: Signal, starts: Array, steps: int, step: float) -> Array
 
 @functools.lru_cache(maxsize=32)
 def _steps(count: int, step: float) -> Intervals:
-    edges = [step * i for i in range(count + 1)]
-    return Intervals(edges[:-1], edges[1:])
+    return Intervals((step * i, step * (i + 1)) for i in range(count))
 
 
 def _exponential(logarithm: Estimate) -> Estimate:

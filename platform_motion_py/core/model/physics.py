@@ -169,6 +169,13 @@ def outcome_weights(horizons: Array, step: float) -> Array:
     return np.array((integral / steps, value))
 
 
+def outcomes(paths: Array, horizons: Sequence[float], step: float) -> Array:
+    """Return the outcomes (axis, mean or last twist, horizon, plan) of (axis, point, plan)."""
+    weights = outcome_weights(np.array(horizons), step)
+    result: Array = weights @ paths[:, None, : weights.shape[-1]]
+    return result
+
+
 def _lag(step: float, lag: Value) -> tuple[Value, Value]:
     """Return the share of a gap that a first-order lag leaves after a step, and its mean in it."""
     keep = math.e ** (-step / (lag + 1e-9))

@@ -5,6 +5,7 @@ all that depends only on the horizons is computed once, which leaves half of the
 """
 
 import functools
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,23 +16,23 @@ from ..streams.sample import VELOCITY
 from .correction_table import CorrectionTable, interpolated
 from .envelope import MIN_MOTION
 from .features import STEERED, command_shift
-from .horizons import AHEAD, ALL, LATEST, PAST, TAPS_S, Horizons
+from .horizons import ENDINGS_S, PAST_PERIODS, TAPS_S
 from .inputs import PredictionInputs
-from .physics import Outcome
+from .physics import Outcome, outcome_weights
 
 
 class Readout:
     """Reads the signals for some horizons. Each block of input is (channel, window * horizon)."""
 
     def __init__(self, values: tuple[float, ...], period: float, step: float) -> None:
-        """Take what `Horizons` takes."""
-        horizons, count = Horizons(values, period, step), len(values)
-        self.steps, self._values = horizons.steps, values
-        self._weights = horizons.weights.reshape(2 * count, -1).T.copy()
-        self._past, self._ahead, self._all, self._latest = (
-            Intervals(*horizons.edges[:, windows].reshape(2, -1).tolist())
-            for windows in (PAST, AHEAD, ALL, LATEST)
-        )
+        """Take the period that the past is counted in, and the physical model's time step."""
+        count, self._values = len(values), values
+        self._weights = outcome_weights(np.array(values), step).reshape(2 * count, -1).T.copy()
+        past = [(-a * period, -b * period) for a, b in pairwise(PAST_PERIODS) for _ in values]
+        ahead = [(-delay, end - delay) for delay in TAPS_S for end in values]
+        ahead += [(end - b, end - a) for a, b in pairwise(ENDINGS_S) for end in values]
+        self._past, self._ahead = Intervals(past), Intervals(ahead)
+        self._all, self._latest = Intervals(past + ahead), Intervals(past[-count:] + ahead)
         # For each steering input: the place of its window, and that of the speed that it takes.
         windows = (STEERED[..., None] * count + np.arange(count)).ravel().tolist()
         self._steered = [(window, i % (2 * count)) for i, window in enumerate(windows)]
@@ -43,7 +44,7 @@ class Readout:
         assert inputs.motion is not None
         (commanded, with_gyro, _), count = table.design.regime, len(self._values)
         t, twist = inputs.anchor.t, inputs.anchor.twist
-        physical = path[:, : self.steps + 1].dot(self._weights)
+        physical = path[:, : len(self._weights)].dot(self._weights)
         blocks: list[Array | list[float]] = [self._past.means(inputs.motion, t)]
         if not inputs.wheels:
             blocks.append([twist.vx] * count + [twist.vy] * count + [twist.omega] * count)

@@ -14,7 +14,6 @@ from ..streams.commands import MAX_COMMAND, MAX_STEERING_RAD, MIN_ROLLING_M_S
 from . import physics
 from .adaptive import AdaptiveModel
 from .forecast import arc_twist
-from .horizons import Horizons, past_period
 from .inputs import PredictionInputs
 
 MAX_COMMANDS = 4_000_000  # in all the plans of one call
@@ -162,7 +161,7 @@ def _outcomes(
     steps = physics.step_count(end, step)
     paths = model.physical.paths(inputs, np.array([anchor.t]), anchor.twist, steps)
     knots = [*(knot for knot in CORRECTED_S if knot < end - 0.15), end]
-    physical = Horizons(knots, past_period(inputs.period), step).outcomes(paths)
+    physical = physics.outcomes(paths, knots, step)
     corrected = model.corrected(inputs, knots, paths, commanded=not model.localised)
     added = (corrected - physical).reshape(3, 2 * len(knots), -1)
     units = np.eye(len(knots) + 1)[1:]

@@ -20,6 +20,7 @@ from .fitting import Fitter
 from .horizons import Horizons, past_period
 from .identification import YOUNG_S
 from .inputs import PredictionInputs
+from .physics import outcome_weights
 from .tuning import HORIZONS_S, SPACING_S
 
 MAX_INTERVAL_S = 4.4  # between two samples that are learned from
@@ -143,8 +144,9 @@ class Trainer:
         ends = np.arange(len(samples) - count, len(samples))
         nearest = (0.5 * (times[1:] + times[:-1])).searchsorted(times[ends] - HORIZONS_S[:, None])
         starts = np.minimum(nearest, ends - 1)
-        spans, rows = times[ends] - times[starts], starts.ravel()
-        horizons = Horizons(spans.ravel(), past_period(inputs.period), physical.step)
+        rows = starts.ravel()
+        horizons = Horizons(times, rows, np.tile(ends, len(starts)), past_period(inputs.period))
+        spans = horizons.values.reshape(starts.shape)
 
         displacement = motion.integral(times)[VELOCITY]
         outcomes = np.empty((3, *starts.shape, 2))
@@ -161,19 +163,20 @@ class Trainer:
             sensed = (times[starts] > since + GYRO_HISTORY_S) & (times[ends] <= until + SPACING_S)
         held = predicted = twists[:, None, rows] + np.zeros((2, 1))
         if model.localised or commanded.any():
-            paths = physical.paths(inputs, times[:-1], twists[:, :-1], horizons.steps)
-            predicted = np.einsum('orp,apr->aor', horizons.weights, paths[..., rows])
+            weights = outcome_weights(horizons.values, physical.step)
+            paths = physical.paths(inputs, times[:-1], twists[:, :-1], weights.shape[-1] - 1)
+            predicted = np.einsum('orp,apr->aor', weights, paths[..., rows])
         if model.localised and inputs.period > SPARSE_S:
             change = predicted[:, 1] - predicted[:, 0]
             outcomes[..., 1] = outcomes[..., 0] + change.reshape(3, *starts.shape)
 
         spacing = (times[-1] - times[ends[0] - 1]) / count
-        origins, dead_time = (times[rows, None], twists[:, rows, None]), physical.dead_time
+        initial, dead_time = twists[:, rows, None], physical.dead_time
         for driven, with_gyro in itertools.product((False, True), repeat=2):
             if (used := (commanded == driven) & (sensed | (not with_gyro))).any():
                 regression = model.regression(Regime(driven, with_gyro, model.localised))
                 baseline = (predicted if driven or model.localised else held)[..., None]
-                read = regression.design.rows(inputs, *origins, horizons, baseline, dead_time)
+                read = regression.design.rows(inputs, 0.0, initial, horizons, baseline, dead_time)
                 terms = regression.design.terms(read, len(HORIZONS_S))
                 batch = terms, outcomes, spans, used, spacing, times[-1]
                 self._jobs += functools.partial(regression.learn, *batch), regression.solve

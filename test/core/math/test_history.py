@@ -52,5 +52,5 @@ def test_a_continued_signal_keeps_its_past_and_replaces_its_future():
 
 
 def test_intervals_may_overlap_and_share_their_ends():
-    intervals = Intervals([-2.0, -1.0, -2.0], [-1.0, 1.0, 1.0])
+    intervals = Intervals([(-2.0, -1.0), (-1.0, 1.0), (-2.0, 1.0)])
     assert intervals.means(history((2.0, 4.0)), 2.0)[0] == pytest.approx([1.0, 2.5, 2.0])
