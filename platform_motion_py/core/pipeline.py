@@ -30,6 +30,7 @@ from .streams.sample import interpolate
 from .streams.timeline import Timeline
 from .streams.track import Track
 
+CHECK_PERIOD_S = 0.045  # samples that are closer together say little about acceleration
 JOB_PERIOD_S = 0.0125  # one job of learning is done for each such time between two samples
 IMU_WAIT_S = 2.0  # after the first input, by which an IMU would have started
 MAX_RESUME_STEP = 1.0  # m or rad; odometry that is further off after a clock jump is a new run
@@ -64,6 +65,7 @@ class Pipeline:
         self.anchor = MapAnchor(self.localiser.track, self.odometry.track)
         self.before_jump: Prediction | None = None  # the last answer, until the odometry resumes
         self._initial_command_known = False
+        self._checked = -math.inf  # the time of the last odometry sample that was checked
         self._learned_pose = -math.inf  # the time of the last pose that was learned from
         self.use(learned)
         if now is not None:
@@ -100,9 +102,11 @@ class Pipeline:
             track.refusal = self.faults.drop(track.timing.stream, fault)
             return False
         self._assume_initial_command()
-        self._check_odometry()
+        self._check_window()
+        self._check_sample()
         self.odometry.settle(functools.partial(interpolate, track.history))
-        self._learn_from_odometry()
+        if self.learning:
+            self._learn_from_odometry()
         if not track.continuous and len(track.history.items) > 1:
             self.anchor.observe_break(self.commands, self.learned.envelope.limits)
         if self.before_jump:
@@ -228,7 +232,8 @@ class Pipeline:
             self._initial_command_known = True
             self.commands.assume_initial(sample.twist)
 
-    def _check_odometry(self) -> None:
+    def _check_window(self) -> None:
+        """Check the odometry's latest window once it is complete, and act on the result."""
         checker, learned, settings = self.checker, self.learned, self.settings
         if window := checker.next_window(self.odometry, learned):
             if settings.input == 'pose' and self.imu.history.times:
@@ -241,25 +246,28 @@ class Pipeline:
                     learned.envelope = Envelope(learned.envelope.configured)
                     self._forget_if_young()
                 self.use(learned)
-        due = self.commands.newest and checker.tracking.is_due(self.odometry.track.timing.newest)
-        if due and checker.check_commands(self.odometry, self.inputs(self.odometry), settings):
+
+    def _check_sample(self) -> None:
+        """Compare the odometry's newest sample with the commands and with the limits."""
+        track, checker, settings = self.odometry.track, self.checker, self.settings
+        if track.continuous and 0.0 <= track.timing.newest - self._checked < CHECK_PERIOD_S:
+            return
+        self._checked, inputs = track.timing.newest, self.inputs(self.odometry)
+        if self.commands.newest and checker.check_commands(self.odometry, inputs, settings):
             shown = checker.timeout.timeout
             self.commands.set_timeout(settings.command_timeout if shown is None else shown)
             self._forget_if_young()
+        asked = self.commands.lately(inputs.anchor.t - inputs.command_delay)
+        inputs.envelope.observe(inputs.anchor, asked, continuous=track.continuous)
+        self.commands.set_limits(inputs.envelope.presumed)
+        self.learned.stops.observe(inputs, self.odometry.state.model.physical)
 
     def _learn_from_odometry(self) -> None:
-        track, inputs = self.odometry.track, self.inputs(self.odometry)
-        envelope = inputs.envelope
-        if not track.continuous or envelope.is_due(inputs.anchor.t):
-            asked = self.commands.lately(inputs.anchor.t - inputs.command_delay)
-            envelope.observe(inputs.anchor, asked, continuous=track.continuous)
-            self.commands.set_limits(envelope.presumed)
-            self.learned.stops.observe(inputs, self.odometry.state.model.physical)
-        if self.learning:
-            self.odometry.trainer.observe(inputs, self.checker.tracking.overridden)
-            for _ in range(1 + int(track.timing.period / JOB_PERIOD_S)):
-                if not (self.odometry.trainer.work() or self.localiser.trainer.work()):
-                    break
+        inputs = self.inputs(self.odometry)
+        self.odometry.trainer.observe(inputs, self.checker.tracking.overridden)
+        for _ in range(1 + int(inputs.period / JOB_PERIOD_S)):
+            if not (self.odometry.trainer.work() or self.localiser.trainer.work()):
+                break
 
     def _learn_from_poses(self) -> None:
         """Learn from the newest pose that cannot be replaced and that the odometry has reached."""

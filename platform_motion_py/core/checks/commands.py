@@ -12,7 +12,6 @@ from ..streams.commands import CURVATURE, MIN_ROLLING_M_S, Commands, Steering
 from ..streams.sample import Sample
 from .windows import MIN_DISPLACEMENT, Window
 
-CHECK_PERIOD_S = 0.045
 RESPONSE_S = 0.3  # in which a base that obeys gets visibly nearer to its command
 DEAD_TIME_MARGIN_S = 0.1
 MIN_GAP = 0.15  # m/s or rad/s; a smaller gap to the command contradicts nothing
@@ -70,10 +69,6 @@ class CommandTracking:
     def obeyed(self) -> bool:
         """Whether the commands are to be used."""
         return not self._ignored.active
-
-    def is_due(self, t: float) -> bool:
-        """Return whether a sample of this time is to be checked."""
-        return not self._recent or not 0.0 <= t - self._recent[-1].t < CHECK_PERIOD_S
 
     def observe(
         self, sample: Sample, commands: Commands, response: Response, noises: Sequence[float]

@@ -12,7 +12,6 @@ from ..math.packing import unpacked
 from ..streams.sample import Sample
 
 MIN_MOTION = 0.02  # m/s or rad/s
-MIN_PERIOD_S = 0.035  # samples that are closer together say little about acceleration
 SPANS = 2, 5, 9  # samples; a short span sees the peak of a rate, a long one sees through noise
 MEMORY_S = 60.0  # of motion; a peak counts for between one and two of these
 MARGIN = 1.05  # times a limit that a measurement must exceed, noise aside
@@ -100,10 +99,6 @@ class Envelope:
         """The limits that were given, and that were exceeded too often for that to be noise."""
         often = (name for name in self.exceeded if self._excesses[name] >= MIN_EXCESSES)
         return frozenset(filter(self.configured.is_given, often))
-
-    def is_due(self, t: float) -> bool:
-        """Return whether a sample of this time is to be observed."""
-        return not 0.0 <= t - self._t < MIN_PERIOD_S
 
     def observe(self, sample: Sample, asked: Sequence[float] | None, *, continuous: bool) -> None:
         """Measure a sample, given the twist that was commanded for it, if any."""
