@@ -101,7 +101,8 @@ class Clocks:
     def _check(self, stream: str, clock: ClockEstimator, *, foreign: bool) -> None:
         """Warn if stamps that are used as they are do not behave like the node's own."""
         if not foreign and len(clock.minima) > 2:
-            self._references[stream] = _Reference(clock.minima[1][1], clock.steps)
+            oldest, _ = clock.minima[1]  # when any drift had done least
+            self._references[stream] = _Reference(clock.least_age(oldest), clock.steps)
         drifted = abs(clock.drift) * len(clock.minima) * BUCKET_S > MIN_STEP_S
         if not drifted and (not foreign or clock.pending_step):
             self.suspect.discard(stream)

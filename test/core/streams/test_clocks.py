@@ -73,6 +73,16 @@ def test_a_lasting_rise_of_the_link_delay_is_not_taken_for_a_clock(settings):
     assert predictor.status(ns(now)).advice == {}
 
 
+@pytest.mark.parametrize('step', [0.0, 0.25, -0.5])
+def test_a_clock_that_steps_keeps_the_latency_of_a_link_that_has_cleared(step):
+    predictor = kinematic()
+    for i in range(300):
+        t = 10.0 + i / 10
+        now = t + min(0.3, max(0.05, 0.3 - 0.1 * (t - 18.0)))
+        predictor.add_motion(odometry(t + step * (t > 30.0), t, vx=1.0), ns(now))
+    assert predictor.predict(ns(now)).pose.x == pytest.approx(now, abs=0.005)
+
+
 @pytest.mark.parametrize('clock', sorted(CLOCKS.keys() - {'ahead', 'far behind'}))
 def test_another_clock_is_followed_with_no_jump(drive, on_true_stamps, clock):
     events = jittered(on_clock(only(drive, 'odom', 'cmd'), CLOCKS[clock], 'odom'))
