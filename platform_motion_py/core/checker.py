@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .adapters.frames import is_base
+from .adapters.message import is_base
 from .checks.commands import CommandTracking, GainCheck, Response, TimeoutCheck
 from .checks.lag import LAGS
 from .checks.windows import Window

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core import NOT_AVAILABLE, PlatformMotionMessage, Twist
-from ..core.adapters.frames import is_base
+from ..core.adapters.message import is_base
 from ..core.math import quaternion
 from ..core.math.history import Array
 from .recording import Recording, Stamps, Stream

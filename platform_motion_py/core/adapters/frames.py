@@ -10,11 +10,6 @@ from .ros_layout import Flat
 MAX_FRAMES = 2000  # further ones are ignored, should a publisher make up new names for ever
 
 
-def is_base(frame: str) -> bool:
-    """Return whether a frame has a name that ROS reserves for the base, with any prefix."""
-    return frame.rpartition('/')[2] in ('base_link', 'base_footprint')
-
-
 class FrameTree:
     """Each frame's link to its parent, as a `Flat` of origin and quaternion."""
 

@@ -148,6 +148,11 @@ def plain_copy(message: PlatformMotionMessage) -> PlatformMotionMessage:
     return result
 
 
+def is_base(frame: str) -> bool:
+    """Return whether a frame has a name that ROS reserves for the base, with any prefix."""
+    return frame.rpartition('/')[2] in ('base_link', 'base_footprint')
+
+
 def stamp_of(message: PlatformMotionMessage) -> int:
     """Return the time that a message describes, in ns; 0 if it has none."""
     stamp = message.timestamp or message.header.timestamp

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from ..config.settings import Settings
 from ..diagnostics.faults import BadInput, Faults
 from ..math.quaternion import Rigid
-from .frames import FrameTree, checked, is_base, rigid
-from .message import PlatformMotionMessage, Transform
+from .frames import FrameTree, checked, rigid
+from .message import PlatformMotionMessage, Transform, is_base
 from .ros_layout import Flat
 
 PREDICTED = '_predicted'  # ends the default name of our own frame

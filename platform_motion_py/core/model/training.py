@@ -162,7 +162,7 @@ class Trainer:
         commanded = sensed = np.zeros(starts.shape, bool)
         if not model.localised:
             delayed = (times - physical.dead_time).tolist()
-            live = np.cumsum([0, *map(inputs.commands.any_between, delayed, delayed[1:])])
+            live = np.array([0, *map(inputs.commands.any_between, delayed, delayed[1:])]).cumsum()
             commanded = (live[ends] > live[starts]) & obeyed[starts]
         if inputs.gyro:
             since, until = inputs.gyro.imu.span
@@ -171,7 +171,7 @@ class Trainer:
         if model.localised or commanded.any():
             weights = outcome_weights(horizons.values, physical.step)
             paths = physical.paths(inputs, times[:-1], twists[:, :-1], weights.shape[-1] - 1)
-            predicted = np.einsum('orp,apr->aor', weights, paths[..., rows])
+            predicted = np.einsum('orp,apr->aor', weights, paths.take(rows, 2))
         if model.localised and inputs.period > SPARSE_S:
             change = predicted[:, 1] - predicted[:, 0]
             outcomes[..., 1] = outcomes[..., 0] + change.reshape(3, *starts.shape)

@@ -149,7 +149,7 @@ class Uncertainty:
                 max(keep * worst, min(abs(error) / reach, MAX_MANOEUVRE_M_S2))
                 for worst, error in zip(self._worst, errors, strict=False)
             ]
-        parts: Array = self._sizes * np.reshape(_sources(features), (2, 6)).repeat(3, axis=0)
+        parts: Array = self._sizes * np.array(_sources(features)).reshape(2, 6).repeat(3, axis=0)
         variances = parts.sum(axis=1)
         ratios = np.square(errors) / variances
         self._recent += min(elapsed / BURST_S, 0.3) * (np.minimum(ratios, 1e5) - self._recent)

@@ -1,6 +1,7 @@
 """Drives the node's own predictor through a recording."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, TextIO, TypeVar
@@ -74,7 +75,7 @@ class Setup:
         if latency is None:
             events = progress(recording.as_recorded(), 'as recorded', len(recording))
         else:
-            unstamped = ((event, 0) for event in recording.events(latency))
+            unstamped = zip(recording.events(latency), itertools.repeat(0))
             events = progress(unstamped, f'at {latency:g} s', len(recording))
         localised = recording.streams.keys() >= {'odom', 'pose'}
         return Replay(predictor, events, recording.kind(recording.late), localised=localised)
