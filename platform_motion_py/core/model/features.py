@@ -69,10 +69,11 @@ class Design(NamedTuple):
     def terms(self, rows: Rows, groups: int) -> Array:
         """Return the terms of one plan's rows, in equal groups: (axis, group, row, term).
 
-        One product for all rows would be large enough to wake OpenBLAS's threads, which spin.
+        One product for a whole batch would be large enough to wake OpenBLAS's threads, which spin.
         """
-        grouped = np.concatenate(rows, axis=1).reshape(groups, -1, self.matrix.shape[1])
-        terms: Array = grouped @ self.matrix[:, None]
+        measured, planned = (half.reshape(groups, -1, half.shape[1]) for half in rows)
+        matrix, split = self.matrix[:, None], measured.shape[2]
+        terms: Array = measured @ matrix[:, :, :split] + planned @ matrix[:, :, split:]
         return terms
 
     def rows(

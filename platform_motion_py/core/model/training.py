@@ -150,14 +150,15 @@ class Trainer:
         ends = np.arange(len(samples) - count, len(samples))
         nearest = (0.5 * (times[1:] + times[:-1])).searchsorted(times[ends] - HORIZONS_S[:, None])
         starts = np.minimum(nearest, ends - 1)
-        rows = starts.ravel()
-        horizons = Horizons(times, rows, np.tile(ends, len(starts)), past_period(inputs.period))
+        firsts, lasts = starts.ravel(), ends[None].repeat(len(starts), 0).ravel()  # of each row
+        horizons = Horizons(times, firsts, lasts, past_period(inputs.period))
         spans = horizons.values.reshape(starts.shape)
 
-        displacement = motion.integral(times)[VELOCITY]
+        moved = motion.integral(times)[VELOCITY]
         outcomes = np.empty((3, *starts.shape, 2))
-        outcomes[..., 0] = (displacement[:, None, ends] - displacement[:, starts]) / spans
-        outcomes[..., 1] = _last_twists(inputs, samples[-1], times[ends], twists[:, ends])[:, None]
+        outcomes[..., 0] = (moved[:, None, -count:] - moved.take(starts, 1)) / spans
+        final = _last_twists(inputs, samples[-1], times[-count:], twists[:, -count:])
+        outcomes[..., 1] = final[:, None]
 
         commanded = sensed = np.zeros(starts.shape, bool)
         if not model.localised:
@@ -167,22 +168,24 @@ class Trainer:
         if inputs.gyro:
             since, until = inputs.gyro.imu.span
             sensed = (times[starts] > since + GYRO_HISTORY_S) & (times[ends] <= until + SPACING_S)
-        held = predicted = twists[:, None, rows] + np.zeros((2, 1))
+        initial = twists.take(firsts, 1)
+        held = predicted = initial[:, None].repeat(2, axis=1)
         if model.localised or commanded.any():
             weights = outcome_weights(horizons.values, physical.step)
             paths = physical.paths(inputs, times[:-1], twists[:, :-1], weights.shape[-1] - 1)
-            predicted = np.einsum('orp,apr->aor', weights, paths.take(rows, 2))
+            predicted = np.einsum('orp,apr->aor', weights, paths.take(firsts, 2))
         if model.localised and inputs.period > SPARSE_S:
             change = predicted[:, 1] - predicted[:, 0]
             outcomes[..., 1] = outcomes[..., 0] + change.reshape(3, *starts.shape)
 
         spacing = (times[-1] - times[ends[0] - 1]) / count
-        initial, dead_time = twists[:, rows, None], physical.dead_time
         for driven, with_gyro in itertools.product((False, True), repeat=2):
             if (used := (commanded == driven) & (sensed | (not with_gyro))).any():
                 regression = model.regression(Regime(driven, with_gyro, model.localised))
                 baseline = (predicted if driven or model.localised else held)[..., None]
-                read = regression.design.rows(inputs, 0.0, initial, horizons, baseline, dead_time)
+                read = regression.design.rows(
+                    inputs, 0.0, initial[..., None], horizons, baseline, physical.dead_time
+                )
                 terms = regression.design.terms(read, len(HORIZONS_S))
                 batch = terms, outcomes, spans, used, spacing, times[-1]
                 self._jobs += functools.partial(regression.learn, *batch), regression.solve

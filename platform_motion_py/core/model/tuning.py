@@ -24,7 +24,7 @@ class Tuning:
     # Samples are learned from in batches, which makes learning cheap. The first batches are short,
     # since each then tells much. They grow as a share of the motion that is remembered.
     min_batch_s: float = 0.22
-    max_batch_s: float = 1.0
+    max_batch_s: float = 1.2
     batch_share: float = 0.06
     # With this much motion remembered, the model no longer reports that it is learning.
     trained_s: float = 10.0
