@@ -215,12 +215,13 @@ def _completed(
     (pose, twist), sample = state, lane.track.newest
     assert sample is not None
     height, reading = lane.state.slope.height(sample, pose), sample.reading
+    source = lane.track.message.copy()
     return Prediction(
         stamp,
         pose,
         twist,
         covariance,
-        lane.track.message,
+        source,
         height,
         reading.attitude,
         in_map,

@@ -1,7 +1,6 @@
 """What the predictor returns."""
 
 import dataclasses
-import functools
 from typing import NamedTuple
 
 from .adapters.message import PlatformMotionMessage
@@ -23,7 +22,7 @@ class Measurement(NamedTuple):
     continuous: bool  # False if a gap or a reset came before it
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, slots=True)
 class Prediction:
     """The pose and twist at `stamp` (ns), and the message that they were predicted from."""
 
@@ -31,7 +30,7 @@ class Prediction:
     pose: Pose
     twist: Twist
     covariance: Covariance
-    _source: PlatformMotionMessage  # the predictor's own
+    source: PlatformMotionMessage
     height: float = 0.0  # the source's, m
     attitude: Quaternion = quaternion.IDENTITY  # xyzw; only its roll and pitch count
     in_map: 'Prediction | None' = None  # the same instant in the localiser's frame
@@ -39,20 +38,15 @@ class Prediction:
     overdue: bool = False  # whether the input has fallen silent, so that the link may be dead
     segment: int = 0  # changes at each reset or gap of the input
 
-    @functools.cached_property
-    def source(self) -> PlatformMotionMessage:
-        """A copy of the message that it was predicted from."""
-        return self._source.copy()
-
     @property
     def frame_id(self) -> str:
         """The frame of the pose."""
-        return self._source.frame_id
+        return self.source.frame_id
 
     @property
     def child_frame_id(self) -> str:
         """The frame of the twist."""
-        return self._source.child_frame_id
+        return self.source.child_frame_id
 
     def orientation(self, yaw: float) -> Quaternion:
         """Return the xyzw quaternion of the source's child frame, were the base at this yaw."""
