@@ -19,8 +19,17 @@ MAX_LEAD_S = 0.015  # stamps that always lead their arrival by more are from ano
 class _Reference(NamedTuple):
     """How a stream was when it was last on the node's clock."""
 
+    early_age: float  # the least, up to a minute before that
     least_age: float
     steps: float
+
+    def has_stepped(self, clock: ClockEstimator) -> bool:
+        """Return whether the clock has been seen to step since."""
+        return abs(clock.steps - self.steps) > MIN_STEP_S
+
+    def latency(self, clock: ClockEstimator) -> float:
+        """Return the link's latency. Ages are right up to a step, but a slew spoils them early."""
+        return self.least_age if self.has_stepped(clock) else self.early_age
 
 
 class Clocks:
@@ -64,7 +73,7 @@ class Clocks:
             self._check(stream, clock, foreign=foreign)
             return stamp
         if reference := self._references.get(stream):
-            latency = max(reference.least_age, settings.link_delay)
+            latency = max(reference.latency(clock), settings.link_delay)
         else:
             latency = settings.link_delay + self._extra_delay(stream, clock, settings.link_delay)
         offset = clock.offset(clock.least_age(arrival) - latency)
@@ -93,25 +102,26 @@ class Clocks:
         if clock.greatest_age < -max_lead:
             return True
         if reference:
-            return abs(clock.steps - reference.steps) > MIN_STEP_S
+            return reference.has_stepped(clock)
         # A localiser's first pose may have been latched long ago.
         latched = stream == LOCALISER and (clock.count == 1 or clock.pending_step < 0.0)
         return clock.least_age(arrival) > MAX_TIMEOUT and not latched
 
     def _check(self, stream: str, clock: ClockEstimator, *, foreign: bool) -> None:
         """Warn if stamps that are used as they are do not behave like the node's own."""
+        arrival = self._timeline.arrival
         if not foreign and len(clock.minima) > 2:
-            oldest, _ = clock.minima[1]  # when any drift had done least
-            self._references[stream] = _Reference(clock.least_age(oldest), clock.steps)
+            ages = clock.minima[1][1], clock.least_age(arrival)
+            self._references[stream] = _Reference(*ages, clock.steps)
         drifted = abs(clock.drift) * len(clock.minima) * BUCKET_S > MIN_STEP_S
         if not drifted and (not foreign or clock.pending_step):
             self.suspect.discard(stream)
             return
         self.suspect.add(stream)
-        least = clock.least_age(self._timeline.arrival)
+        least = clock.least_age(arrival)
         reference = self._references.get(stream)
         if -MAX_SKEW < least < MAX_TIMEOUT:  # Other stamps are dropped, with their own warning.
-            change = least - (reference.least_age if reference else clock.minima[0][1])
+            change = least - (reference.latency(clock) if reference else clock.minima[0][1])
             name = 'pose' if stream == LOCALISER else stream
             self._faults.note('doubted: another clock', name, age=least, change=change)
 

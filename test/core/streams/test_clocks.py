@@ -83,6 +83,22 @@ def test_a_clock_that_steps_keeps_the_latency_of_a_link_that_has_cleared(step):
     assert predictor.predict(ns(now)).pose.x == pytest.approx(now, abs=0.005)
 
 
+@pytest.mark.parametrize(
+    ('ahead', 'dropout'),
+    [
+        pytest.param(lambda t: 0.5 * (t > 30.0), 1.5, id='steps in a dropout'),
+        pytest.param(lambda t: min(0.5, max(0.0, 0.083 * (t - 30.0))), 0.0, id='slews'),
+    ],
+)
+def test_a_clock_that_gets_ahead_with_no_visible_step_keeps_the_latency(ahead, dropout):
+    predictor = kinematic()
+    for i in range(400):
+        t = 10.0 + i / 10
+        if not 29.5 < t < 29.5 + dropout:
+            predictor.add_motion(odometry(t + ahead(t), t, vx=1.0), ns(t + 0.15))
+    assert predictor.predict(ns(t + 0.15)).pose.x == pytest.approx(t + 0.15, abs=0.015)
+
+
 @pytest.mark.parametrize('clock', sorted(CLOCKS.keys() - {'ahead', 'far behind'}))
 def test_another_clock_is_followed_with_no_jump(drive, on_true_stamps, clock):
     events = jittered(on_clock(only(drive, 'odom', 'cmd'), CLOCKS[clock], 'odom'))
