@@ -24,7 +24,6 @@ from .physics import outcome_weights
 from .tuning import HORIZONS_S, SPACING_S
 
 MAX_INTERVAL_S = 4.4  # between two samples that are learned from
-MAX_BATCH_FACTOR = 2.0  # by which a slow localiser's batches are longer
 SPARSE_S = 0.25  # poses that are further apart show no twist but the mean
 MAX_DEAD_TIME_ERROR_S = 0.04  # with a larger one, an override cannot be told from a poor fit
 NOTICE_S = 2.5 * RESPONSE_S  # that it takes to notice an override of the commands
@@ -112,19 +111,13 @@ class Trainer:
         self._new += bool(samples)
         samples.append(sample)
         self._obeyed.append(inputs.obeyed)
-        if sample.t - samples[-1 - self._new].t >= self._batch_s(inputs.period):
+        length = sample.t - samples[-1 - self._new].t
+        due = tuning.batch_share * self._model.experience
+        if length >= clip(due, tuning.min_batch_s, tuning.max_batch_s):
             if rest <= tuning.max_rest_s:
                 self._queue(inputs)
             kept = sum(sample.t - each.t < HORIZONS_S[-1] + SPACING_S for each in samples) + 1
             self._samples, self._obeyed, self._new = samples[-kept:], self._obeyed[-kept:], 0
-
-    def _batch_s(self, period: float) -> float:
-        """Return the length of a batch. A slow localiser's is longer, since it has few poses."""
-        model, tuning = self._model, self._model.tuning
-        length = min(tuning.batch_share * model.experience, tuning.max_batch_s)
-        if model.localised:
-            length *= clip(period / SPACING_S, 1.0, MAX_BATCH_FACTOR)
-        return max(length, tuning.min_batch_s)
 
     def _queue(self, inputs: PredictionInputs) -> None:
         while self.work():
