@@ -30,7 +30,7 @@ from .streams.sample import interpolate
 from .streams.timeline import Timeline
 from .streams.track import Track
 
-CHECK_PERIOD_S = 0.045  # samples that are closer together say little about acceleration
+CHECK_PERIOD_S = 0.045  # the least time between checks against the commands and the limits
 JOB_PERIOD_S = 0.0125  # one job of learning is done for each such time between two samples
 IMU_WAIT_S = 2.0  # after the first input, by which an IMU would have started
 MAX_RESUME_STEP = 1.0  # m or rad; odometry that is further off after a clock jump is a new run

@@ -24,7 +24,7 @@ class LeastSquares:
     def __init__(self, inputs: int, outputs: int = 1, batch: tuple[int, ...] = ()) -> None:
         """Start with no rows. Rows may be real or complex."""
         self.moments: Array = np.zeros((*batch, inputs + outputs, inputs + outputs))
-        self.count = 0.0  # the effective number of rows
+        self.count: Any = 0.0  # the effective number of rows, in the shape of `keep`
         self._inputs = inputs
 
     def add(self, rows: npt.ArrayLike, keep: Any = 1.0) -> None:

@@ -88,7 +88,7 @@ class MeasuredLimits:
         return dataclasses.replace(limits, **changes)
 
     def _add_fit(self, rates: dict[str, float]) -> None:
-        """Follow the median of each rate's last fits, once that has clearly moved."""
+        """Follow the lower median of each rate's last fits, once that has clearly moved."""
         for name, rate in rates.items():
             fits = self._fits[name] = [*self._fits.get(name, [])[1 - MEDIAN_FITS :], rate]
             median = sorted(fits)[(len(fits) - 1) // 2]

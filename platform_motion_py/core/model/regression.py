@@ -35,6 +35,7 @@ class Regression:
         self.experience = 0.0  # s of motion that are remembered
         self._tuning, self._ridge = tuning, tuning.ridge[regime.wheels]
         self._prior_trust = tuning.prior_trust[regime.wheels]
+        self._batch_share = tuning.batch_share[regime.wheels]
         size = self._size = len(self.design.names)
         self._prior = np.eye(size, 2)  # The first two features are the best input's outcome.
         self._fit = LeastSquares(size, 2, _SHAPE)
@@ -100,7 +101,7 @@ class Regression:
         """Renew the trust; and the weights, once there is enough new motion."""
         noise, weights = self._variance, self._weights[0]
         self.experience = float(self._seconds.max())
-        if always or self._unsolved > self._tuning.batch_share * self.experience:
+        if always or self._unsolved > self._batch_share * self.experience:
             weights, self._unsolved = self._fit.coefficients(self._ridge * noise, self._prior), 0.0
         self._weights.appendleft(weights)
         self.table = self._tabulate()

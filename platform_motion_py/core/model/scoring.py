@@ -11,7 +11,7 @@ from .uncertainty import ErrorFeatures, Uncertainty
 
 # Between the predictions that teach the covariance: while that is still a guess, and later.
 DENSE_SPACING_S, SPARSE_SPACING_S, DENSE_COUNT = 0.09, 0.19, 100
-ACCURACY_PERIOD_S = 0.3719  # A consumer reads between messages, so this matches no usual rate.
+ACCURACY_PERIOD_S = 0.7319  # A consumer reads between messages, so this matches no usual rate.
 ACCURACY_MEMORY_S = 30.0
 
 

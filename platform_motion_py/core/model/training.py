@@ -112,7 +112,7 @@ class Trainer:
         samples.append(sample)
         self._obeyed.append(inputs.obeyed)
         length = sample.t - samples[-1 - self._new].t
-        due = tuning.batch_share * self._model.experience
+        due = tuning.batch_share[self._model.localised] * self._model.experience
         if length >= clip(due, tuning.min_batch_s, tuning.max_batch_s):
             if rest <= tuning.max_rest_s:
                 self._queue(inputs)
@@ -172,12 +172,13 @@ class Trainer:
             outcomes[..., 1] = outcomes[..., 0] + change.reshape(3, *starts.shape)
 
         spacing = (times[-1] - times[ends[0] - 1]) / count
+        origin = 0.0  # The samples' times are absolute.
         for driven, with_gyro in itertools.product((False, True), repeat=2):
             if (used := (commanded == driven) & (sensed | (not with_gyro))).any():
                 regression = model.regression(Regime(driven, with_gyro, model.localised))
                 baseline = (predicted if driven or model.localised else held)[..., None]
                 read = regression.design.rows(
-                    inputs, 0.0, initial[..., None], horizons, baseline, physical.dead_time
+                    inputs, origin, initial[..., None], horizons, baseline, physical.dead_time
                 )
                 terms = regression.design.terms(read, len(HORIZONS_S))
                 batch = terms, outcomes, spans, used, spacing, times[-1]

@@ -25,7 +25,7 @@ class Tuning:
     # since each then tells much. They grow as a share of the motion that is remembered.
     min_batch_s: float = 0.22
     max_batch_s: float = 1.2
-    batch_share: float = 0.06
+    batch_share: tuple[float, float] = 0.06, 0.12
     # With this much motion remembered, the model no longer reports that it is learning.
     trained_s: float = 10.0
     # A longer rest would only crowd out what motion has taught.
