@@ -1,6 +1,6 @@
 """Exponentially weighted least squares, which every linear fit in the package uses."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -24,17 +24,17 @@ class LeastSquares:
     def __init__(self, inputs: int, outputs: int = 1, batch: tuple[int, ...] = ()) -> None:
         """Start with no rows. Rows may be real or complex."""
         self.moments: Array = np.zeros((*batch, inputs + outputs, inputs + outputs))
-        self.count: Any = 0.0  # the effective number of rows, in the shape of `keep`
+        self.count = 0.0  # the effective number of rows
         self._inputs = inputs
 
-    def add(self, rows: npt.ArrayLike, keep: Any = 1.0) -> None:
-        """Weigh the earlier rows by `keep`, a number or (*batch, 1, 1), and add these.
+    def add(self, rows: npt.ArrayLike, keep: npt.ArrayLike = 1.0) -> None:
+        """Weigh the earlier rows by `keep`, a number or one for each problem, and add these.
 
         `rows` is (*batch, row, inputs + outputs). To weigh a row by w, scale it by the root of w.
         """
-        rows = np.asarray(rows)
-        self.moments = keep * self.moments + rows.conj().swapaxes(-1, -2) @ rows
-        self.count = keep * self.count + rows.shape[-2]
+        rows, keep = np.asarray(rows), np.asarray(keep)
+        self.moments = keep[..., None, None] * self.moments + rows.conj().swapaxes(-1, -2) @ rows
+        self.count = float(keep.max()) * self.count + rows.shape[-2]
 
     def transform(self, matrix: npt.ArrayLike) -> None:
         """Change the variables, as if each row so far had been multiplied by a matrix."""

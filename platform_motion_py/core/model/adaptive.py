@@ -42,7 +42,7 @@ class AdaptiveModel(Generic[Physical]):
     @property
     def experience(self) -> float:
         """The motion that is remembered, s."""
-        return max([each.experience for each in self.regressions.values()] or [0.0])
+        return max((each.experience for each in self.regressions.values()), default=0.0)
 
     @property
     def learning(self) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import statistics
 from collections.abc import Collection
 
 from ..checks.windows import Window
@@ -91,7 +92,7 @@ class MeasuredLimits:
         """Follow the lower median of each rate's last fits, once that has clearly moved."""
         for name, rate in rates.items():
             fits = self._fits[name] = [*self._fits.get(name, [])[1 - MEDIAN_FITS :], rate]
-            median = sorted(fits)[(len(fits) - 1) // 2]
+            median = statistics.median_low(fits)
             if not math.isclose(median, self._rates.get(name, 0.0), rel_tol=TOLERANCE):
                 self._rates[name] = median
 

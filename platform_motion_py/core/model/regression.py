@@ -93,8 +93,7 @@ class Regression:
         self._seconds = self._seconds * keep[:, 0] + elapsed.max(axis=1)
         # A variable forgetting factor: residuals far above the usual show that the base changed.
         gain = ((residual_ratio / tuning.change_ratio) ** 2).clip(1.0, MAX_FORGETTING_GAIN)
-        rows = np.concatenate((x, targets), axis=-1) * np.sqrt(weights)
-        self._fit.add(rows, (keep**gain)[..., None, None])
+        self._fit.add(np.concatenate((x, targets), axis=-1) * np.sqrt(weights), keep**gain)
         self._unsolved += float((gain * elapsed).max())
 
     def solve(self, *, always: bool = False) -> None:

@@ -11,7 +11,7 @@ from ...core import Settings
 from ...core.config.errors import UserError
 from ..recording import Recording, Topics
 from ..timing import synchronised
-from . import folders, text_streams
+from . import folders, polysync, text_streams
 
 BAG_SUFFIXES = '.bag', '.db3', '.mcap', '.zstd'
 _OTHER_CLOCKS = {
@@ -94,8 +94,6 @@ def _read(path: Path, settings: Settings, topics: Topics, *, explore: bool) -> R
         return text_streams.read_topics(path, topics)
     if topics.imu or (topics.pose and topics.pose != path.stem):
         raise UserError(f'{path}: it holds one trajectory; for more, give a folder or a bag')
-    from . import polysync  # Here, since few recordings get this far.
-
     if polysync.is_export(path):
         return polysync.read(path)
     alone = topics.odom == '' or topics.pose or path.suffix.lower() in ('.tum', '.txt')
