@@ -7,7 +7,7 @@ from platform_motion_py.core import Limits, ParameterError, Predictor, Settings,
 from platform_motion_py.core.delivery import delayed
 from platform_motion_py.core.model import features, regression
 from platform_motion_py.core.model.tuning import Tuning
-from platform_motion_py.core.replay import ArrivalPredictor
+from platform_motion_py.core.replay import OfflinePredictor
 from platform_motion_py.core.streams.commands import Steering
 from platform_motion_py.sim.base import BaseModel, Sensors, course
 
@@ -120,7 +120,7 @@ def test_a_stored_shift_of_the_poses_is_dropped_if_nothing_can_confirm_it():
 
 def lacking(group):
     """Return a predictor as it would be in a release without this group of features."""
-    return ArrivalPredictor(Settings(), Limits(), Tuning(without=frozenset({group})))
+    return OfflinePredictor(Settings(), Limits(), Tuning(without=frozenset({group})))
 
 
 def test_a_release_that_drops_features_uses_the_rest_of_a_state(learned):

@@ -23,13 +23,13 @@ RESOLUTION_S = 0.01  # of the knot at the present, so that successive ticks shar
 
 
 class Horizons:
-    """Spans between a few instants, at which each signal is read once for all of them.
+    """Time intervals that share their starts and ends, so a signal is read once at each of those.
 
-    The instants are in seconds after an `origin`. Means are (channel, window, horizon, plan).
+    Times are in seconds after an `origin`. Means are (channel, window, horizon, plan).
     """
 
     def __init__(self, times: Array, starts: Array, ends: Array, period: float) -> None:
-        """Take the index of each start and end, and the period that the past is counted in."""
+        """Take the indices into `times` of each horizon, and the period of PAST_PERIODS."""
         self.values: Array = times[ends] - times[starts]
         self._times, self._starts, self._ends, self._period = times[:, None], starts, ends, period
 
@@ -51,7 +51,7 @@ class Horizons:
         return np.concatenate((taps / self.values[:, None], endings), axis=1)
 
     def _before(self, offsets: Array, origin: float) -> Array:
-        """Return the times (offset, instant, 1) that are so many seconds before each instant."""
+        """Return each start or end less each offset: (offset, time, 1)."""
         times: Array = (origin - offsets)[:, None, None] + self._times
         return times
 

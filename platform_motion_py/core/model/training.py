@@ -143,8 +143,8 @@ class Trainer:
         ends = np.arange(len(samples) - count, len(samples))
         nearest = (0.5 * (times[1:] + times[:-1])).searchsorted(times[ends] - HORIZONS_S[:, None])
         starts = np.minimum(nearest, ends - 1)
-        firsts, lasts = starts.ravel(), ends[None].repeat(len(starts), 0).ravel()  # of each row
-        horizons = Horizons(times, firsts, lasts, past_period(inputs.period))
+        row_starts, row_ends = starts.ravel(), ends[None].repeat(len(starts), 0).ravel()
+        horizons = Horizons(times, row_starts, row_ends, past_period(inputs.period))
         spans = horizons.values.reshape(starts.shape)
 
         moved = motion.integral(times)[VELOCITY]
@@ -161,12 +161,12 @@ class Trainer:
         if inputs.gyro:
             since, until = inputs.gyro.imu.span
             sensed = (times[starts] > since + GYRO_HISTORY_S) & (times[ends] <= until + SPACING_S)
-        initial = twists.take(firsts, 1)
+        initial = twists.take(row_starts, 1)
         held = predicted = initial[:, None].repeat(2, axis=1)
         if model.localised or commanded.any():
             weights = outcome_weights(horizons.values, physical.step)
             paths = physical.paths(inputs, times[:-1], twists[:, :-1], weights.shape[-1] - 1)
-            predicted = np.einsum('orp,apr->aor', weights, paths.take(firsts, 2))
+            predicted = np.einsum('orp,apr->aor', weights, paths.take(row_starts, 2))
         if model.localised and inputs.period > SPARSE_S:
             change = predicted[:, 1] - predicted[:, 0]
             outcomes[..., 1] = outcomes[..., 0] + change.reshape(3, *starts.shape)

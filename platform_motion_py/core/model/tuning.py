@@ -22,7 +22,8 @@ class Tuning:
     # The groups of features to leave out.
     without: frozenset[str] = frozenset()
     # Samples are learned from in batches, which makes learning cheap. The first batches are short,
-    # since each then tells much. They grow as a share of the motion that is remembered.
+    # since each then tells much. They grow as a share of the motion that is remembered. The
+    # weights are solved for again after the same share of new motion.
     min_batch_s: float = 0.22
     max_batch_s: float = 1.2
     batch_share: tuple[float, float] = 0.06, 0.12

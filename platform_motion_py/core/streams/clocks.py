@@ -19,16 +19,19 @@ MAX_LEAD_S = 0.015  # stamps that always lead their arrival by more are from ano
 class _Reference(NamedTuple):
     """How a stream was when it was last on the node's clock."""
 
-    early_age: float  # the least, up to a minute before that
-    least_age: float
-    steps: float
+    early_age: float  # the least age of its stamps up to a minute earlier, s
+    least_age: float  # the least age then, s
+    steps: float  # the sum of the clock's steps until then, s
 
     def has_stepped(self, clock: ClockEstimator) -> bool:
         """Return whether the clock has been seen to step since."""
         return abs(clock.steps - self.steps) > MIN_STEP_S
 
     def latency(self, clock: ClockEstimator) -> float:
-        """Return the link's latency. Ages are right up to a step, but a slew spoils them early."""
+        """Return the link's latency, from an age that was measured before the clock changed.
+
+        A step is detected at once. A gradual change has biased the ages long before it is.
+        """
         return self.least_age if self.has_stepped(clock) else self.early_age
 
 
